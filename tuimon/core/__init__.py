@@ -1,0 +1,1 @@
+"""From files to frozen snapshots of runs. Nothing here imports a UI package."""

@@ -1,0 +1,23 @@
+"""What is known of a run's life from outside its log."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tuimon.core.model import Job
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signs:
+    """All times are Unix seconds on this machine's clock."""
+
+    now: float
+    last_write: float
+    # When the run's files were seen to grow, oldest first; only the latest few hundred are kept.
+    writes: tuple[float, ...] = ()
+    # Whether the process that had the log open still lives. None if none was ever found.
+    writer_alive: bool | None = None
+    # False while the files cannot be read, so that silence proves nothing.
+    reachable: bool = True
+    disk_full: bool = False
+    job: Job | None = None

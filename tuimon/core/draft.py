@@ -1,0 +1,64 @@
+"""What a reader makes of one file: runs that have not yet been joined, given roles or diagnosed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tuimon.core.model import Cause, Series, Setting
+
+NoteKind = Literal[
+    "start",  # a launch begins
+    "resume",  # training carries on from a saved state
+    "checkpoint",
+    "finish",  # closing words
+    "recap",  # what follows repeats an earlier result, such as the best iteration
+    "warning",
+    "error",  # an error message that is not fatal in itself
+    "fatal",  # a signature of death, with its cause
+    "traceback",  # the first line of one
+    "exception",  # the last line of one
+    "aside",  # the traceback that follows is not the main thread's, or has been handled
+]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Note:
+    """A line that tells of something other than a point. `text` has no logging prefix."""
+
+    kind: NoteKind
+    text: str
+    cause: Cause | None = None
+    device: str | None = None
+    step: float | None = None
+    time: float | None = None
+    count: int = 1
+    source: str | None = None
+    line: int | None = None
+    offset: int | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Draft:
+    """A run as one file tells it. Its series have their splits; `runs.roles` gives them roles."""
+
+    # Tells it from the file's other drafts, and stays the same as the file grows.
+    key: str = ""
+    # What a tracker calls the run.
+    name: str | None = None
+    series: tuple[Series, ...] = ()
+    # In the order of writing. Notes that did not change are the same objects from one call to the next.
+    notes: tuple[Note, ...] = ()
+    config: Mapping[str, Setting] = field(default_factory=dict)
+    # The furthest that any counter has come, which a progress bar can show without any series.
+    step: float | None = None
+    # Totals that were printed beside a counter. Those in the config are left to the diagnosis.
+    total_steps: float | None = None
+    total_epochs: float | None = None
+    first_line: int | None = None
+    last_line: int | None = None
+    # How a tracker says that the run ended.
+    ending: Literal["finished"] | Cause | None = None
+    # True once the file has gone on to another run, so that its growth says nothing of this one.
+    superseded: bool = False

@@ -1,0 +1,8 @@
+"""Bounds on what one input may cost. Past one, tuimon names it and carries on with the rest."""
+
+LINE_BYTES = 1 << 20
+NESTING = 32
+SERIES_PER_RUN = 5_000
+EVENTS_PER_RUN = 10_000
+SHAPES_PER_FILE = 20_000
+SETTINGS_PER_RUN = 5_000

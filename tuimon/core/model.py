@@ -1,0 +1,121 @@
+"""What the core hands to the UI, the CLI and `tuimon.load`. All of it is frozen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tuimon.core.column import Floats, Ints
+
+Role = Literal["loss", "lr", "throughput", "metric"]
+Split = Literal["train", "val", "test"]
+Better = Literal["lower", "higher"]
+Status = Literal["running", "stalled", "finished", "failed", "stopped", "unknown"]
+Cause = Literal[
+    "oom", "nan", "nccl", "cuda", "time_limit", "preempted", "killed", "interrupted", "disk_full", "exception"
+]
+EventKind = Literal[
+    "start", "resume", "epoch", "eval", "best", "checkpoint", "warning", "error", "traceback", "nan",
+    "spike", "diverge", "plateau", "overfit", "stall", "slowdown", "straggler", "finish", "fail", "stop",
+]  # fmt: skip
+Setting = str | int | float | bool | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Series:
+    """One named number over time. The columns have one length, and NaN where step, epoch or time is unknown.
+
+    Points stand in the order of writing, so `step` goes back at a resume.
+    """
+
+    name: str
+    role: Role = "metric"
+    split: Split = "train"
+    device: str | None = None
+    step: Floats
+    epoch: Floats
+    time: Floats
+    value: Floats
+    better: Better | None = None
+    # The text that the points were read from, and where each stands in it. Trackers' files have none.
+    source: str | None = None
+    line: Ints | None = None
+    offset: Ints | None = None
+    # While `lineage` stays the same, the first `settled` points never change: work done on them can be
+    # kept. The points after them come from an unfinished line.
+    lineage: int
+    settled: int
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """Something that happened to a run. `count` says how many repeats it stands for."""
+
+    kind: EventKind
+    text: str
+    step: float | None = None
+    time: float | None = None
+    count: int = 1
+    source: str | None = None
+    line: int | None = None
+    offset: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What the scheduler says of the job that a run belongs to."""
+
+    id: str
+    state: str
+    name: str = ""
+    nodes: str = ""
+    reason: str = ""
+    ends_at: float | None = None
+    exit_code: int | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Run:
+    """One training. Its series come in the order of showing: the one to draw first leads."""
+
+    id: str
+    name: str
+    path: str
+    status: Status
+    cause: Cause | None = None
+    verdict: str = ""
+    # The event that the verdict rests on.
+    evidence: Event | None = None
+    series: tuple[Series, ...] = ()
+    events: tuple[Event, ...] = ()
+    config: Mapping[str, Setting] = field(default_factory=dict)
+    step: float | None = None
+    total_steps: float | None = None
+    progress: float | None = None
+    eta_seconds: float | None = None
+    first_line: int | None = None
+    last_line: int | None = None
+    # The texts that `Monitor.log` can open for this run, the main one first.
+    logs: tuple[str, ...] = ()
+    last_write: float | None = None
+    job: Job | None = None
+    writer_pid: int | None = None
+    # What keeps the run from being whole or fresh: a read error, a lost host, a limit, a damaged record.
+    problems: tuple[str, ...] = ()
+    # True while only part of its files has been read, so that its status and values may yet change.
+    partial: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Snapshot:
+    """Every run at one moment. A run that did not change is the same object as in the snapshot before."""
+
+    runs: tuple[Run, ...] = ()
+    # Troubles that belong to no run, such as a mistake in `tuimon.toml`.
+    problems: tuple[str, ...] = ()
+    # The share of known bytes that has been read, while there is a backlog.
+    loading: float | None = None

@@ -1,0 +1,69 @@
+"""The one interface behind which every file format sits."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Literal
+
+from tuimon.core.draft import Draft
+from tuimon.core.settings import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """What a reader may know of its file besides the bytes."""
+
+    # The path as the user would type it, host included. It is the `source` of series and notes.
+    source: str
+    # Where the file lies on this machine, if it does.
+    local_path: Path | None = None
+    settings: Settings = field(default_factory=Settings)
+
+
+class Reader(ABC):
+    """Turns a file's bytes into drafts. How the bytes were cut into pieces never changes the result."""
+
+    def __init__(self, origin: Origin) -> None:
+        self.origin = origin
+
+    @abstractmethod
+    def feed(self, data: bytes) -> None:
+        """Take the next bytes, and keep an unfinished record for the next call."""
+
+    @abstractmethod
+    def drafts(self, modified: float) -> list[Draft]:
+        """The runs so far. `modified` is the time of the last write, which dates a clock with no date."""
+
+    def restart(self) -> None:  # noqa: B027
+        """The file was rotated or overwritten: the next bytes begin a new one, and the history stays."""
+
+    @property
+    def problems(self) -> Sequence[str]:
+        """Damage found and limits reached, each as a sentence for the user."""
+        return ()
+
+    @property
+    def transcript(self) -> bytes | None:
+        """Console output that the file holds inside its own format, for the log view."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    """How to recognise one kind of file, and how its writer changes it.
+
+    `append`: it grows, and one reader is fed each new byte.
+    `rewrite`: it grows too, but may be written afresh with the same data; then a new reader takes it all.
+    `database`: the reader opens `Origin.local_path` itself, in `drafts`, and is fed nothing.
+    """
+
+    name: str
+    # Given the path and the file's first bytes, of which there may be none yet.
+    claims: Callable[[PurePosixPath, bytes], bool]
+    reader: Callable[[Origin], Reader]
+    access: Literal["append", "rewrite", "database"] = "append"
+    # Text is decompressed and turned into UTF-8 before it is fed, and can be shown in the log view.
+    is_text: bool = False

@@ -1,0 +1,1 @@
+"""Reads any text log, by the shapes of its lines."""

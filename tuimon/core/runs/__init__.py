@@ -1,0 +1,1 @@
+"""From the drafts of readers to runs: joining files, roles and names."""

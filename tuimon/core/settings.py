@@ -1,0 +1,135 @@
+"""`tuimon.toml`: the user's corrections. It is data, and runs nothing."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from tuimon.core.model import Better, Split
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FILE_NAME = "tuimon.toml"
+VERSION = 1
+
+
+class SettingsError(ValueError):
+    """A mistake in a `tuimon.toml`. The message names the file, the key and the reason."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Series are named as the log spells them. Files are globs, relative to the watched folder."""
+
+    loss: str | None = None
+    step: str | None = None
+    hide: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    rename: Mapping[str, str] = field(default_factory=dict)
+    split: Mapping[str, Split] = field(default_factory=dict)
+    better: Mapping[str, Better] = field(default_factory=dict)
+    lines: tuple[re.Pattern[str], ...] = ()
+    # Each inner list names files that are one run.
+    join: tuple[tuple[str, ...], ...] = ()
+    # Files that are joined with no other.
+    apart: tuple[str, ...] = ()
+
+    def overlaid(self, nearer: Settings) -> Settings:
+        """These settings with `nearer` on top: its choices win, and lists and tables add up."""
+        merged: dict[str, Any] = {}
+        for key in (each.name for each in fields(self)):
+            mine, theirs = getattr(self, key), getattr(nearer, key)
+            if isinstance(mine, tuple):
+                merged[key] = theirs + mine
+            else:
+                merged[key] = {**mine, **theirs} if isinstance(mine, Mapping) else theirs or mine
+        return replace(self, **merged)
+
+
+def user_settings() -> Settings:
+    """The user's own file, which applies to every folder."""
+    path = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "tuimon", FILE_NAME)
+    try:
+        return parse_settings(path.read_bytes(), str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return Settings()
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}") from None
+
+
+def parse_settings(data: bytes, file: str) -> Settings:
+    try:
+        document = tomllib.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{file}: not valid TOML: {error}") from None
+    version = document.pop("version", VERSION)
+    if version != VERSION:
+        raise SettingsError(f"{file}: version: this tuimon reads version {VERSION}, not {version!r}")
+    values = {}
+    for key, value in document.items():
+        if key not in _CHECKS:
+            raise SettingsError(f"{file}: {key}: unknown key; the keys are {', '.join(_CHECKS)}")
+        try:
+            values[key] = _CHECKS[key](value)
+        except ValueError as error:
+            raise SettingsError(f"{file}: {key}: {error}") from None
+    return Settings(**values)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or not value:
+        raise ValueError(f"expected a name in quotes, not {value!r}")
+    return value
+
+
+def _list_of(check: Callable[[object], object]) -> Callable[[object], object]:
+    def checked(value: object) -> object:
+        if not isinstance(value, list):
+            raise ValueError(f"expected a list in [brackets], not {value!r}")
+        return tuple(map(check, value))
+
+    return checked
+
+
+def _table_of(*choices: str) -> Callable[[object], object]:
+    def checked(value: object) -> object:
+        if not isinstance(value, dict):
+            raise ValueError(f'expected a table of "name" = "value", not {value!r}')
+        for name, choice in value.items():
+            if _text(choice) not in choices and choices:
+                raise ValueError(f"{name!r} must be one of {', '.join(choices)}, not {choice!r}")
+        return value
+
+    return checked
+
+
+def _expression(value: object) -> re.Pattern[str]:
+    try:
+        pattern = re.compile(_text(value))
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{value!r} is not a regular expression: {error}") from None
+    if not pattern.groupindex:
+        raise ValueError(f"{value!r} has no named group, such as (?P<loss>\\S+)")
+    return pattern
+
+
+_CHECKS: dict[str, Callable[[object], object]] = {
+    "loss": _text,
+    "step": _text,
+    "hide": _list_of(_text),
+    "exclude": _list_of(_text),
+    "rename": _table_of(),
+    "split": _table_of(*get_args(Split)),
+    "better": _table_of(*get_args(Better)),
+    "lines": _list_of(_expression),
+    "join": _list_of(_list_of(_text)),
+    "apart": _list_of(_text),
+}

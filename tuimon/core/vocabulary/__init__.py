@@ -1,0 +1,1 @@
+"""What tuimon knows of words, kept as data."""

@@ -1,0 +1,129 @@
+"""What the name of a number says about it."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+from tuimon.core.model import Better, Split
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+SPLITS: dict[str, Split] = {
+    **dict.fromkeys(_set("train training trn tr trainset 训练"), "train"),
+    **dict.fromkeys(
+        _set("val valid validation validating validate vali dev eval evaluation evaluating evaluate"), "val"
+    ),
+    **dict.fromkeys(_set("cv vld va valset devset holdout heldout 验证 评估"), "val"),
+    **dict.fromkeys(_set("test testing tst te testset 测试"), "test"),
+}
+LOSSES = _set("loss losses 损失")
+# Other names for the objective, from the surest to the least sure.
+LOSS_ALIASES = (
+    _set("cost xent logloss mlogloss crossentropy nll ce bce objective obj criterion elbo"),
+    _set("ppl perplexity"),
+    _set("mse rmse mae l1 l2 err error bpc bpb"),
+)
+# A loss that is called only this is the whole loss, not a part of it.
+WHOLE = _set("total tot overall all avg average mean running batch current cur epoch step iter lm sum")
+NOT_A_LOSS = _set("scale scaler scaling weight weights coef coeff factor lambda fn type best min max std")
+TIMES = _set(
+    "time times timer sec secs second seconds ms elapsed eta duration dur dt wall walltime runtime latency "
+    "remaining remain hours minutes took spent reader 时间 耗时 用时"
+)
+THROUGHPUTS = _set("throughput thoughput thrpt speed fps sps tps ips wps ups qps tgs 速度")
+REWARDS = _set("reward rewards rew return returns 奖励")
+# Scores of quality, which a line of their own most often reports for held-out data.
+HIGHER = _set(
+    "acc accuracy accu f1 auc auroc aucroc auprc ap map ar precision prec recall bleu rouge meteor cider "
+    "iou miou dice psnr ssim top em match ndcg mrr hr hit hits score r2 mcc pearson spearman correlation "
+    "准确率 精度 正确率 召回率"
+)
+LOWER = _set("wer cer ler ter fid kid lpips eer mape")
+KNOWN = frozenset().union(LOSSES, *LOSS_ALIASES, THROUGHPUTS, REWARDS, HIGHER, LOWER, _set("lr norm gnorm kl"))
+
+_CHINESE = "|".join(sorted((w for w in (*SPLITS, *KNOWN, *TIMES, "学习率") if not w.isascii()), key=len)[::-1])
+_WORD = re.compile(rf"{_CHINESE}|m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")
+_COMPOUND = re.compile(r"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)(loss|acc|accuracy|ppl)")
+_PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
+_PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("log", "loss"): "logloss"}
+
+
+@lru_cache(maxsize=1 << 15)
+def words(name: str) -> tuple[str, ...]:
+    """`valLoss`, `val/loss`, `VAL_LOSS` and `valloss` all give `val`, `loss`."""
+    found: list[str] = []
+    for word in map(str.lower, _WORD.findall(name[:200])):
+        compound = word not in KNOWN and _COMPOUND.fullmatch(word)
+        if compound:
+            found += filter(None, compound.groups())
+        elif found and (found[-1], word) in _PHRASES:
+            found[-1] = _PHRASES[found[-1], word]
+        elif found and found[-1] in ("f", "l", "r") and found[-1] + word in KNOWN:
+            found[-1] += word
+        else:
+            found.append("lr" if word in ("学习率", "learningrate", "lrate", "lrs") else word)
+    return tuple(found)
+
+
+def split_in(name: str) -> Split | None:
+    return next((SPLITS[word] for word in words(name) if word in SPLITS), None)
+
+
+def bare(name: str) -> str:
+    """The name without its split and spelling, so that `loss`, `train/loss` and `Train Loss` line up."""
+    return " ".join(word for word in words(name) if word not in SPLITS) or name.lower()
+
+
+def is_known(name: str) -> bool:
+    """Whether the name is one that trainings commonly measure."""
+    return not KNOWN.isdisjoint(words(name)) and not is_time(name)
+
+
+def is_time(name: str) -> bool:
+    parts = words(name)
+    is_cost = parts[-2:] in (("batch", "cost"), ("data", "cost"))
+    return is_cost or (not TIMES.isdisjoint(parts) and LOSSES.isdisjoint(parts) and not is_throughput(name))
+
+
+def is_throughput(name: str) -> bool:
+    parts = words(name)
+    return bool(_PER_SECOND.search(name)) or (
+        not THROUGHPUTS.isdisjoint(parts) and LOSSES.isdisjoint(parts) and REWARDS.isdisjoint(parts)
+    )
+
+
+def is_lr(name: str) -> bool:
+    parts = words(name)
+    return "lr" in parts and _set("loss decay scale mult multiplier factor ratio").isdisjoint(parts)
+
+
+def is_reward(name: str) -> bool:
+    return not REWARDS.isdisjoint(words(name)) and _set("std min max loss len").isdisjoint(words(name))
+
+
+def loss_rank(name: str) -> int | None:
+    """How surely the name is the main objective, 0 being the surest. None if it is no loss.
+
+    0 and 1 are the whole loss, 2 is a loss that may be a part, and 3 and up are other names for one.
+    """
+    parts = [word for word in words(name) if word not in SPLITS and word != "s"]
+    if not NOT_A_LOSS.isdisjoint(parts) or is_time(name):
+        return None
+    if not LOSSES.isdisjoint(parts):
+        others = set(parts) - LOSSES
+        return 0 if not others else 1 if others <= WHOLE else 2
+    return next((3 + rank for rank, aliases in enumerate(LOSS_ALIASES) if not aliases.isdisjoint(parts)), None)
+
+
+def better(name: str) -> Better | None:
+    """Which way the number should move, if its name tells."""
+    parts = words(name)
+    if loss_rank(name) is not None or not LOWER.isdisjoint(parts):
+        return "lower"
+    if is_time(name) or not NOT_A_LOSS.isdisjoint(parts):
+        return None
+    return "higher" if not HIGHER.isdisjoint(parts) or is_reward(name) else None
