@@ -1,0 +1,58 @@
+"""Summaries of fixed blocks of a series, kept as it grows so that an append costs only its own length."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from copy import deepcopy
+from threading import Lock
+
+import numpy as np
+
+from tuimon.core.column import Column, Floats
+
+# Given a matrix with one block of values a row, returns one column for each figure of the summary.
+Summarise = Callable[[Floats], tuple[Floats, ...]]
+
+
+class Blocks:
+    def __init__(self, size: int, figures: int, summarise: Summarise) -> None:
+        self.size = size
+        self._summarise = summarise
+        self._columns = [Column() for _ in range(figures)]
+        self._lock = Lock()
+
+    def of(self, values: Floats, settled: int) -> list[Floats]:
+        """The figures of each whole block. Only those of the first `settled` values are kept."""
+        whole = len(values) // self.size
+        with self._lock:
+            self._extend(self._columns, values, min(settled // self.size, whole))
+            provisional = deepcopy(self._columns) if whole > len(self._columns[0]) else self._columns
+            self._extend(provisional, values, whole)
+            return [column.view[:whole] for column in provisional]
+
+    def _extend(self, columns: list[Column], values: Floats, blocks: int) -> None:
+        done = len(columns[0])
+        if blocks > done:
+            matrix = values[done * self.size : blocks * self.size].reshape(-1, self.size)
+            with np.errstate(all="ignore"):
+                for column, figures in zip(columns, self._summarise(matrix), strict=True):
+                    column.extend(figures)
+
+
+def weighted_sums(matrix: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each row's weighted sum of its finite values, and the weight that those values carry."""
+    totals, carried = matrix @ weights, np.full(len(matrix), weights.sum())
+    spoiled = ~np.isfinite(totals)
+    if spoiled.any():
+        finite = np.isfinite(matrix[spoiled])
+        totals[spoiled] = np.where(finite, matrix[spoiled], 0.0) @ weights
+        carried[spoiled] = finite @ weights
+    return totals, carried
+
+
+def extremes_and_sums(matrix: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each row's lowest, highest, sum and count, of its finite values."""
+    totals, counts = weighted_sums(matrix, np.ones(matrix.shape[1]))
+    if (counts < matrix.shape[1]).any():
+        matrix = np.where(np.isfinite(matrix), matrix, np.nan)
+    return np.fmin.reduce(matrix, axis=1), np.fmax.reduce(matrix, axis=1), totals, counts

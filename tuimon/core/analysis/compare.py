@@ -1,0 +1,83 @@
+"""What differs between runs: their settings, and their metrics at the same step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuimon.core.analysis.curve import Curve
+from tuimon.core.analysis.metrics import Metric, metrics
+from tuimon.core.model import Better, Run, Setting
+
+ABSENT = "–"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One metric in each run, at the furthest step that all of them reached."""
+
+    label: str
+    step: float
+    # One for each run: its latest value up to that step, or None if it has none.
+    values: tuple[float | None, ...]
+    better: Better | None
+
+
+def spelled(value: Setting) -> str:
+    """A setting as text, the same for `1` and `1.0`."""
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return '""' if value == "" else str(value)
+
+
+def setting_of(run: Run, name: str) -> str:
+    return spelled(run.config[name]) if name in run.config else ABSENT
+
+
+def differences(runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
+    """The settings that are not the same in all runs, each with its value in every run, or ABSENT."""
+    settings = dict.fromkeys(name for run in runs for name in run.config)
+    varying = (name for name in settings if not _is_shared(runs, name))
+    return {name: tuple(setting_of(run, name) for run in runs) for name in varying}
+
+
+def at_same_step(runs: Sequence[Run]) -> list[Comparison]:
+    """Every metric that at least two of the runs have."""
+    found = []
+    for key in dict.fromkeys(key for run in runs for key in metrics(run)):
+        each = [metrics(run).get(key) for run in runs]
+        present = [metric for metric in each if metric]
+        if len(present) > 1:
+            step = min(float(metric.curves[0].steps[-1]) for metric in present)
+            values = tuple(_value_at(metric, step) if metric else None for metric in each)
+            found.append(Comparison(present[0].label, step, values, present[0].series.better))
+    return found
+
+
+def steps_per_second(run: Run) -> float | None:
+    """The run's usual speed: a median, so that pauses and restarts do not count. None without a clock."""
+    timed = [series for series in run.series if len(series) > 1 and not math.isnan(series.time[-1])]
+    if not timed:
+        return None
+    series = max(timed, key=len)
+    # Wide strides, since a clock in whole seconds cannot time neighbouring points.
+    stride = max(len(series) // 32, 1)
+    steps, seconds = np.diff(Curve(series).steps[::stride]), np.diff(series.time[::stride])
+    forward = (steps > 0) & (seconds > 0)
+    return float(np.median(steps[forward] / seconds[forward])) if forward.any() else None
+
+
+def _is_shared(runs: Sequence[Run], name: str) -> bool:
+    first = runs[0].config.get(name, ABSENT)
+    return all(
+        (value := run.config.get(name, ABSENT)) == first or spelled(value) == spelled(first) for run in runs
+    )
+
+
+def _value_at(metric: Metric, step: float) -> float | None:
+    reached = [(curve, curve.between(-math.inf, step)) for curve in metric.curves]
+    values = [float(curve.series.value[parts[-1][-1]]) for curve, parts in reached if parts]
+    return sum(values) / len(values) if values else None

@@ -1,0 +1,192 @@
+"""A series as one forward curve, reduced to what a given number of columns can show."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from itertools import pairwise
+from threading import Lock
+
+import numpy as np
+
+from tuimon.core.analysis.blocks import Blocks, extremes_and_sums
+from tuimon.core.analysis.smoothing import Smoother
+from tuimon.core.column import Floats, Ints, Mask
+from tuimon.core.model import Series
+
+# A shorter series is worked out afresh each time, which costs less than remembering it.
+LONG = 4096
+# A counter that goes back more often than this is not telling of resumes.
+_MOST_RESUMES = 64
+_BLOCKS_PER_COLUMN = 4
+
+
+@dataclass(frozen=True)
+class Outline:
+    """One entry for each column that holds points. Its figures are NaN if none of those is finite."""
+
+    x: Floats
+    low: Floats
+    mean: Floats
+    high: Floats
+    # Whether the column holds a NaN or an infinity.
+    broken: Mask
+
+    @staticmethod
+    def joined(parts: Sequence[Outline]) -> Outline:
+        if len(parts) == 1:
+            return parts[0]
+        return Outline(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Outline)))
+
+
+class _Memory:
+    """What has been worked out on the settled points of one series."""
+
+    def __init__(self) -> None:
+        self.levels = [Blocks(size, 4, extremes_and_sums) for size in (4096, 64)]
+        self.smoothers: dict[tuple[float, int], Smoother] = {}
+        self.has_gaps = False
+        self._resumes: list[int] = []
+        self._scanned = 1
+        self._lock = Lock()
+
+    def resumes(self, steps: Floats, settled: int) -> list[int]:
+        """Where the step goes back and stays back. One point out of line is a slip, not a resume."""
+        with self._lock:
+            start, fresh = self._scanned, steps[self._scanned - 1 :]
+            found: list[int] = []
+            if not (fresh[1:] >= fresh[:-1]).all() or np.isnan(fresh[:1]).any():
+                self.has_gaps |= bool(np.isnan(fresh).any())
+                back = (fresh[1:-1] < fresh[:-2]) & (fresh[2:] <= fresh[:-2])
+                found = (np.flatnonzero(back)[: _MOST_RESUMES + 1] + start).tolist()
+            resumes = self._resumes + found
+            self._scanned = max(start, settled - 1)
+            self._resumes = [index for index in resumes if index < self._scanned][: _MOST_RESUMES + 1]
+            return [index for index in resumes if index < len(steps)]
+
+
+@lru_cache(maxsize=1024)
+def _memory(*identity: object) -> _Memory:
+    return _Memory()
+
+
+class Curve:
+    """Cheap to make for each version of a series. The series must have at least one point."""
+
+    def __init__(self, series: Series) -> None:
+        self.series = series
+        identity = (series.lineage, series.name, series.split, series.device)
+        self._memory = _memory(*identity) if len(series) > LONG else _Memory()
+        self.steps = series.step
+        resumes = self._memory.resumes(series.step, series.settled)
+        if self._memory.has_gaps or len(resumes) > _MOST_RESUMES:
+            self.steps, resumes = _never_back(series.step), []
+        # Ranges of points whose steps rise: those of the curve, and those that a resume went back over.
+        self.forward: list[range] = []
+        self.abandoned: list[range] = []
+        limit = np.inf
+        for start, stop in reversed(list(pairwise([0, *resumes, len(series)]))):
+            kept = stop if limit == np.inf else start + int(np.searchsorted(self.steps[start:stop], limit))
+            if kept > start:
+                self.forward.insert(0, range(start, kept))
+            if kept < stop:
+                self.abandoned.append(range(max(start, kept - 1), stop))
+            limit = min(limit, self.steps[start])
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """The first and the furthest step, abandoned branches included."""
+        ends = [self.steps[part[end]] for part in self.forward + self.abandoned for end in (0, -1)]
+        return float(min(ends)), float(max(ends))
+
+    def prepare(self) -> None:
+        """Do the part of the work that is as long as the series, so that drawing need not."""
+        for blocks in self._memory.levels:
+            blocks.of(self.series.value, self.series.settled)
+
+    def outline(self, edges: Floats, smoothing: float = 0.0) -> Outline:
+        """The curve in the columns between `edges`, with the next point on either side."""
+        return Outline.joined([self.outline_of(part, edges, smoothing) for part in self.forward])
+
+    def outline_of(self, part: range, edges: Floats, smoothing: float = 0.0) -> Outline:
+        steps = self.steps[part.start : part.stop]
+        cuts = np.searchsorted(steps, edges)
+        cuts[-1] = np.searchsorted(steps, edges[-1], "right")
+        cuts = np.concatenate(([max(cuts[0] - 1, 0)], cuts, [min(cuts[-1] + 1, len(steps))]))
+        cuts = np.maximum.accumulate(cuts)
+        cuts = cuts[np.concatenate(([True], cuts[1:] > cuts[:-1]))]
+        if smoothing:
+            last = cuts[1:] - 1
+            smoother = self._smoother(smoothing, part.start)
+            settled = max(self.series.settled - part.start, 0)
+            mean = smoother.at(self.series.value[part.start :], settled, last)
+            return Outline(np.maximum.accumulate(steps[last]), mean, mean, mean, np.isnan(mean))
+        return self._reduced(cuts + part.start)
+
+    def extremes(self) -> tuple[float, float]:
+        """The lowest and highest finite value of the forward curve; NaN if it has none."""
+        parts = [self._reduced(np.array([part.start, part.stop])) for part in self.forward]
+        whole = Outline.joined(parts)
+        return float(np.fmin.reduce(whole.low)), float(np.fmax.reduce(whole.high))
+
+    def between(self, low: float, high: float) -> list[range]:
+        """The points of the forward curve from step `low` up to and including step `high`."""
+        found = []
+        for part in self.forward:
+            steps = self.steps[part.start : part.stop]
+            found.append(part[np.searchsorted(steps, low) : np.searchsorted(steps, high, "right")])
+        return [part for part in found if part]
+
+    def nearest(self, step: float) -> int:
+        before, after = self.between(-np.inf, step), self.between(step, np.inf)
+        candidates = [part[-1] for part in before[-1:]] + [part[0] for part in after[:1]]
+        return min(candidates, key=lambda index: abs(self.steps[index] - step), default=len(self.steps) - 1)
+
+    def _smoother(self, weight: float, start: int) -> Smoother:
+        smoothers = self._memory.smoothers
+        if (weight, start) not in smoothers:
+            smoothers[weight, start] = Smoother(weight)
+        return smoothers[weight, start]
+
+    def _reduced(self, cuts: Ints) -> Outline:
+        start, stop, values = int(cuts[0]), int(cuts[-1]), self.series.value
+        per_column = (stop - start) / max(len(cuts) - 1, 1)
+        coarse = [level for level in self._memory.levels if per_column >= _BLOCKS_PER_COLUMN * level.size]
+        if coarse and len(values) > LONG:
+            size = coarse[0].size
+            # The first and last point stay apart: they may lie outside the view.
+            first, last = start // size + 1, (stop - 1) // size
+            blocks = [column[first:last] for column in coarse[0].of(values, self.series.settled)]
+            head, tail = _points(values, start, first * size), _points(values, last * size, stop)
+            middle = (np.arange(first, last) * size, *blocks)
+            index, low, high, total, count = map(np.concatenate, zip(head, middle, tail, strict=True))
+            at = np.unique(np.searchsorted(index, cuts[:-1]))
+        else:
+            index, low, high, total, count = _points(values, start, stop)
+            at = cuts[:-1] - start
+        finite = np.add.reduceat(count, at)
+        with np.errstate(all="ignore"):
+            mean = np.add.reduceat(total, at) / finite
+        return Outline(
+            np.maximum.accumulate(self.steps[index[at]]),
+            np.fmin.reduceat(low, at),
+            mean,
+            np.fmax.reduceat(high, at),
+            finite < np.append(index[at[1:]], stop) - index[at],
+        )
+
+
+def _points(values: Floats, start: int, stop: int) -> tuple[Ints, Floats, Floats, Floats, Floats]:
+    """Single points in the form of blocks: first index, lowest, highest, sum and count."""
+    chosen = values[start:stop]
+    finite = np.isfinite(chosen)
+    extreme, total = (chosen, chosen) if finite.all() else (np.where(finite, chosen, x) for x in (np.nan, 0))
+    return np.arange(start, stop), extreme, extreme, total, finite.astype(float)
+
+
+def _never_back(steps: Floats) -> Floats:
+    """Steps that can be drawn: an unknown one is the furthest so far, and with none known, the position."""
+    if np.isnan(steps).all():
+        return np.arange(len(steps), dtype=float)
+    return np.fmax.accumulate(np.fmax(steps, np.nanmin(steps)))

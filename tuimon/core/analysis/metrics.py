@@ -1,0 +1,92 @@
+"""A run's series under names that line up between runs: `loss`, `train/loss` and `Train Loss` are one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from weakref import WeakKeyDictionary
+
+from tuimon.core.analysis.curve import Curve
+from tuimon.core.model import Role, Run, Series, Split
+from tuimon.core.vocabulary import names
+
+_SYNONYMS = {"perplexity": "ppl", "accuracy": "acc"}
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """One name on one split: a single series, or one for each device."""
+
+    key: str
+    topic: str
+    devices: tuple[Series, ...]
+
+    @property
+    def series(self) -> Series:
+        return self.devices[0]
+
+    @property
+    def label(self) -> str:
+        """The log's own spelling, with the split in front where that does not tell it."""
+        name, split = self.series.name, self.series.split
+        return name if split == "train" or names.split_in(name) else f"{split} {name}"
+
+    @cached_property
+    def curves(self) -> tuple[Curve, ...]:
+        return tuple(map(Curve, self.devices))
+
+    @property
+    def last(self) -> float:
+        return sum(float(series.value[-1]) for series in self.devices) / len(self.devices)
+
+    @cached_property
+    def best(self) -> float:
+        """NaN where the name does not tell which way is better."""
+        if self.series.better is None:
+            return math.nan
+        side = 0 if self.series.better == "lower" else 1
+        return sum(curve.extremes()[side] for curve in self.curves) / len(self.devices)
+
+
+_known: WeakKeyDictionary[Run, Mapping[str, Metric]] = WeakKeyDictionary()
+
+
+def metrics(run: Run) -> Mapping[str, Metric]:
+    """By key, in the order of showing. Series without points are left out."""
+    if run not in _known:
+        by_name: dict[tuple[str, Split], list[Series]] = {}
+        for series in filter(len, run.series):
+            by_name.setdefault((series.name, series.split), []).append(series)
+        found: dict[str, Metric] = {}
+        for (name, split), devices in by_name.items():
+            topic = _topic(name, devices[0].role)
+            key = topic if split == "train" else f"{split} {topic}"
+            if key in found:
+                key = f"{key} ({name})"
+            found[key] = Metric(key, topic, tuple(devices))
+        _known[run] = found
+    return _known[run]
+
+
+def lead(run: Run) -> Metric | None:
+    return next(iter(metrics(run).values()), None)
+
+
+def held_out(run: Run, metric: Metric) -> list[Metric]:
+    """The validation and test curves that belong on a training curve's axes, such as `dev-clean loss`."""
+    if metric.series.split != "train":
+        return []
+    others = [other for other in metrics(run).values() if other.series.split != "train"]
+    trained = {each.topic for each in metrics(run).values() if each.series.split == "train"}
+    return [other for other in others if other.topic == metric.topic] or [
+        other for other in others if other.topic.endswith(f" {metric.topic}") and other.topic not in trained
+    ]
+
+
+@lru_cache(maxsize=1 << 15)
+def _topic(name: str, role: Role) -> str:
+    if role == "loss" and names.loss_rank(name) in (0, 1, 2):
+        return "loss"
+    return " ".join(_SYNONYMS.get(word, word) for word in names.bare(name).split())
