@@ -62,3 +62,5 @@ class Draft:
     ending: Literal["finished"] | Cause | None = None
     # True once the file has gone on to another run, so that its growth says nothing of this one.
     superseded: bool = False
+    # When this run was last written to, where that is not when its file was.
+    last_write: float | None = None

@@ -6,6 +6,9 @@ SERIES_PER_RUN = 5_000
 EVENTS_PER_RUN = 10_000
 SHAPES_PER_FILE = 20_000
 SETTINGS_PER_RUN = 5_000
+RECORD_BYTES = 64 << 20
+FIELDS_PER_RECORD = 20_000
+CONFIG_BYTES = 256 << 10
 FILES_PER_FOLDER = 20_000
 DECOMPRESSED_BYTES = 4 << 30
 # Past this much memory in points, quiet runs out of view keep only a summary.

@@ -67,3 +67,7 @@ class Format:
     access: Literal["append", "rewrite", "database"] = "append"
     # Text is decompressed and turned into UTF-8 before it is fed, and can be shown in the log view.
     is_text: bool = False
+    # A tracker's values win over a console's. A config is no run by itself.
+    kind: Literal["console", "tracker", "config"] = "console"
+    # For a store that spreads a run over several files: from the path of one, what they all share.
+    home: Callable[[PurePosixPath], PurePosixPath] | None = None
