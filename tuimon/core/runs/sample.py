@@ -1,0 +1,73 @@
+"""Tells whether two series are one curve, though one of them may be rounded or thinned."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tuimon.core.column import Floats, Ints
+from tuimon.core.model import Series
+
+FLOAT32_DIGITS = 7
+# Digits past the first that must agree in all: chance does that about once in ten million.
+CONVINCING_DIGITS = 8
+CONVINCING_VALUES = 3
+
+
+def coarse(length: int) -> int:
+    """The length if it is small, else the power of two below it."""
+    return length if length <= 16 else 1 << (length.bit_length() - 1)
+
+
+class Sample:
+    """A copy of a series' first points."""
+
+    def __init__(self, series: Series, most: int) -> None:
+        length = min(most, coarse(len(series)))
+        self.name = series.name
+        self.trains = series.split == "train"
+        with np.errstate(all="ignore"):
+            self.step = series.step[:length].astype(np.float32)
+            self.value = series.value[:length].astype(np.float32)
+        self.first_times = series.time[: min(length, CONVINCING_VALUES)].tolist()
+
+    def agrees(self, exact: Sample) -> bool:
+        """Whether these are `exact`'s values as printed: point for point, or at the steps that both have."""
+        if self.trains != exact.trains:
+            return False
+        both = np.arange(min(len(self.value), len(exact.value)))
+        with np.errstate(all="ignore"):
+            # One side may count steps from 0 and the other from 1.
+            return self._agrees_at(both, exact.value[both]) or any(
+                self._agrees_at(*exact._at(self.step + shift)) for shift in (0, -1, 1)
+            )
+
+    def _at(self, steps: NDArray[np.float32]) -> tuple[Ints, NDArray[np.float32]]:
+        places = np.minimum(np.searchsorted(self.step, steps), len(self.step) - 1)
+        found = np.flatnonzero(self.step[places] == steps)
+        return found, self.value[places[found]]
+
+    def _agrees_at(self, places: Ints, exact: NDArray[np.float32]) -> bool:
+        if len(places) < CONVINCING_VALUES:
+            return False
+        printed = self.value[places]
+        digits, slack = self._precision
+        close = np.abs(printed - exact) <= slack[places]
+        if np.count_nonzero(close) < 0.9 * np.count_nonzero(np.isfinite(printed)):
+            return False
+        distinct = np.unique(printed[close], return_index=True)[1]
+        evidence = int((digits[places][close][distinct] - 1).sum())
+        return len(distinct) >= CONVINCING_VALUES and evidence >= CONVINCING_DIGITS
+
+    @cached_property
+    def _precision(self) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+        """How many digits each value was printed with, and how far rounding to them can have moved it."""
+        size: Floats = np.abs(self.value.astype(np.float64))
+        decade = 10 ** np.floor(np.log10(np.where(size > 0, size, 1)))
+        digits = np.full(len(size), FLOAT32_DIGITS, np.int8)
+        for count in range(FLOAT32_DIGITS - 1, 0, -1):
+            unit = decade / 10 ** (count - 1)
+            digits[np.abs(np.round(size / unit) * unit - size) <= 1e-7 * size] = count
+        return digits, (0.51 * decade / 10.0 ** (digits - 1) + 3e-7 * size).astype(np.float32)
