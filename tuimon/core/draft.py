@@ -14,6 +14,7 @@ NoteKind = Literal[
     "checkpoint",
     "finish",  # closing words
     "recap",  # what follows repeats an earlier result, such as the best iteration
+    "pause",  # an evaluation is announced
     "warning",
     "error",  # an error message that is not fatal in itself
     "fatal",  # a signature of death, with its cause
@@ -37,6 +38,8 @@ class Note:
     source: str | None = None
     line: int | None = None
     offset: int | None = None
+    # For the last line of a traceback: its outermost `File "...", line N, in name`.
+    frame: str | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
