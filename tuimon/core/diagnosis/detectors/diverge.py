@@ -1,0 +1,64 @@
+"""A loss that has climbed well above its best, and stays there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tuimon.core.diagnosis.case import Case, event_at
+from tuimon.core.diagnosis.trend import median, roughness, sample
+from tuimon.core.model import Event
+from tuimon.core.wording import number
+
+_LEAST_RISE = 1.3
+# Of the way from the first level down to the best, this much must have been lost again.
+_LEAST_LOST = 0.1
+
+
+def detect(case: Case) -> Iterator[Event]:
+    found = divergence(case)
+    if found and case.objective:
+        onset, best, last = found
+        text = f"{case.objective.name} climbed from {number(best)} to {number(last)}"
+        yield event_at("diverge", case.objective, onset, text)
+
+
+def divergence(case: Case) -> tuple[int, float, float] | None:
+    """The point where it began, the best level before it and the latest."""
+    trend, loss = case.descent, case.objective
+    if trend is None or loss is None:
+        return None
+    smooth = np.sort(np.stack([trend.level[:-2], trend.level[1:-1], trend.level[2:]]), axis=0)[1]
+    low = int(smooth.argmin()) + 1
+    best, last = float(smooth[low - 1]), median(trend.level[-3:])
+    if last < _LEAST_RISE * best or last - best < _LEAST_LOST * (min(trend.level[0], 20 * best) - best):
+        return None
+    logs = np.log(trend.level)
+    noise = min(roughness(logs), roughness(logs[: max(low + 1, 12)]) * 1.5)
+    rise = np.log(last / best)
+    calm = logs <= np.log(best) + max(3 * noise, min(0.1 * rise, 0.2))
+    first = int(np.flatnonzero(calm)[-1]) + 1
+    lasting = len(trend) - first >= 4 and logs[-3:].min() > np.log(best) + 4 * noise
+    # A loss that is well on its way back down has had a spike.
+    returning = last - best < 0.5 * (smooth[low - 1 :].max() - best) and logs[-3] > logs[-2] > logs[-1]
+    if rise < 7 * noise or not lasting or returning:
+        return None
+    onset = int(trend.edge[first])
+    around = loss.step[trend.edge[[max(0, first - 2), first + 1]]]
+    return None if restarts_schedule(case, *around) else (onset, best, last)
+
+
+def restarts_schedule(case: Case, first_step: float, last_step: float | None = None) -> bool:
+    """Whether the learning rate, having decayed, was raised again there, which lifts the loss."""
+    rate = case.learning_rate
+    if rate is None:
+        return False
+    index = sample(len(rate))
+    steps, rates = rate.step[index], rate.value[index]
+    before = rates[steps < first_step]
+    after = rates[steps >= (last_step or first_step)][:3]
+    if not len(before) or not len(after):
+        return False
+    lowest = before[-5:].min()
+    return bool(before.max() > 2 * lowest < after.max())

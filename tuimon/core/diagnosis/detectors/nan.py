@@ -1,0 +1,54 @@
+"""A loss that is NaN or infinite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tuimon.core.column import Ints
+from tuimon.core.diagnosis.case import Case, event_at, shown, span
+from tuimon.core.diagnosis.milestones import label
+from tuimon.core.model import Event, Series
+from tuimon.core.vocabulary import names
+from tuimon.core.wording import number, plural
+
+# Outbreaks with fewer finite points between them are one episode.
+_CALM = 10
+
+
+def detect(case: Case) -> Iterator[Event]:
+    validation = [series for series in case.held_out[:1] if names.loss_rank(series.name) is not None]
+    loss = next((each for each in (*case.losses, *validation) if len(case.hits(_edges, each))), None)
+    if loss is None:
+        return
+    edges = case.hits(_edges, loss)
+    onsets, ends = edges[::2], edges[1::2]
+    first = np.append(0, np.flatnonzero(onsets[1:] - ends[: len(onsets) - 1] >= _CALM) + 1)
+    last = np.append(first[1:], len(onsets)) - 1
+    for episode, repeats in shown(range(len(first))):
+        onset = int(onsets[first[episode]])
+        was = f"{number(loss.value[onset - 1])} → " if onset else "is "
+        if last[episode] < len(ends):
+            outcome = f"back in {plural(span(loss, onset, int(ends[last[episode]])), 'step')}"
+        else:
+            outcome = "not recovered"
+        yield event_at(
+            "nan", loss, onset, f"{label(loss)} {was}{number(loss.value[onset])}, {outcome}", repeats
+        )
+
+
+def lasting_nan(case: Case, loss: Series) -> int | None:
+    """Where the loss stopped being finite, if that has lasted far longer than it ever did before."""
+    edges = case.hits(_edges, loss)
+    if len(edges) % 2 == 0 or (edges[-1] == 0 and case.objective is None):
+        return None
+    earlier = edges[-201:-1]
+    longest = int((earlier[1::2] - earlier[::2]).max(initial=0))
+    return int(edges[-1]) if len(loss) - edges[-1] > 3 * longest else None
+
+
+def _edges(series: Series, start: int, stop: int, earlier: Ints) -> Ints:
+    """Where values stop and start being finite, in turn."""
+    finite = np.isfinite(series.value[start:stop])
+    return np.flatnonzero(np.diff(finite, prepend=len(earlier) % 2 == 0)) + start

@@ -1,0 +1,57 @@
+"""A held-out score that worsens while the training loss improves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tuimon.core.diagnosis.case import Case, at_step, event_at
+from tuimon.core.diagnosis.milestones import bests, label
+from tuimon.core.diagnosis.story import quoted
+from tuimon.core.diagnosis.trend import median, roughness, sample, trend_of
+from tuimon.core.model import Event, Series
+from tuimon.core.wording import number, shortened
+
+_LEAST_CHANGE = 0.03
+
+
+def detect(case: Case) -> Iterator[Event]:
+    records, loss = bests(case), case.objective
+    if loss is None or not len(records):
+        return
+    score, best = case.held_out[0], int(records[-1])
+    if len(score) - best <= 3 or not _worsens(score) or not _improves(loss, score.step[best]):
+        return
+    text = (
+        f"{label(score)} went from its best {number(score.value[best])}{at_step(score.step[best])} "
+        f"to {number(score.value[-1])} while {loss.name} fell"
+    )
+    following = score.step[best + 1]
+    saves = (
+        note
+        for note in case.story.saves
+        if note.step is not None and score.step[best] <= note.step < following
+    )
+    save = next(saves, None)
+    yield event_at("overfit", score, best, f"{text}; {shortened(quoted(save.text), 120)}" if save else text)
+
+
+def _worsens(score: Series) -> bool:
+    """The best single value is partly luck, so the latest three are set against the best three in a row."""
+    level = trend_of(score.value).level * (1 if score.better == "lower" else -1)
+    if len(level) < 5:
+        return False
+    runs = np.convolve(level, np.ones(3) / 3, "valid")
+    low = int(runs.argmin())
+    noise = roughness(level[low:] if len(level) - low >= 10 else level)
+    change = min(median(level[-3:]), level[-1]) - runs[low]
+    return bool(change > max(_LEAST_CHANGE * abs(runs[low]), (4 + 20 / len(level)) * noise))
+
+
+def _improves(loss: Series, since_step: float) -> bool:
+    index = sample(len(loss))
+    values = loss.value[index[loss.step[index] >= since_step]]
+    values = values[np.isfinite(values)]
+    third = len(values) // 3
+    return third > 0 and median(values[-third:]) < median(values[:third]) - 0.01 * abs(median(values[:third]))

@@ -1,0 +1,56 @@
+"""A loss that has not fallen for half of the run or more."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tuimon.core.column import Floats
+from tuimon.core.diagnosis.case import Case, event_at, span
+from tuimon.core.diagnosis.milestones import bests
+from tuimon.core.diagnosis.trend import median
+from tuimon.core.model import Event
+from tuimon.core.wording import number, plural
+
+_LEAST_POINTS = 60
+# Flat means that a change of more than the first is ruled out, and none of more than the second is evident.
+_RULED_OUT, _NEGLIGIBLE = 0.03, 0.003
+
+
+def detect(case: Case) -> Iterator[Event]:
+    trend, loss = case.descent, case.objective
+    if trend is None or loss is None or len(loss) < _LEAST_POINTS or _is_warming_up(case):
+        return
+    logs = np.log(trend.level)
+    first = len(trend) // 2
+    if not _is_flat(logs[first:]):
+        return
+    level = median(logs[first:])
+    band = max(3 * float(logs[first:].std()), _NEGLIGIBLE)
+    while first and abs(logs[first - 1] - level) <= band:
+        first -= 1
+    onset = int(trend.edge[first])
+    if not _still_improves(case, loss.step[trend.edge[-len(trend) // 4]]):
+        steps = plural(span(loss, onset, len(loss) - 1), "step")
+        yield event_at(
+            "plateau", loss, onset, f"{loss.name} has stayed near {number(np.exp(level))} for {steps}"
+        )
+
+
+def _is_flat(logs: Floats) -> bool:
+    along = np.linspace(-0.5, 0.5, len(logs))
+    change = float(along @ logs / (along @ along))
+    error = float((logs - change * along).std(ddof=2) / np.sqrt(along @ along))
+    return abs(change) + 3 * error < _RULED_OUT and abs(change) < max(_NEGLIGIBLE, 2.5 * error)
+
+
+def _is_warming_up(case: Case) -> bool:
+    rate = case.learning_rate
+    return rate is not None and bool(rate.value[-1] > 1.2 * rate.value[len(rate) // 2])
+
+
+def _still_improves(case: Case, since_step: float) -> bool:
+    """Whether the held-out score keeps setting records."""
+    records = bests(case)[-3:]
+    return len(records) == 3 and bool(case.held_out[0].step[records[0]] >= since_step)

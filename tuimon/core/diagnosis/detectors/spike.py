@@ -1,0 +1,104 @@
+"""A sudden rise of the loss, far beyond the run's own noise."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tuimon.core.column import Floats, Ints
+from tuimon.core.diagnosis.case import Case, event_at, shown, span
+from tuimon.core.diagnosis.detectors.diverge import divergence, restarts_schedule
+from tuimon.core.diagnosis.trend import median, quantile
+from tuimon.core.model import Event, Series
+from tuimon.core.wording import number, plural
+
+_WARM_UP = 15
+_LEVEL, _NOISE, _MEMORY = 9, 100, 1000
+_LEAST_RISE = 1.1
+# A spike may take this many points to build up.
+_LAG = 4
+_BLOCK = 64
+
+
+def detect(case: Case) -> Iterator[Event]:
+    loss = case.objective
+    if loss is None:
+        return
+    for onset, repeats in shown(case.hits(_onsets, loss)):
+        end = _recovery(loss.value, onset, min(len(loss), onset + _MEMORY))
+        episode = loss.value[onset : end or onset + _NOISE]
+        # The start of a divergence or of NaN belongs to that finding.
+        if end is None and (not np.isfinite(episode).all() or _diverges_from(case, onset)):
+            continue
+        if not restarts_schedule(case, loss.step[onset]):
+            outcome = f"back in {plural(span(loss, onset, end), 'step')}" if end else "not recovered"
+            rise = f"{number(_level(loss.value, onset))} → {number(np.nanmax(episode))}"
+            yield event_at("spike", loss, onset, f"{loss.name} {rise}, {outcome}", repeats)
+
+
+def _diverges_from(case: Case, onset: int) -> bool:
+    found = divergence(case)
+    return found is not None and found[0] <= onset + _NOISE
+
+
+def _onsets(series: Series, start: int, stop: int, earlier: Ints) -> Ints:
+    onsets = [int(onset) for onset in earlier[-1:]]
+    for index in _suspects(series.value, start, stop).tolist():
+        ongoing = (
+            onsets and index - onsets[-1] < _NOISE and not _recovery(series.value, onsets[-1], index - 3)
+        )
+        if not ongoing and _stands_out(series.value, index) and not _starts_afresh(series, index):
+            onsets.append(index)
+    return np.array(onsets[len(earlier[-1:]) :], np.int64)
+
+
+def _suspects(values: Floats, start: int, stop: int) -> Ints:
+    """A quick sieve: points that rose by far more than any did in the blocks before theirs."""
+    first = max(0, start // _BLOCK - 4) * _BLOCK
+    piece = values[first:stop]
+    rise = np.zeros(-(-len(piece) // _BLOCK) * _BLOCK)
+    np.subtract(piece[_LAG:], np.minimum(piece[:-_LAG], piece[_LAG - 1 : -1]), out=rise[_LAG : len(piece)])
+    blocks = rise.reshape(-1, _BLOCK)
+    peak = np.fmax.reduce(blocks[:, _LAG:], axis=1)
+    pair = np.concatenate([np.zeros(4), np.fmax(peak[:-1], peak[1:])])
+    # The lesser of two pairs of blocks, so that one spike does not hide the next.
+    bar = 1.5 * np.fmin(pair[: len(peak)], pair[2 : len(peak) + 2]).clip(0)
+    index = np.flatnonzero(blocks > bar[:, None])
+    index = index[piece[index] > _LEAST_RISE * (piece[index] - rise[index])] + first
+    return index[index >= max(start, _WARM_UP)]
+
+
+def _stands_out(values: Floats, index: int) -> bool:
+    """Judged in ratios, since a loss's noise shrinks with it and has a long upper tail."""
+    level, value = _level(values, index), values[index]
+    if not 0 < _LEAST_RISE * level < value < np.inf:
+        return False
+    past = values[max(0, index - _MEMORY) : index]
+    past = np.log(past[(past > 0) & (past < np.inf)])
+    if len(past) < _WARM_UP:
+        return False
+    rise = np.log(value / level)
+    moves = past[-_NOISE:][_LAG:] - past[-_NOISE:][:-_LAG]
+    # About seven standard deviations, and more while there are few points to tell.
+    if rise < 3 * (1 + 10 / len(past)) * quantile(np.abs(moves - median(moves)), 0.9):
+        return False
+    return len(past) < _NOISE or bool(rise > 1.5 * np.partition(np.diff(past), -3)[-3])
+
+
+def _starts_afresh(series: Series, index: int) -> bool:
+    """A resume goes back to a higher loss, and a running mean starts anew with each epoch."""
+    near = slice(index - 3, index + 1)
+    epochs = np.floor(series.epoch[[index - 8, index - 3, index]])
+    return bool(np.any(np.diff(series.step[near]) < 0) or epochs[0] == epochs[1] != epochs[2])
+
+
+def _level(values: Floats, index: int) -> float:
+    return median(values[index - _LEVEL : index])
+
+
+def _recovery(values: Floats, onset: int, stop: int) -> int | None:
+    """The first point that is back among the values before the spike."""
+    before = values[onset - _LEVEL : onset]
+    back = np.flatnonzero(values[onset + 1 : stop] <= max(quantile(before, 0.8), 1.03 * median(before)))
+    return onset + 1 + int(back[0]) if len(back) else None

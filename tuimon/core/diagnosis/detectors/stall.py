@@ -1,0 +1,84 @@
+"""A gap in the log's clock, far beyond its usual pace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from tuimon.core.column import Floats, Ints, Mask
+from tuimon.core.diagnosis.case import Case, event_at, shown
+from tuimon.core.diagnosis.trend import median, quantile
+from tuimon.core.draft import Note
+from tuimon.core.model import Event, Series
+from tuimon.core.wording import duration
+
+_LEAST_GAP = 120
+_TIMES_USUAL = 10
+# An evaluation or a save may take this long, or a few times as long as the others did.
+_LONGEST_PAUSE = 3600
+_MEMORY = 50
+
+
+def detect(case: Case) -> Iterator[Event]:
+    lead = case.lead
+    ends = case.hits(_gaps, lead)[-1000:] if lead else None
+    if lead is None or ends is None or not len(ends):
+        return
+    gaps = lead.time[ends] - lead.time[ends - 1]
+    planned = _has_pause(case, lead, ends)
+    routine = median(gaps[planned]) if np.count_nonzero(planned) >= 3 else 0.0
+    stalled = (~planned | (gaps > max(_LONGEST_PAUSE, 3 * routine))) & ~_has_step(
+        case.story.launches, lead, ends
+    )
+    # Gaps of one length that keep coming are a pause that the log does not announce.
+    alike = np.searchsorted(np.sort(gaps), gaps * 1.15) - np.searchsorted(np.sort(gaps), gaps / 1.15)
+    for end, repeats in shown(ends[stalled & ((alike < 3) | (gaps > _LONGEST_PAUSE))]):
+        gap, usual = lead.time[end] - lead.time[end - 1], median(_recent_gaps(lead, end))
+        text = f"no progress for {duration(gap)}, against {duration(usual)} between points"
+        yield event_at("stall", lead, end - 1, text, repeats)
+
+
+def _gaps(series: Series, start: int, stop: int, _: Ints) -> Ints:
+    """The points that end a gap. The first few steps are often slow."""
+    start = max(start, 4)
+    gaps = series.time[start:stop] - series.time[start - 1 : max(stop - 1, 0)]
+    long = np.flatnonzero(gaps > _LEAST_GAP) + start
+    pace = np.minimum(
+        series.time[long - 1] - series.time[long - 2], series.time[long - 2] - series.time[long - 3]
+    )
+    suspects = long[gaps[long - start] > _TIMES_USUAL / 2 * pace]
+    return np.array([end for end in suspects.tolist() if _is_gap(series, end)], np.int64)
+
+
+def _is_gap(series: Series, end: int) -> bool:
+    recent = _recent_gaps(series, end)
+    strides = np.diff(series.step[end - 2 : end + 1])
+    if not len(recent) or strides[1] < 0:
+        return False
+    # More steps between two points take longer.
+    longer = strides[1] / strides[0] if strides[1] > strides[0] > 0 else 1
+    gap = series.time[end] - series.time[end - 1]
+    return bool(gap > _TIMES_USUAL * longer * quantile(recent, 0.75))
+
+
+def _recent_gaps(series: Series, end: int) -> Floats:
+    gaps = np.diff(series.time[max(1, end - _MEMORY) : end])
+    return gaps[gaps >= 0]
+
+
+def _has_pause(case: Case, lead: Series, ends: Ints) -> Mask:
+    """Which gaps hold a save, an evaluation or the end of an epoch."""
+    found: Mask = np.floor(lead.epoch[ends]) > np.floor(lead.epoch[ends - 1])
+    for score in case.held_out[:1]:
+        found |= _holds(score.step[-10_000:], lead, ends)
+    return found | _has_step(case.story.pauses, lead, ends)
+
+
+def _has_step(notes: Sequence[Note], lead: Series, ends: Ints) -> Mask:
+    return _holds(np.array([note.step for note in notes], np.float64), lead, ends)
+
+
+def _holds(steps: Floats, lead: Series, ends: Ints) -> Mask:
+    ordered = np.sort(steps)
+    return np.searchsorted(ordered, lead.step[ends], "right") > np.searchsorted(ordered, lead.step[ends - 1])

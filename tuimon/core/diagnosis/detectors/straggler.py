@@ -1,0 +1,58 @@
+"""One device that is persistently slower than its peers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tuimon.core.column import Floats, Ints
+from tuimon.core.diagnosis.case import Case, event_at
+from tuimon.core.diagnosis.detectors.slowdown import LEAST_DROP
+from tuimon.core.diagnosis.trend import median, roughness, sample, trend
+from tuimon.core.model import Event, Series
+
+_LEAST_POINTS = 12
+
+
+def detect(case: Case) -> Iterator[Event]:
+    timed = [series for series in case.training if series.role == "throughput"] or case.losses
+    peers = [
+        each for each in timed if each.device and each.name == timed[0].name and len(each) >= _LEAST_POINTS
+    ]
+    if len(peers) < 2:
+        return
+    # Thinned further where there are many devices, to bound the cost.
+    index = sample(min(map(len, peers)))
+    index = index[:: 1 + len(index) * len(peers) // 100_000]
+    speeds = np.stack([_speeds(series, index) for series in peers])
+    usable = np.all((speeds > 0) & (speeds < np.inf), axis=0)
+    if np.count_nonzero(usable) < _LEAST_POINTS - 1:
+        return
+    logs, index = np.log(speeds[:, usable]), index[usable]
+    slowest = int(logs[:, -len(index) // 4 :].mean(axis=1).argmin())
+    others = np.sort(np.delete(logs, slowest, axis=0), axis=0)
+    lag = trend(others[len(others) // 2] - logs[slowest], index)
+    first = _lagging_since(lag.level, roughness(lag.level))
+    if first is not None:
+        series, behind = peers[slowest], 1 - np.exp(-median(lag.level[first:]))
+        device = f"rank {series.device}" if str(series.device).isdigit() else series.device
+        text = f"{device} is {behind:.0%} slower than the other {len(peers) - 1}"
+        yield event_at("straggler", series, int(lag.edge[first]), text.removesuffix(" 1"))
+
+
+def _speeds(series: Series, index: Ints) -> Floats:
+    if series.role == "throughput":
+        return series.value[index]
+    return np.append(np.nan, np.diff(series.step[index]) / np.diff(series.time[index]))
+
+
+def _lagging_since(lag: Floats, noise: float) -> int | None:
+    """The start of the closing stretch in which the lag is clearest, if it is beyond doubt."""
+    length = np.arange(len(lag), 0, -1)
+    clarity = np.cumsum(lag[::-1])[::-1] / np.sqrt(length)
+    first = int(clarity[: len(lag) - 7].argmax())
+    stretch = lag[first:]
+    persistent = np.count_nonzero(stretch > 0) >= 0.85 * len(stretch)
+    beyond_noise = median(stretch) * np.sqrt(len(stretch)) > 6 * noise
+    return first if median(stretch) > -np.log(1 - LEAST_DROP) and persistent and beyond_noise else None

@@ -1,0 +1,106 @@
+"""How far a run has come, of how much, and how fast it goes."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuimon.core.diagnosis.case import Case, known
+from tuimon.core.diagnosis.milestones import new_epochs
+from tuimon.core.diagnosis.totals import Totals
+from tuimon.core.diagnosis.trend import median
+from tuimon.core.model import Series
+
+_RECENT = 200
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress:
+    step: float | None = None
+    total_steps: float | None = None
+    share: float | None = None
+    # The last step has been reached.
+    complete: bool = False
+    # No further point is due, though the last step itself was not printed.
+    nearly_complete: bool = False
+    # Steps a second, by the log's own clock.
+    rate: float | None = None
+
+
+def progress_of(case: Case, configured: Totals) -> Progress:
+    step, lead = case.step, case.lead
+    if step is None:
+        return Progress()
+    rate = _rate(lead) if lead else None
+    stride = _stride(lead) if lead else 0.0
+    # A total that the run has passed counts something else.
+    totals = (case.draft.total_steps, *configured.steps)
+    total = next((total for total in totals if total and step <= total * 1.01 + 1), None)
+    by_epochs = _by_epochs(case, case.draft.total_epochs or configured.epochs, step)
+    if by_epochs and (total is None or (not case.draft.total_steps and by_epochs < 0.9 * total)):
+        last = step + stride > by_epochs
+        return Progress(
+            step=step,
+            total_steps=by_epochs,
+            share=min(1.0, step / by_epochs),
+            nearly_complete=last,
+            rate=rate,
+        )
+    if total is None:
+        return Progress(step=step, rate=rate)
+    # Counted from zero, the last step is one short of the total.
+    last_step = total - 1 if lead and lead.step[0] == 0 else total
+    return Progress(
+        step=step,
+        total_steps=total,
+        share=min(1.0, max(0.0, step / total)),
+        complete=step >= total,
+        nearly_complete=step + stride > last_step and step > 0.8 * total,
+        rate=rate,
+    )
+
+
+def _by_epochs(case: Case, epochs: float | None, step: float) -> float | None:
+    """The step at which the last epoch will end, going by the length of those before."""
+    lead = case.lead
+    if not epochs or lead is None or known(lead.epoch[-1]) is None or known(lead.step[-1]) is None:
+        return None
+    epoch, starts = float(lead.epoch[-1]), case.hits(new_epochs, lead)
+    if epoch > epochs + 0.01:
+        return None
+    if np.any(lead.epoch[-3:] % 1 > 0):
+        return float(round(lead.step[-1] * epochs / epoch)) if epoch > 0 else None
+    if not len(starts):
+        return None
+    edges = np.append(0, starts[-9:]) if len(starts) < 9 else starts[-9:]
+    length = median(np.diff(lead.step[edges]) / np.diff(np.floor(lead.epoch[edges])))
+    if not length > 0:
+        return None
+    last_epoch = epochs - 1 if lead.epoch[0] == 0 and epoch < epochs else epochs
+    # The last epoch's last point will stand as far from its first as in the epoch before.
+    within = float(lead.step[starts[-1] - 1] - lead.step[edges[-2]]) / max(1, epoch - lead.epoch[edges[-2]])
+    total = float(lead.step[starts[-1]]) + (last_epoch - epoch) * length + within
+    return max(step, float(round(total))) if math.isfinite(total) and total > 0 else None
+
+
+def _stride(lead: Series) -> float:
+    """The usual number of steps between two points."""
+    strides = np.diff(lead.step[-20:])
+    return median(strides[strides > 0]) if np.any(strides > 0) else 0.0
+
+
+def _rate(lead: Series) -> float | None:
+    """Routine pauses count, since more will come. A restart or a rare long gap does not."""
+    recent = _RECENT
+    while recent < min(len(lead), 50 * _RECENT) and lead.time[-1] - lead.time[-recent] < 30:
+        recent *= 4
+    steps, seconds = np.diff(lead.step[-recent:]), np.diff(lead.time[-recent:])
+    forward = (steps >= 0) & (seconds >= 0)
+    steps, seconds = steps[forward], seconds[forward]
+    if not seconds.sum() > 0:
+        return None
+    routine = seconds <= max(60, 10 * median(seconds), np.sort(seconds)[-3:][0] * 2)
+    elapsed = float(seconds[routine].sum())
+    return float(steps[routine].sum()) / elapsed or None if elapsed else None

@@ -1,0 +1,57 @@
+"""How numbers and durations are written for people."""
+
+from __future__ import annotations
+
+import math
+
+
+def number(value: float, digits: int = 4) -> str:
+    """A measured value to `digits` significant digits: 2.314, 0.4500, 48,213, 2.1e-4, NaN."""
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else str(float(value))
+    if value == 0:
+        return "0"
+    mantissa, _, power = f"{value:.{digits - 1}e}".partition("e")
+    exponent = int(power)
+    if -3 <= exponent < 6:
+        return f"{value:,.{max(0, digits - 1 - exponent)}f}"
+    return f"{float(mantissa):.{digits}g}e{exponent}"
+
+
+def count(value: float) -> str:
+    """A step or a tally: 41,200. A fractional step keeps two decimals."""
+    if not math.isfinite(value) or abs(value) >= 1e15:
+        return number(value)
+    return f"{value + 0.0:,.2f}".rstrip("0").rstrip(".")
+
+
+def compact(value: float) -> str:
+    """Three significant digits in few cells: 950, 48.2k, 1.5M."""
+    rounded = float(f"{value:.3g}")
+    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"), (1, "")):
+        if size <= abs(rounded) < 1000 * size:
+            return f"{rounded / size:.3g}{suffix}"
+    return f"{rounded:g}" if 1e-3 <= abs(rounded) < 1 else number(value, 3)
+
+
+def duration(seconds: float) -> str:
+    """At most two units: 45s, 47m, 6h12m, 3d4h."""
+    if not math.isfinite(seconds):
+        return "?"
+    minutes, rest = divmod(max(0, round(seconds)), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    if days:
+        return f"{days}d{hours}h"
+    if hours:
+        return f"{hours}h{minutes:02}m"
+    return f"{minutes}m" if minutes else f"{rest}s"
+
+
+def plural(amount: float, noun: str) -> str:
+    """1 step, 1,200 steps."""
+    return f"{count(amount)} {noun}{'' if amount == 1 else 's'}"
+
+
+def shortened(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1].rstrip() + "…"
