@@ -67,3 +67,5 @@ class Draft:
     superseded: bool = False
     # When this run was last written to, where that is not when its file was.
     last_write: float | None = None
+    # True if the user has deleted the run in its tracker.
+    deleted: bool = False
