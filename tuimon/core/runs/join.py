@@ -115,7 +115,8 @@ def _join_as_told(teams: Sequence[Team]) -> None:
 def _is_run(team: Team) -> bool:
     kinds = {sketch.file.format.kind for sketch in team.seats}
     is_scrap = team.home and not any(each.outlines or each.tells or each.name for each in team.seats)
-    return "console" in kinds or ("tracker" in kinds and not is_scrap)
+    is_deleted = any(sketch.deleted for sketch in team.seats)
+    return "console" in kinds or ("tracker" in kinds and not is_scrap and not is_deleted)
 
 
 def _group(team: Team) -> Group:

@@ -61,6 +61,7 @@ class Sketch:
         self.file = file
         self.key = draft.key
         self.name = draft.name
+        self.deleted = draft.deleted
         self.superseded = draft.superseded
         self.modified = draft.last_write or modified
         self.config: Mapping[str, Setting] = draft.config
@@ -85,6 +86,7 @@ def fingerprint(draft: Draft, modified: float) -> Hashable:
     return (
         draft.key,
         draft.name,
+        draft.deleted,
         draft.superseded,
         lengths,
         len(draft.config),

@@ -1,0 +1,175 @@
+"""TensorBoard's event files: scalars and hyperparameters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+from google_crc32c import value as crc32c
+
+from tuimon.core import limits
+from tuimon.core.column import Floats, Ints, Mask
+from tuimon.core.draft import Draft
+from tuimon.core.model import Setting
+from tuimon.core.readers.base import Format, Origin
+from tuimon.core.readers.config import updated
+from tuimon.core.readers.framed import CLOSING_ZEROS, FramedReader, Frames
+from tuimon.core.readers.protobuf import PADDING, Spans
+
+HEADER, FOOTER = 12, 4
+# Field numbers, from TensorBoard's `event.proto`, `summary.proto` and `tensor.proto`.
+WALL_TIME, STEP, SUMMARY = 1, 2, 5
+TAG, SIMPLE_VALUE, TENSOR, METADATA = 1, 2, 8, 9
+PLUGIN_DATA, DATA_CLASS, SCALAR_CLASS = 1, 4, 1
+DTYPE, CONTENT = 1, 4
+BFLOAT16, HALF = 14, 19
+# For each type of tensor: how its raw content is laid out, and the field that holds it otherwise.
+TENSOR_TYPES = {
+    1: ("<f4", 5), 2: ("<f8", 6), 3: ("<i4", 7), 4: ("u1", 7), 5: ("<i2", 7), 6: ("i1", 7), 9: ("<i8", 10),
+    10: ("u1", 11), 17: ("<u2", 7), 22: ("<u4", 16), 23: ("<u8", 17),
+    BFLOAT16: ("<u2", 13), HALF: ("<u2", 13),
+}  # fmt: skip
+SESSION_START = "_hparams_/session_start_info"
+# A length that is not zero, but whose upper half is.
+_POSSIBLE_HEADER = re.compile(rb"(?!\0{4}).{4}\0{4}", re.DOTALL)
+
+Checksums = TypeVar("Checksums", int, Ints)
+
+
+def _masked(crc: Checksums) -> Checksums:
+    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
+
+
+@lru_cache(maxsize=1 << 12)
+def _record_size(header: bytes) -> int:
+    """0 if the length in the header fails its checksum."""
+    is_sound: bool = _masked(crc32c(header[:8])) == int.from_bytes(header[8:], "little")
+    return is_sound * (HEADER + int.from_bytes(header[:8], "little") + FOOTER)
+
+
+class _Frames(Frames):
+    _lost = False
+
+    def cut(self, data: bytes) -> tuple[Spans, int, int]:
+        starts: list[int] = []
+        ends: list[int] = []
+        at, size, length = 0, 0, len(data)
+        data += PADDING
+        while at + HEADER <= length:
+            size = _record_size(data[at : at + HEADER])
+            if not size or size >> 32:
+                self.damaged += not self._lost
+                self._lost, size = True, 0
+                at = _next_header(data, at + 1, length)
+                continue
+            self._lost = False
+            if size > limits.RECORD_BYTES:
+                self.oversized += 1
+            elif at + size <= length or _ends_in_zeros(data, at, size, length):
+                starts.append(at + HEADER)
+                ends.append(at + size - FOOTER)
+            else:
+                break
+            at, size = at + size, 0
+        records = Spans(data, np.array(starts, np.int64), np.array(ends, np.int64))
+        sound = _is_sound(records)
+        self.damaged += int(np.count_nonzero(~sound))
+        return records[sound], at, size
+
+
+def _is_sound(records: Spans) -> Mask:
+    found = np.fromiter(map(crc32c, records.strings()), np.int64, len(records))
+    stored = Spans(records.data, records.end, records.end + FOOTER).fixed("<u4")
+    sound: Mask = _masked(found) == stored
+    return sound
+
+
+def _ends_in_zeros(data: bytes, at: int, size: int, length: int) -> bool:
+    record = Spans(data, np.array([at + HEADER]), np.array([at + size - FOOTER]))
+    return at + size <= length + CLOSING_ZEROS and bool(_is_sound(record)[0])
+
+
+def _next_header(data: bytes, at: int, length: int) -> int:
+    found = _POSSIBLE_HEADER.search(data, at, length)
+    return found.start() if found else max(at, length - HEADER + 1)
+
+
+class EventsReader(FramedReader):
+    frames = _Frames
+
+    def __init__(self, origin: Origin) -> None:
+        super().__init__(origin)
+        self._config: dict[str, Setting] = {}
+        # Whether a tag's tensors are scalars. Only its first value is sure to say.
+        self._is_scalar: dict[str, bool] = {}
+
+    def drafts(self, modified: float) -> list[Draft]:
+        return [Draft(series=self._curves.series(), config=self._config)]
+
+    def _read(self, records: Spans) -> None:
+        values, events = records.field(SUMMARY).repeated(1)
+        first, which = values.field(TAG).distinct()
+        tags = values.field(TAG)[first].texts()
+        self._learn(tags, values, first)
+        simple, tensors = values.field(SIMPLE_VALUE), values.field(TENSOR)
+        numbers, is_number = simple.fixed("<f4").astype(np.float64), simple.present
+        rows = np.flatnonzero(tensors.present & np.array([self._is_scalar[tag] for tag in tags], bool)[which])
+        if len(rows):
+            numbers[rows], is_number[rows] = _tensor_values(tensors[rows])
+        events = events[is_number]
+        step, time = records.field(STEP).integers()[events], records.field(WALL_TIME).doubles()[events]
+        self._curves.deal(tags, which[is_number], step.astype(np.float64), time, numbers[is_number])
+        if SESSION_START in tags:
+            self._config = updated(self._config, _hyperparameters(values[which == tags.index(SESSION_START)]))
+
+    def _learn(self, tags: list[str], values: Spans, first: Ints) -> None:
+        new = [index for index, tag in enumerate(tags) if tag not in self._is_scalar]
+        if new:
+            metadata = values[first[new]].field(METADATA)
+            plugins, classes = (
+                metadata.field(PLUGIN_DATA).field(1).strings(),
+                metadata.field(DATA_CLASS).integers(),
+            )
+            for index, plugin, data_class in zip(new, plugins, classes, strict=True):
+                self._is_scalar[tags[index]] = plugin == b"scalars" or data_class == SCALAR_CLASS
+
+
+def _tensor_values(tensors: Spans) -> tuple[Floats, Mask]:
+    """The first number of each tensor, and whether its type is a number's."""
+    types, content = tensors.field(DTYPE).integers(), tensors.field(CONTENT)
+    values = np.zeros(len(tensors))
+    known = TENSOR_TYPES.keys() & set(np.unique(types).tolist())
+    for code in known:
+        layout, field = TENSOR_TYPES[code]
+        listed = tensors.field(field)
+        numbers = listed.fixed(layout) if "f" in layout else listed.integers().astype(layout)
+        numbers = np.where(content.end > content.start, content.fixed(layout), numbers).astype(layout)
+        if code in (BFLOAT16, HALF):
+            numbers = numbers.view("<f2") if code == HALF else (numbers.astype("<u4") << 16).view("<f4")
+        values = np.where(types == code, numbers, values)
+    return values, np.isin(types, list(known))
+
+
+def _hyperparameters(values: Spans) -> Iterator[tuple[str, Setting]]:
+    """The plugin's content holds a session, which holds a map of `google.protobuf.Value`."""
+    entries, _ = values.field(METADATA).field(PLUGIN_DATA).field(2).field(3).repeated(1)
+    values = entries.field(2)
+    numbers = [int(each) if each.is_integer() else each for each in values.field(2).doubles().tolist()]
+    flags = (values.field(4).integers() != 0).tolist()
+    settings: list[Setting] = [None] * len(entries)
+    for field, column in ((2, numbers), (3, values.field(3).texts()), (4, flags)):
+        for index in np.flatnonzero(values.field(field).present):
+            settings[index] = column[index]
+    return zip(entries.field(1).texts(), settings, strict=True)
+
+
+TFEVENTS = Format(
+    name="TensorBoard",
+    claims=lambda path, head: "tfevents" in path.name,
+    reader=EventsReader,
+    kind="tracker",
+    home=lambda path: path.parent,
+)
