@@ -1,0 +1,187 @@
+"""Builds snapshots from the readings of files, working only on the runs that they touch."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from tuimon.core.model import Job, Snapshot
+from tuimon.core.monitor.budget import Budget
+from tuimon.core.monitor.entry import Entry, Sighting
+from tuimon.core.monitor.inbox import Reading
+from tuimon.core.monitor.watchlist import Watchlist
+from tuimon.core.plain import plain
+from tuimon.core.runs.join import Group, Joiner
+from tuimon.core.runs.naming import Unnamed, short_names
+
+# The passing of time is told to so many live runs a second, and to each at most once a second.
+_TICKS = 100
+
+
+class Assembly:
+    def __init__(self, watchlist: Watchlist, *, reveal_secrets: bool) -> None:
+        self.snapshot = Snapshot(loading=0.0)
+        self.entries: dict[str, Entry] = {}
+        self._watchlist = watchlist
+        self._reveal_secrets = reveal_secrets
+        self._joiner = Joiner()
+        self._readings: dict[str, Reading] = {}
+        self._joined: Sequence[Group] = ()
+        self._entries_of: Mapping[str, list[Entry]] = {}
+        self._jobs: Mapping[str, Job] = {}
+        self._hanging: Collection[str] = ()
+        self._stale: dict[Entry, None] = {}
+        self._named: list[Unnamed] = []
+        self._names: list[str] = []
+        self._budget = Budget(watchlist.files)
+        self._touched: set[str] = set()
+        self._is_relisted = False
+        self._troubled: set[str] = set()
+        self._next_tick = 0.0
+        self._problems: list[str] = []
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._stale)
+
+    def take(self) -> None:
+        """Empty the inbox."""
+        readings, self._problems = self._watchlist.inbox.take()
+        self._touched |= readings.keys()
+        for source, reading in readings.items():
+            before = self._readings.get(source, Reading())
+            self._readings[source] = reading
+            self._is_relisted |= reading.is_listed != before.is_listed
+            (self._troubled.add if reading.failure or reading.problems else self._troubled.discard)(source)
+            if reading.drafts is not before.drafts:
+                self._budget.note(source, reading)
+                if reading.file and reading.drafts is not None:
+                    self._joiner.put(reading.file, reading.drafts, reading.modified)
+                elif reading.drafts is not None:
+                    self._joiner.drop(source)
+
+    def update(
+        self, jobs: Mapping[str, Job], hanging: Collection[str], focus: Sequence[str], seconds: float
+    ) -> None:
+        """`jobs` are by the id of their file, if they have one. Runs not reached in `seconds` must wait."""
+        is_starting = self.snapshot.loading is not None and not self._has_begun()
+        problems = self._problems
+        self.take()
+        if jobs is not self._jobs:
+            self._jobs, self._is_relisted = jobs, True
+            self._stale |= dict.fromkeys(self.entries.values())
+        touched, self._touched = self._touched | set(hanging).symmetric_difference(self._hanging), set()
+        self._hanging = set(hanging)
+        is_regrouped = self._regroup()
+        self._stale |= {entry: None for source in touched for entry in self._entries_of.get(source, ())}
+        self._tick()
+        if (
+            is_regrouped
+            or touched
+            or self._stale
+            or problems != self._problems
+            or self.snapshot.loading is not None
+        ):
+            self._refresh(focus, seconds)
+            self._publish(is_starting)
+        if touched and self._watchlist.is_live:
+            self._budget.settle(self._entries_of)
+
+    def _has_begun(self) -> bool:
+        """Whether every folder has been listed, and every file in them seen."""
+        tasks = self._watchlist.tasks.copy()
+        return all(task.has_begun for task in tasks.values()) and len(tasks) == len(self._watchlist.tasks)
+
+    def _regroup(self) -> bool:
+        joined = self._joiner.groups()
+        if joined is self._joined and not self._is_relisted:
+            return False
+        self._joined, self._is_relisted, files = joined, False, self._watchlist.files
+        members = {member.source for group in joined for member in group.members}
+        alone = [
+            source
+            for source, reading in self._readings.items()
+            if reading.is_listed and source not in members
+        ]
+        groups = [
+            *joined,
+            *(
+                Group(id=files[source].place.id, path=source, members=(), logs=(source,), reasons=())
+                for source in alone
+            ),
+            *(
+                Group(id=key, path=f"{job.name} {job.id}", members=(), logs=(), reasons=())
+                for key, job in self._jobs.items()
+                if key not in self._watchlist.tasks
+            ),
+        ]
+        entries, entries_of = {}, defaultdict(list)
+        for group in sorted(groups, key=lambda group: _natural(group.path)):
+            entry = self.entries.get(group.id) or Entry(group, reveal_secrets=self._reveal_secrets)
+            if entry.group != group or group.id not in self.entries:
+                entry.group, self._stale[entry] = group, None
+            entries[group.id] = entry
+            for source in entry.sources:
+                entries_of[source].append(entry)
+        self.entries, self._entries_of = entries, entries_of
+        return True
+
+    def _tick(self) -> None:
+        """Silence changes a live run's status, and a failure grows older."""
+        if time.monotonic() < self._next_tick:
+            return
+        live = [
+            entry
+            for entry in self.entries.values()
+            if entry.run.status in ("running", "stalled", "unknown") and not entry.run.partial
+        ]
+        self._next_tick = time.monotonic() + max(1, len(live) / _TICKS)
+        self._stale |= dict.fromkeys(live)
+
+    def _refresh(self, focus: Sequence[str], seconds: float) -> None:
+        files, deadline = self._watchlist.files, time.monotonic() + seconds
+        in_view = [self.entries[id] for id in focus if id in self.entries]
+        for entry in dict.fromkeys((*(entry for entry in in_view if entry in self._stale), *self._stale)):
+            del self._stale[entry]
+            if self.entries.get(entry.group.id) is not entry:
+                continue
+            sightings = [
+                Sighting(source, self._readings[source], files[source].checked, source in self._hanging)
+                for source in entry.sources
+            ]
+            keys = [files[source].place.id for source in entry.sources] or [entry.group.id]
+            job = next((self._jobs[key] for key in keys if key in self._jobs), None)
+            entry.update(sightings, job, time.time())
+            if time.monotonic() > deadline:
+                break
+
+    def _publish(self, is_starting: bool) -> None:
+        entries = list(self.entries.values())
+        named = [Unnamed(entry.run.path, entry.draft.name) for entry in entries]
+        if named != self._named:
+            self._named, self._names = named, short_names(named)
+        for entry, name in zip(entries, self._names, strict=True):
+            if entry.run.name != name:
+                entry.amend(name=name)
+        strays = [
+            f"{source}: {problem}"
+            for source in sorted(self._troubled.difference(self._entries_of))
+            for problem in (*self._readings[source].problems, self._readings[source].failure)
+            if problem
+        ]
+        runs, problems = tuple(entry.run for entry in entries), tuple(map(plain, (*self._problems, *strays)))
+        is_loading = (
+            is_starting
+            or any(run.partial for run in runs)
+            or any(each.partial for each in self._readings.values())
+        )
+        loading = round(self._watchlist.share_read(), 2) if is_loading else None
+        if (runs, problems, loading) != (self.snapshot.runs, self.snapshot.problems, self.snapshot.loading):
+            self.snapshot = Snapshot(runs=runs, problems=problems, loading=loading)
+
+
+def _natural(path: str) -> list[tuple[str, int]]:
+    """So that `run2` comes before `run10`."""
+    return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d{0,18})", path)]

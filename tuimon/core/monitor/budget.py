@@ -1,0 +1,39 @@
+"""Keeps the points in memory within a budget, by parking the files of quiet runs that are out of view."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from tuimon.core import limits
+from tuimon.core.monitor.entry import Entry
+from tuimon.core.monitor.inbox import Reading
+from tuimon.core.monitor.summary import weight
+from tuimon.core.monitor.tracked import TrackedFile
+
+
+class Budget:
+    def __init__(self, files: Mapping[str, TrackedFile]) -> None:
+        self._files = files
+        # The files that hold points, the one longest unused first.
+        self._weights: dict[str, int] = {}
+
+    def note(self, source: str, reading: Reading) -> None:
+        self._weights.pop(source, None)
+        if reading.drafts and any(draft.series for draft in reading.drafts):
+            self._weights[source] = weight(reading.drafts)
+
+    def settle(self, entries_of: Mapping[str, Sequence[Entry]]) -> None:
+        """A run's files are parked together, and all read again when one of them is."""
+        excess = sum(self._weights.values()) - limits.POINT_BYTES
+        for source in list(self._weights):
+            entries = entries_of.get(source, ())
+            if any(entry.is_summary for entry in entries) and not self._files[source].is_parked:
+                for other in {other for entry in entries for other in entry.sources}:
+                    self._files[other].park(False)
+            elif excess > 0 and source in self._weights:
+                sources = {other for entry in entries for other in entry.sources if other in self._weights}
+                is_closed = all(set(entries_of[other]) <= set(entries) for other in sources)
+                if is_closed and all(self._files[other].can_park for other in sources):
+                    for other in sources:
+                        excess -= self._weights.pop(other)
+                        self._files[other].park(True)

@@ -1,0 +1,139 @@
+"""Background threads that do all the reading, so that a read that hangs holds up nothing else."""
+
+from __future__ import annotations
+
+import heapq
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from itertools import count
+from threading import Condition, Thread, current_thread
+
+# A step that takes this long may be hanging, so another thread takes up the other tasks.
+_SLOW = 0.5
+# After this long the user is told.
+_HANGING = 5.0
+# Tasks that are due within this time of each other share one waking.
+_TICK = 0.05
+
+
+class Task(ABC):
+    # False until the first step is over.
+    has_begun = False
+
+    @abstractmethod
+    def step(self) -> float | None:
+        """Do a bounded piece of work. Returns the seconds until the next one, or None for never."""
+
+    def urgency(self) -> tuple[float, ...]:
+        """Of the tasks that are due, the lowest goes first."""
+        return ()
+
+
+class Crew:
+    """Runs tasks on one thread, and on up to `most` while steps hang. No task runs on two at once."""
+
+    def __init__(self, most: int, on_idle: Callable[[], None]) -> None:
+        self._most = most
+        self._on_idle = on_idle
+        self._changed = Condition()
+        self._ticket = count().__next__
+        self._ready: list[tuple[tuple[float, ...], int, Task]] = []
+        # An entry is void unless `_sleeping` has the same ticket for its task.
+        self._alarms: list[tuple[float, int, Task]] = []
+        self._sleeping: dict[Task, int] = {}
+        self._running: dict[Task, float] = {}
+        self._roused: set[Task] = set()
+        self._threads: set[Thread] = set()
+        self._repeats = True
+        self._is_stopped = False
+
+    @property
+    def is_idle(self) -> bool:
+        with self._changed:
+            return not self._ready and not self._running
+
+    def add(self, task: Task) -> None:
+        with self._changed:
+            heapq.heappush(self._ready, (task.urgency(), self._ticket(), task))
+            self._changed.notify()
+
+    def rouse(self, task: Task) -> None:
+        """Step the task soon, and take note of any change in its urgency."""
+        with self._changed:
+            if task in self._running:
+                self._roused.add(task)
+            elif self._sleeping.pop(task, None) is not None:
+                self.add(task)
+            else:
+                self._ready = sorted(
+                    (task.urgency() if each is task else old, ticket, each)
+                    for old, ticket, each in self._ready
+                )
+
+    def round(self) -> None:
+        """Step every task until it has nothing waiting, and then leave it until the next `tend`."""
+        with self._changed:
+            self._repeats = False
+            for task in [*self._sleeping, *self._running]:
+                self.rouse(task)
+
+    def tend(self, *, repeats: bool = True) -> list[Task]:
+        """Make sure that some thread is free to work. Returns the tasks that a hang is holding up."""
+        with self._changed:
+            if repeats != self._repeats:
+                self._repeats = repeats
+                self._changed.notify()
+            now = time.monotonic()
+            is_held_up = sum(now - began > _SLOW for began in self._running.values()) == len(self._threads)
+            if is_held_up and len(self._threads) < self._most:
+                self._threads.add(thread := Thread(target=self._work, daemon=True))
+                thread.start()
+            hanging = [task for task, began in self._running.items() if now - began > _HANGING]
+            if len(hanging) < self._most:
+                return hanging
+            return [*hanging, *self._sleeping, *(task for _, _, task in self._ready)]
+
+    def stop(self) -> None:
+        with self._changed:
+            self._is_stopped = True
+            self._changed.notify_all()
+
+    def _work(self) -> None:
+        while task := self._next():
+            delay, task.has_begun = task.step(), True
+            with self._changed:
+                del self._running[task]
+                if delay is not None:
+                    self._schedule(task, 0 if task in self._roused else delay)
+                self._roused.discard(task)
+            if not self._repeats and self.is_idle:
+                self._on_idle()
+
+    def _schedule(self, task: Task, delay: float) -> None:
+        if delay:
+            self._sleeping[task] = ticket = self._ticket()
+            heapq.heappush(self._alarms, (time.monotonic() + delay, ticket, task))
+        else:
+            self.add(task)
+
+    def _next(self) -> Task | None:
+        """None when this thread should end, as it does once another is free or at work."""
+        with self._changed:
+            while not self._is_stopped:
+                now = time.monotonic()
+                if len(self._threads) - sum(now - began > _SLOW for began in self._running.values()) > 1:
+                    break
+                while self._repeats and self._alarms and self._alarms[0][0] <= now + _TICK:
+                    _, ticket, task = heapq.heappop(self._alarms)
+                    if self._sleeping.get(task) == ticket:
+                        del self._sleeping[task]
+                        self.add(task)
+                if self._ready:
+                    task = heapq.heappop(self._ready)[-1]
+                    self._running[task] = now
+                    return task
+                self._changed.wait(self._alarms[0][0] - now if self._repeats and self._alarms else None)
+            self._threads.discard(current_thread())
+            self._changed.notify()
+            return None

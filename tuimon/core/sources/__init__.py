@@ -1,0 +1,1 @@
+"""Where bytes come from: folders, growing files, pipes, hosts and the scheduler."""

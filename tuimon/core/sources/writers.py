@@ -1,0 +1,113 @@
+"""Finds the process that has a log open for writing. Finding none proves nothing: it may run elsewhere."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import defaultdict
+from contextlib import suppress
+from threading import Lock
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+# These write a copy of a log, so that their end says nothing of the training.
+_COPIERS = frozenset({"cp", "rclone", "rsync", "scp", "sftp", "sftp-server", "sshd", "sshd-session"})
+# The share of time that looking through every process may take.
+_SEARCH_SHARE = 0.02
+
+
+class Writer:
+    """What is known of who writes a file. `is_alive` is None if no writer was ever found."""
+
+    pid: int | None = None
+    is_alive: bool | None = None
+
+    def look(self, *, has_grown: bool) -> None:
+        """Call it before reading, so that a writer's last words are in hand by the time it is gone."""
+
+
+class OpenFiles:
+    """Who writes what on this machine. One search serves every file, because it visits every process."""
+
+    def __init__(self) -> None:
+        self.searched = -float("inf")
+        self._rest = 0.0
+        self._writers: dict[str, list[Process]] = {}
+        self._lock = Lock()
+
+    def writers(self, path: str, since: float) -> list[Process] | None:
+        """As found by a search begun after `since`, or None if there has been none and none is due."""
+        # A search hangs with any file server that some process uses, so no other thread waits for it.
+        if (
+            self.searched < since
+            and time.monotonic() > self.searched + self._rest
+            and self._lock.acquire(False)
+        ):
+            try:
+                began, cpu = time.monotonic(), time.thread_time()
+                self._writers = _search()
+                self.searched, self._rest = began, min(5, (time.thread_time() - cpu) / _SEARCH_SHARE)
+            finally:
+                self._lock.release()
+        return self._writers.get(path, []) if self.searched >= since else None
+
+
+class ProcessWriter(Writer):
+    def __init__(self, open_files: OpenFiles, path: str) -> None:
+        self._open_files = open_files
+        self._path = path
+        self._processes: list[Process] = []
+        # A search is wanted that begins after this time.
+        self._wanted: float | None = -1e18
+        self._pause = 0.0
+
+    def look(self, *, has_grown: bool) -> None:
+        now = time.monotonic()
+        if self._processes and self._wanted is None and not all(map(_lives, self._processes)):
+            self._wanted = now  # a script may have gone on to its next command
+        elif has_grown and not self._processes and self._wanted is None:
+            self.is_alive = None
+            self._wanted = now + self._pause
+            self._pause = min(2 * self._pause + 1, 600)
+        if self._wanted is None or now < self._wanted:
+            return
+        found = self._open_files.writers(self._path, self._wanted)
+        if found is not None:
+            found = list(filter(_lives, found))
+            if found or self._processes:
+                self.is_alive, self._pause = bool(found), 0
+            self.pid = max(found, key=_memory).pid if found else None
+            self._processes, self._wanted = found, None
+
+
+def _search() -> dict[str, list[Process]]:
+    import psutil
+
+    writers = defaultdict(list)
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            # Only Linux tells a writer from a reader.
+            paths = {file.path for file in process.open_files() if getattr(file, "mode", "r") != "r"}
+            if paths and process.pid != os.getpid() and process.name() not in _COPIERS:
+                for path in paths:
+                    writers[path].append(process)
+    return writers
+
+
+def _lives(process: Process) -> bool:
+    import psutil
+
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def _memory(process: Process) -> int:
+    """The trainer is larger than the shell that started it, which has the same file open."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return int(process.memory_info().rss)
+    return 0
