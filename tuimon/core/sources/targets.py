@@ -94,17 +94,27 @@ class Targets:
         self.pipes: list[Pipe] = []
         self._hosts: dict[str, Files] = {}
         self._tee = tee
+        self._opened: dict[str, Target] = {}
 
     def open_all(self, texts: Sequence[str]) -> list[Target]:
         if self._tee and sum(map(_is_stream, texts)) != 1:
             raise TargetError("--tee keeps a copy of one stream: give `-` or one pipe to read")
         try:
-            return [self.open(text) for text in dict.fromkeys(texts)]
+            return list(map(self.open, texts))
         except BaseException:
             self.close()
             raise
 
     def open(self, text: str) -> Target:
+        if text not in self._opened:
+            self._opened[text] = self._open(text)
+        return self._opened[text]
+
+    def close(self) -> None:
+        for host in self._hosts.values():
+            host.close()
+
+    def _open(self, text: str) -> Target:
         try:
             if _is_stream(text):
                 return self._stream(text)
@@ -116,10 +126,6 @@ class Targets:
         except OSError as error:
             culprit = self._tee if error.filename == self._tee is not None else text
             raise TargetError(plain(f"{culprit}: {reason(error)}")) from None
-
-    def close(self) -> None:
-        for host in self._hosts.values():
-            host.close()
 
     def _stream(self, text: str) -> Target:
         if text == "-" and os.isatty(0):
