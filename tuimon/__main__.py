@@ -1,0 +1,5 @@
+import sys
+
+from tuimon.cli import main
+
+sys.exit(main())

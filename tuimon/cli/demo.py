@@ -1,0 +1,22 @@
+"""`tuimon demo`: simulated trainings in a temporary folder, watched like any other."""
+
+from __future__ import annotations
+
+import tempfile
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from tuimon.cli.monitor import show
+from tuimon.cli.options import add_theme
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_theme(parser)
+
+
+def run(args: Namespace) -> int:
+    from tuimon.demo import Demo
+
+    with tempfile.TemporaryDirectory(prefix="tuimon-demo-") as folder, Demo(Path(folder)).running():
+        args.paths = [folder]
+        return show(args, title="demo", state_key=None)

@@ -1,0 +1,102 @@
+"""The commands, and the flags that they share."""
+
+from __future__ import annotations
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import NoReturn
+
+from tuimon.cli.output import complain
+
+COMMANDS = {
+    "ls": "list the runs as a table, or as JSON",
+    "show": "print a report on each run: verdict, charts, events and the lines around a failure",
+    "check": "print each run's verdict, and exit 1 if any failed or stalled",
+    "watch": "print each new event as a line of JSON, and run a command for it",
+    "diff": "compare runs: the settings that differ, and each metric at the same step",
+    "export": "print every point and event as JSON or CSV",
+    "explain": "show how a file was read, and what was ignored",
+    "demo": "watch simulated trainings",
+    "completion": "print a completion script for a shell",
+}
+# What runs when no command is named.
+DEFAULT = "monitor"
+
+
+class UsageError(Exception):
+    """A wrong call or a missing path: one line for the user, and exit 2."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        complain(f"{message} (see {self.prog} --help)")
+        self.exit(2)
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when it is asked for, since that is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"tuimon {version('tuimon')}")
+        parser.exit()
+
+
+def parse(argv: list[str]) -> tuple[ModuleType, argparse.Namespace]:
+    """Only the chosen command is imported. Shared flags may stand before its name."""
+    shared = _Parser(prog="tuimon", add_help=False, allow_abbrev=False)
+    _add_shared_flags(shared)
+    rest = shared.parse_known_args(argv[: argv.index("--")] if "--" in argv else argv)[1]
+    name = rest[0] if rest and rest[0] in COMMANDS else DEFAULT
+    if name != DEFAULT:
+        argv.remove(name)
+    command, parser = command_parser(name)
+    return command, parser.parse_args(argv) if "--" in argv else parser.parse_intermixed_args(argv)
+
+
+def command_parser(name: str) -> tuple[ModuleType, argparse.ArgumentParser]:
+    if name == DEFAULT:
+        listing = "\n".join(f"  {command:<12}{summary}" for command, summary in COMMANDS.items())
+        parser = _Parser(
+            prog="tuimon",
+            usage="tuimon [COMMAND] [PATH ...] [options]",
+            description="Watch machine-learning training runs in the terminal, from their own logs.",
+            epilog=f"commands (each has its own --help):\n{listing}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    else:
+        summary = COMMANDS[name]
+        parser = _Parser(
+            prog=f"tuimon {name}", description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+        )
+    command = import_module(f"tuimon.cli.{name}")
+    command.add_arguments(parser)
+    _add_shared_flags(parser)
+    return command, parser
+
+
+def add_paths(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="PATH",
+        help="a folder, a file, HOST:PATH, or - for standard input (default: the current folder)",
+    )
+
+
+def add_theme(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--theme", choices=("dark", "light"), help="the colours (default: as last time)")
+
+
+def _add_shared_flags(parser: argparse.ArgumentParser) -> None:
+    flags = parser.add_argument_group("options of every command")
+    flags.add_argument("--slurm", action="store_true", help="add the logs of your SLURM jobs")
+    flags.add_argument("--tee", type=Path, metavar="FILE", help="keep a copy of piped input")
+    flags.add_argument("--ascii", action="store_true", help="draw with ASCII characters only")
+    flags.add_argument("--reveal-secrets", action="store_true", help="do not mask keys and passwords")
+    flags.add_argument("--debug-log", type=Path, metavar="FILE", help="record tuimon's own errors in detail")

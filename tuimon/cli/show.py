@@ -1,0 +1,137 @@
+"""`tuimon show`: a static report to paste into a chat."""
+
+from __future__ import annotations
+
+import time
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+
+from tuimon.cli.options import add_paths
+from tuimon.cli.output import Page
+from tuimon.cli.reading import monitoring, read_all, say_if_none
+from tuimon.core.analysis.metrics import held_out, metrics
+from tuimon.core.model import Event, Run
+from tuimon.core.monitor import Monitor
+from tuimon.core.plain import decode
+from tuimon.core.secrets import masked_text
+from tuimon.core.wording import count, number, plural, shortened
+from tuimon.ui.glyphs import EVENTS, STATUS
+
+_WIDTH = 100
+_METRICS, _EVENTS = 16, 20
+_LINES_BEFORE, _LINES_AFTER, _EXCERPT_BYTES = 12, 4, 1 << 14
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_paths(parser)
+
+
+def run(args: Namespace) -> int:
+    page = Page(args.ascii)
+    page.width = min(page.width, _WIDTH)
+    with monitoring(args) as monitor:
+        runs = read_all(monitor)
+        say_if_none(runs, args)
+        for place, each in enumerate(runs):
+            if place:
+                page.line()
+                page.line("─" * page.width, "muted")
+            symbol, style = STATUS[each.status]
+            page.line(f"{each.name}  ({each.path})", "heading")
+            page.line(f"{symbol} {each.verdict}", style)
+            _charts(page, each)
+            _figures(page, each)
+            _timeline(page, each)
+            if each.evidence and each.status in ("failed", "stalled"):
+                _excerpt(page, monitor, each.evidence, reveal_secrets=args.reveal_secrets)
+    return 0
+
+
+def _charts(page: Page, run: Run) -> None:
+    """The leading metric with its validation curves, then the first other score and the throughput."""
+    from tuimon.ui.chart import static_chart
+
+    curves = [metric for metric in metrics(run).values() if len(metric.series) > 1]
+    if not curves:
+        return
+    first = [curves[0], *held_out(run, curves[0])]
+    rest = [metric for metric in curves if metric not in first]
+    scores = [metric for metric in rest if metric.series.better and metric.series.split != "train"]
+    speeds = [metric for metric in rest if metric.series.role == "throughput"]
+    for together, height in ((first, 14), (scores[:1], 8), (speeds[:1], 8)):
+        if together:
+            page.line()
+            page.line(", ".join(metric.label for metric in together), "heading")
+            series = [device for metric in together for device in metric.devices]
+            for line in static_chart(series, page.width, height, ascii_only=page.ascii_only):
+                page.line(line)
+
+
+def _figures(page: Page, run: Run) -> None:
+    known = list(metrics(run).values())
+    if not known:
+        return
+    rows = [
+        (shortened(each.label, 40), number(each.last), number(each.best) if each.series.better else "")
+        for each in known[:_METRICS]
+    ]
+    page.line()
+    page.table([("metric", "last", "best"), *rows], right=(1, 2), styles=["heading", *[None] * len(rows)])
+    if len(known) > _METRICS:
+        page.line(f"and {plural(len(known) - _METRICS, 'other metric')}", "muted")
+
+
+def _timeline(page: Page, run: Run) -> None:
+    """The gravest events, and of each routine kind only the latest."""
+    latest = {event.kind: place for place, event in enumerate(run.events)}
+    gravity = list(EVENTS)
+    places = [
+        place
+        for place, event in enumerate(run.events)
+        if event.kind not in ("epoch", "eval", "best", "checkpoint") or latest[event.kind] == place
+    ]
+    gravest = sorted(places, key=lambda place: gravity.index(run.events[place].kind))[-_EVENTS:]
+    events = [run.events[place] for place in sorted(gravest)]
+    if not events:
+        return
+    rows = [_event_row(event, page.width - 42) for event in events]
+    page.line()
+    styles = ["heading", *(EVENTS[event.kind][1] for event in events)]
+    page.table([("event", "step", "time", ""), *rows], right=(1,), styles=styles)
+    if len(events) < len(run.events):
+        page.line(f"and {plural(len(run.events) - len(events), 'lesser event')}", "muted")
+
+
+def _event_row(event: Event, room: int) -> tuple[str, ...]:
+    clock = ""
+    with suppress(OverflowError, OSError, ValueError):
+        clock = "" if event.time is None else time.strftime("%b %d %H:%M", time.localtime(event.time))
+    repeats = f" ×{count(event.count)}" if event.count > 1 else ""
+    is_finding = EVENTS[event.kind][1] == "warn" and event.kind != "warning"
+    text = event.text if is_finding else shortened(event.text, max(20, room - len(repeats)))
+    return (
+        f"{EVENTS[event.kind][0]} {event.kind}",
+        "" if event.step is None else count(event.step),
+        clock,
+        text + repeats,
+    )
+
+
+def _excerpt(page: Page, monitor: Monitor, event: Event, *, reveal_secrets: bool) -> None:
+    if event.source is None or event.offset is None:
+        return
+    start = max(0, event.offset - _EXCERPT_BYTES)
+    page.line()
+    try:
+        text = monitor.log(event.source).read(start, event.offset - start + _EXCERPT_BYTES)
+    except OSError as error:
+        page.line(f"{event.source}: {error.strerror or error}", "warn")
+        return
+    place = text.count(b"\n", 0, event.offset - start)
+    lines = text.removesuffix(b"\n").split(b"\n")
+    page.line(event.source + (f":{event.line}" if event.line else ""), "heading")
+    for index in range(max(0, place - _LINES_BEFORE), min(len(lines), place + _LINES_AFTER + 1)):
+        # A progress bar shows its last frame.
+        line = decode(lines[index].rstrip(b"\r").rpartition(b"\r")[2])
+        line = shortened(line if reveal_secrets else masked_text(line), 3 * page.width)
+        page.line(f"> {line}" if index == place else f"  {line}", "bad" if index == place else None)

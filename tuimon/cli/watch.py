@@ -1,0 +1,66 @@
+"""`tuimon watch`: each new event as a line of JSON, with no screen."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import closing
+
+from tuimon.cli.hook import Hook
+from tuimon.cli.kinds import add_kinds, counts
+from tuimon.cli.options import UsageError, add_paths
+from tuimon.cli.output import complain
+from tuimon.cli.reading import monitoring, problems
+from tuimon.core.diagnosis.alerts import Alerts
+from tuimon.core.export import SCHEMA, event_fields, run_fields, strict_json
+from tuimon.core.wording import plural
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_paths(parser)
+    add_kinds(parser, default="all")
+    parser.add_argument(
+        "--exec", metavar="CMD", help="a shell command to run for each event, given its JSON on stdin"
+    )
+    parser.add_argument(
+        "--exec-timeout",
+        type=_seconds,
+        default=30,
+        metavar="SECONDS",
+        help="end CMD after this long (default: 30)",
+    )
+
+
+def run(args: Namespace) -> int:
+    if args.exec is not None and not args.exec.strip():
+        raise UsageError("--exec: the command is empty")
+    alerts, told = Alerts(), set[str]()
+    last, announced = None, False
+    with monitoring(args) as monitor, closing(Hook(args.exec, args.exec_timeout)) as hook:
+        while True:
+            snapshot = monitor.poll(0.02 if hook.is_busy else 1)
+            if snapshot is not last:
+                last, troubles = snapshot, problems(snapshot)
+                for problem in troubles:
+                    if problem not in told:
+                        complain(problem)
+                told = set(troubles)
+                for each, event in alerts.fresh(snapshot):
+                    if counts(args.on, each, event):
+                        line = strict_json({"schema": SCHEMA, **event_fields(event), "run": run_fields(each)})
+                        print(line, flush=True)
+                        hook.add(line + "\n")
+                if not announced and snapshot.loading is None:
+                    announced = True
+                    complain(f"watching {plural(len(snapshot.runs), 'run')}")
+            hook.tend()
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds > 0:
+        raise ArgumentTypeError(f"expected a positive number of seconds, not {text!r}")
+    return seconds

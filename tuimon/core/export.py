@@ -1,0 +1,168 @@
+"""Runs as JSON and CSV, written piece by piece so that a long run never has to fit in one string."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from tuimon.core.column import Floats
+from tuimon.core.model import Event, Run, Series
+from tuimon.core.plain import plain
+
+SCHEMA = 1
+CSV_COLUMNS = ("run", "run_id", "series", "role", "split", "device", "step", "epoch", "time", "value")
+
+_AXES = ("step", "epoch", "time")
+_PIECE = 1 << 15
+
+
+def json_pieces(runs: Sequence[Run]) -> Iterator[str]:
+    """Every point and every event."""
+    yield f'{{"schema": {SCHEMA}, "runs": ['
+    for place, run in enumerate(runs):
+        yield "," * bool(place) + "\n" + _opened({**run_fields(run), "config": _config(run)}) + '"series": ['
+        for position, series in enumerate(run.series):
+            yield "," * bool(position) + "\n" + _opened(_series_fields(series))
+            for axis in _AXES:
+                yield from _array(axis, getattr(series, axis), missing="null")
+                yield ", "
+            yield from _array("value", series.value, missing='"nan"')
+            yield "}"
+        yield f'],\n"events": {strict_json([event_fields(event) for event in run.events])}}}'
+    yield "]}\n"
+
+
+def summary_pieces(runs: Sequence[Run]) -> Iterator[str]:
+    """The same without events, and with a few figures in place of each series' points."""
+    yield f'{{"schema": {SCHEMA}, "runs": ['
+    for place, run in enumerate(runs):
+        series = [{**_series_fields(each), **_figures(each.value)} for each in run.series]
+        yield (
+            "," * bool(place)
+            + "\n"
+            + strict_json({**run_fields(run), "config": _config(run), "series": series})
+        )
+    yield "]}\n"
+
+
+def csv_pieces(runs: Sequence[Run]) -> Iterator[str]:
+    """One row for each point."""
+    yield ",".join(CSV_COLUMNS) + "\n"
+    for run in runs:
+        for series in run.series:
+            labels = _csv_cells(run.name, run.id, series.name, series.role, series.split, series.device or "")
+            for start in range(0, len(series), _PIECE):
+                part = slice(start, start + _PIECE)
+                axes = [_numbers(getattr(series, axis)[part], "", "") for axis in _AXES]
+                columns = [text.split(",") for text in (*axes, _numbers(series.value[part], "nan", ""))]
+                yield labels + ("\n" + labels).join(map(",".join, zip(*columns, strict=True))) + "\n"
+
+
+def strict_json(value: object) -> str:
+    """In ASCII, so that no control code and no broken character of a log gets through."""
+    return json.dumps(value, allow_nan=False)
+
+
+def run_fields(run: Run) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "name": run.name,
+        "path": run.path,
+        "status": run.status,
+        "cause": run.cause,
+        "verdict": run.verdict,
+        "first_line": run.first_line,
+        "last_line": run.last_line,
+        "step": _measure(run.step),
+        "total_steps": _measure(run.total_steps),
+        "progress": _measure(run.progress),
+        "eta_seconds": _measure(run.eta_seconds),
+        "job": asdict(run.job) if run.job else None,
+        "problems": run.problems,
+    }
+
+
+def event_fields(event: Event) -> dict[str, Any]:
+    return {
+        "kind": event.kind,
+        "line": event.line,
+        "step": _measure(event.step),
+        "time": _measure(event.time),
+        "count": event.count,
+        "text": event.text,
+        "source": event.source,
+    }
+
+
+def _series_fields(series: Series) -> dict[str, Any]:
+    return {"name": series.name, "role": series.role, "split": series.split, "device": series.device}
+
+
+def _config(run: Run) -> dict[str, Any]:
+    return {name: _value(value) if isinstance(value, float) else value for name, value in run.config.items()}
+
+
+def _figures(values: Floats) -> dict[str, Any]:
+    """The extremes are those of the finite values."""
+    low, high = values.min(initial=math.inf), values.max(initial=-math.inf)
+    if not (math.isfinite(low) and math.isfinite(high)):
+        finite = values[np.isfinite(values)]
+        low, high = finite.min(initial=math.inf), finite.max(initial=-math.inf)
+    return {
+        "count": len(values),
+        "last": _value(values[-1]) if len(values) else None,
+        "min": float(low) if low <= high else None,
+        "max": float(high) if low <= high else None,
+    }
+
+
+def _value(value: float) -> float | str:
+    return float(value) if math.isfinite(value) else str(float(value))
+
+
+def _measure(value: float | None) -> float | None:
+    if value is None or not math.isfinite(value):
+        return None
+    return int(value) if value == int(value) and abs(value) < 2**53 else float(value)
+
+
+def _opened(fields: dict[str, Any]) -> str:
+    """An object that more fields will follow."""
+    return strict_json(fields)[:-1] + ", "
+
+
+def _array(name: str, column: Floats, missing: str) -> Iterator[str]:
+    yield f'"{name}": ['
+    for start in range(0, len(column), _PIECE):
+        yield "," * bool(start) + _numbers(column[start : start + _PIECE], missing, '"')
+    yield "]"
+
+
+def _numbers(column: Floats, missing: str, quote: str) -> str:
+    """The values with commas between, each as short as it can be and still read back the same."""
+    finite = np.isfinite(column)
+    if np.isnan(column).all():
+        return ",".join([missing] * len(column))
+    is_whole = finite.all() and np.abs(column).max() < 2**53 and (column == np.floor(column)).all()
+    text = json.dumps((column.astype(np.int64) if is_whole else column).tolist(), separators=(",", ":"))[1:-1]
+    if finite.all():
+        return text
+    text = text.replace("-Infinity", f"{quote}-inf{quote}").replace("Infinity", f"{quote}inf{quote}")
+    return text.replace("NaN", missing)
+
+
+def _csv_cells(*texts: str) -> str:
+    """The opening cells of a row. An apostrophe keeps a spreadsheet from taking one for a formula."""
+    cells = [
+        f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text for text in map(plain, texts)
+    ]
+    row = io.StringIO()
+    csv.writer(row, lineterminator=",").writerow(cells)
+    return row.getvalue()
