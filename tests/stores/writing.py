@@ -64,24 +64,25 @@ def hparams(**settings):
 TF_HEADER = tf_record(field(1, 1.7e9) + field(3, "brain.Event:2"))
 
 
-def wandb_blocks(records):
-    """The pieces of a .wandb file that holds these records."""
-    yield WANDB_HEADER
+class WandbBlocks:
+    """Frames the records of one .wandb file, after its header."""
+
     room = BLOCK - len(WANDB_HEADER)
-    for record in records:
-        is_first = True
+
+    def framed(self, record):
+        data, is_first = b"", True
         while record or is_first:
-            if room < 7:
-                yield bytes(room)
-                room = BLOCK
-            chunk, record = record[: room - 7], record[room - 7 :]
+            if self.room < 7:
+                data, self.room = data + bytes(self.room), BLOCK
+            chunk, record = record[: self.room - 7], record[self.room - 7 :]
             kind = bytes([(2 if record else 1) if is_first else (3 if record else 4)])
-            yield struct.pack("<IH", zlib.crc32(kind + chunk), len(chunk)) + kind + chunk
-            room, is_first = room - 7 - len(chunk), False
+            data += struct.pack("<IH", zlib.crc32(kind + chunk), len(chunk)) + kind + chunk
+            self.room, is_first = self.room - 7 - len(chunk), False
+        return data
 
 
 def wandb_file(*records):
-    return b"".join(wandb_blocks(records))
+    return WANDB_HEADER + b"".join(map(WandbBlocks().framed, records))
 
 
 def items(values, key_field=2):

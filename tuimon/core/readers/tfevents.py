@@ -46,7 +46,9 @@ def _masked(crc: Checksums) -> Checksums:
 @lru_cache(maxsize=1 << 12)
 def _record_size(header: bytes) -> int:
     """0 if the length in the header fails its checksum."""
-    is_sound: bool = _masked(crc32c(header[:8])) == int.from_bytes(header[8:], "little")
+    is_sound: bool = len(header) == HEADER and _masked(crc32c(header[:8])) == int.from_bytes(
+        header[8:], "little"
+    )
     return is_sound * (HEADER + int.from_bytes(header[:8], "little") + FOOTER)
 
 
@@ -168,7 +170,7 @@ def _hyperparameters(values: Spans) -> Iterator[tuple[str, Setting]]:
 
 TFEVENTS = Format(
     name="TensorBoard",
-    claims=lambda path, head: "tfevents" in path.name,
+    claims=lambda path, head: ".tfevents." in path.name or bool(_record_size(head[:HEADER])),
     reader=EventsReader,
     kind="tracker",
     home=lambda path: path.parent,

@@ -63,8 +63,7 @@ class History:
         shown = np.array(
             [name not in axes and name not in epochs and name[:1] != "_" for name in names], bool
         )[which]
-        row = row[shown]
-        time, epoch = column("_timestamp")[row], column(*epochs)[row]
+        time, epoch = column("_timestamp")[row[shown]], column(*epochs)[row[shown]]
         self._curves.deal(names, which[shown], step[shown], time, value[shown], epoch)
 
     def _axis(self, name: str) -> str | None:

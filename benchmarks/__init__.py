@@ -1,0 +1,1 @@
+"""Measures tuimon beside its peers. Start with `python -m benchmarks --help`."""

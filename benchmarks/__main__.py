@@ -1,0 +1,57 @@
+"""Runs tuimon beside its peers and baselines, and prints the table of docs/performance.md."""
+
+import argparse
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+from benchmarks import reading, screen
+from benchmarks.bench import Bench
+from benchmarks.inputs import Inputs
+
+ROWS = {
+    "dense": reading.dense,
+    "chatty": partial(reading.one_shape, "chatty"),
+    "real": reading.real,
+    "tfevents": reading.tfevents,
+    "wandb": reading.wandb,
+    "first-chart": screen.first_chart,
+    "keys": screen.keys,
+    "following": screen.following,
+    "idle": screen.idle,
+}
+PARTS = {shape: partial(reading.one_shape, shape) for shape in reading.DENSE}
+
+
+def main() -> int:
+    known = ROWS | PARTS
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(known)} (default: all)")
+    parser.add_argument("--scale", type=float, default=1, help="multiply every size, and every cap on memory")
+    parser.add_argument("--repeats", type=int, default=3, help="runs to take the median of (default: 3)")
+    parser.add_argument(
+        "--real-logs", type=Path, metavar="FOLDER", help="real training logs, for the row `real`"
+    )
+    data = Path(tempfile.gettempdir(), "tuimon-benchmarks")
+    parser.add_argument(
+        "--data", type=Path, default=data, metavar="FOLDER", help=f"keeps the inputs (default: {data})"
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(known):
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+    bench = Bench(Inputs(arguments.data), arguments.scale, arguments.repeats, arguments.real_logs)
+    print("| Work | tuimon | Beside it | Target | Met |\n|---|---|---|---|---|")
+    missed = False
+    for name in arguments.rows or ROWS:
+        began = time.monotonic()
+        for row in known[name](bench):
+            print(row, flush=True)
+            missed |= row.met is False
+        print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,82 @@
+"""What every benchmark is given, and what it hands back."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.inputs import Inputs
+
+TUIMON = (sys.executable, "-m", "tuimon")
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the table. `met` is None where there is no target."""
+
+    work: str
+    tuimon: str
+    beside: str = ""
+    target: str = ""
+    met: bool | None = None
+
+    def __str__(self) -> str:
+        verdict = {True: "yes", False: "**no**", None: ""}[self.met]
+        return f"| {self.work} | {self.tuimon} | {self.beside} | {self.target} | {verdict} |"
+
+
+@dataclass(frozen=True)
+class Cost:
+    """CPU seconds of a process with its children, and the peak memory of the largest of them."""
+
+    seconds: float
+    megabytes: float
+    output: bytes = b""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
+
+
+@dataclass(frozen=True)
+class Bench:
+    inputs: Inputs
+    scale: float
+    repeats: int
+    real_logs: Path | None
+
+    def scaled(self, size: int) -> int:
+        return max(1, round(size * self.scale))
+
+    def medians(self, *measures: Callable[[], Cost]) -> list[Cost]:
+        """The measures take turns, so that a busy spell slows all of them alike."""
+        rounds = [[measure() for measure in measures] for _ in range(self.repeats)]
+        return [
+            Cost(
+                statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs), costs[0].output
+            )
+            for costs in zip(*rounds, strict=True)
+        ]
+
+
+def run(*command: str | Path) -> Cost:
+    with tempfile.TemporaryFile() as output, subprocess.Popen(command, stdout=output) as process:
+        cost = reap(process)
+        if process.returncode:
+            raise subprocess.CalledProcessError(process.returncode, command)
+        output.seek(0)
+        return Cost(cost.seconds, cost.megabytes, output.read())
+
+
+def reap(process: subprocess.Popen) -> Cost:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+
+
+def percentile(values: Sequence[float], share: float) -> float:
+    return sorted(values)[min(len(values) - 1, int(share * len(values)))]

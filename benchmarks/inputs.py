@@ -1,0 +1,107 @@
+"""The files that the benchmarks read. They are seeded, made once and kept."""
+
+import random
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from benchmarks import loggen
+from tests.stores import writing
+
+METRICS = ("train/loss", "train/lr", "train/grad_norm", "train/accuracy", "perf/tokens_per_second")
+WANDB_FILE = "wandb/offline-run-20250301_090000-bench/run-bench.wandb"
+
+
+class Inputs:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def log(self, shape: str, megabytes: float) -> Path:
+        return self._made(f"{shape}-{megabytes:g}.log", lambda path: _write(path, _log(shape, megabytes)))
+
+    def runs(self, count: int, megabytes: float) -> Path:
+        """Fifty different logs, over and over."""
+
+        def make(folder: Path) -> None:
+            logs = [b"".join(_log("kv", megabytes, seed)) for seed in range(min(count, 50))]
+            for index in range(count):
+                _write(folder / f"sweep{index // 50:02}/run{index:04}.log", [logs[index % len(logs)]])
+
+        return self._made(f"runs-{count}-{megabytes:g}", make)
+
+    def grown(self, log: Path, megabytes: float) -> Path:
+        """A real log, written again and again until it is that large."""
+        data = log.read_bytes().rstrip(b"\n") + b"\n"
+        copies = [data] * max(1, round(megabytes * 1e6 / len(data)))
+        return self._made(f"{log.stem}-{megabytes:g}{log.suffix}", lambda path: _write(path, copies))
+
+    def marked_runs(self, points: int, *marks: str) -> Path:
+        """A run for each mark, which names one of its five series. The first has that many points."""
+
+        def make(folder: Path) -> None:
+            for mark, length in zip(marks, (points // 5, *[20_000] * len(marks)), strict=False):
+                lines = (
+                    f"step={step} loss={a:.4f} {mark}={b:.3f} lr={c:.2e} acc={d:.3f} tok/s={e:.0f}\n".encode()
+                    for step, (a, b, c, d, e) in enumerate(islice(values(), length), 1)
+                )
+                _write(folder / f"run{marks.index(mark)}.log", lines)
+
+        return self._made(f"marked-{points}", make)
+
+    def tfevents(self, steps: int) -> Path:
+        """One record for each scalar, as PyTorch writes them."""
+        records = (
+            writing.tf_event(step, writing.scalar(tag, value), time=1.7e9 + step / 10)
+            for step, row in enumerate(islice(values(), steps))
+            for tag, value in zip(METRICS, row, strict=True)
+        )
+        name = "events.out.tfevents.1700000000.bench"
+        return self._made(
+            f"tfevents-{steps}", lambda to: _write(to / name, chain([writing.TF_HEADER], records))
+        )
+
+    def wandb(self, steps: int) -> Path:
+        rows = chain.from_iterable(wandb_step(*each) for each in enumerate(islice(values(), steps)))
+        records = chain([writing.run_record("bench")], rows, [writing.exit_record()])
+        blocks = chain([writing.WANDB_HEADER], map(writing.WandbBlocks().framed, records))
+        return self._made(f"wandb-{steps}", lambda folder: _write(folder / WANDB_FILE, blocks))
+
+    def _made(self, name: str, make: Callable[[Path], None]) -> Path:
+        path, unfinished = self.folder / name, self.folder / "unfinished"
+        if not path.exists():
+            shutil.rmtree(unfinished, ignore_errors=True)
+            make(unfinished / name)
+            (unfinished / name).rename(path)
+        return path
+
+
+def values() -> Iterator[tuple[float, ...]]:
+    """One value for each of `METRICS`, step after step."""
+    rng, step = random.Random(0), 0
+    while step := step + 1:
+        loss = (0.4 + 9 / (1 + step / 300) ** 0.4) * rng.lognormvariate(0, 0.05)
+        yield loss, 3e-4 / step**0.5, rng.lognormvariate(0.5, 0.9), 1 / (1 + loss), rng.gauss(48_000, 900)
+
+
+def wandb_step(step: int, row: Iterable[float], time: float | None = None) -> list[bytes]:
+    """The records that one `wandb.log` leaves: the row, and two updates of the summary."""
+    named = dict(zip(METRICS, row, strict=True))
+    clock = {"_step": step, "_runtime": step / 10, "_timestamp": time or 1.7e9 + step / 10}
+    runtime = {("_wandb", "runtime"): step // 10, "_runtime": step // 10}
+    return [writing.history(step, named, time=time), writing.summary(runtime), writing.summary(named | clock)]
+
+
+def _log(shape: str, megabytes: float, seed: int = 0) -> Iterator[bytes]:
+    size = 0
+    for line, _ in loggen.records(shape, random.Random(seed)):
+        if size >= megabytes * 1e6:
+            return
+        size += len(data := line.encode())
+        yield data
+
+
+def _write(path: Path, pieces: Iterable[bytes]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines(pieces)
