@@ -135,7 +135,8 @@ class Assembly:
         live = [
             entry
             for entry in self.entries.values()
-            if entry.run.status in ("running", "stalled", "unknown") and not entry.run.partial
+            if entry.run.problems
+            or (entry.run.status in ("running", "stalled", "unknown") and not entry.run.partial)
         ]
         self._next_tick = time.monotonic() + max(1, len(live) / _TICKS)
         self._stale |= dict.fromkeys(live)

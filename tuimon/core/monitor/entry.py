@@ -47,6 +47,7 @@ class Entry:
         self._merger = Merger()
         self._diagnostician = Diagnostician()
         self._made_from: object = None
+        self._faults: tuple[str, ...] = ()
 
     @property
     def sources(self) -> list[str]:
@@ -75,7 +76,7 @@ class Entry:
             last_write=_last_write(self.draft, files),
             job=job,
             writer_pid=next((life.writer_pid for life in lives if life.writer_pid), None),
-            problems=tuple(map(plain, problems)),
+            problems=tuple(map(plain, (*problems, *self._faults))),
             partial=is_partial,
         )
 
@@ -118,6 +119,7 @@ class Entry:
             return {}
         diagnosis = self._diagnostician.diagnose(self.draft, signs)
         if not self.is_summary:
+            self._faults = diagnosis.problems
             return {key: getattr(diagnosis, key) for key in (*_VERDICT, *_COURSE)}
         # A summary is too coarse to find events in, but it shows whether the run still lives.
         is_same = diagnosis.status == self.run.status == "running"

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from itertools import takewhile
+from collections.abc import Sequence
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from tuimon.core.plain import plain
 
 _SUFFIX = re.compile(r"(?<=.)\.(?:log|out|err|txt|csv|tsv|jsonl?|db)(?:\.gz)?$|(?<=.)\.gz$", re.IGNORECASE)
-# A file or folder with a name made of these words could belong to any run.
+# A file or folder with a name made of these words, or a hash, could belong to any run.
 _GENERIC = re.compile(
     r"(?:(?:train(?:ing|er)?|log|out(?:put)?|std(?:out|err)|nohup|console|main|run|metric|result|history|"
-    r"progress|state|file|event|summary|summaries|tb|tensorboard|lightning|wandb|mlrun|mlflow)s?(?:[._-]|$))+",
+    r"progress|state|file|event|summary|summaries|tb|tensorboard|lightning|wandb|mlrun|mlflow)s?(?:[._-]|$))+"
+    r"|[0-9a-f]{16,}",
     re.IGNORECASE,
 )
 
@@ -35,16 +36,18 @@ def short_names(runs: Sequence[Unnamed]) -> list[str]:
     """
     distinct = list(dict.fromkeys(runs))
     paths = [_parts(run.path) for run in distinct]
+    stemmed = [_stemmed(parts, run.title) for run, parts in zip(distinct, paths, strict=True)]
     levels = zip(*(parts[:-1] for parts in paths), strict=False)
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
-    forms: tuple[Callable[[Parts, str | None], Parts], ...] = (
-        lambda parts, title: _telling(_stemmed(parts, title), shared),
-        lambda parts, title: _stemmed(parts, title)[shared:],
-        lambda parts, title: (*parts[shared:], *filter(None, [title])),
+    everywhere = {part for part, uses in Counter(chain(*map(set, paths))).items() if uses == len(paths)}
+    forms = (
+        [_telling(parts, everywhere, is_alone=len(paths) == 1) for parts in stemmed],
+        [parts[shared:] for parts in stemmed],
+        [(*parts[shared:], *filter(None, [run.title])) for run, parts in zip(distinct, paths, strict=True)],
     )
     names: dict[Unnamed, str] = {}
     for form in forms:
-        tried = {run: _joined(form(parts, run.title)) for run, parts in zip(distinct, paths, strict=True)}
+        tried = dict(zip(distinct, map(_joined, form), strict=True))
         uses = Counter((tried | names).values())
         names |= {run: name for run, name in tried.items() if run not in names and uses[name] == 1}
     return _numbered([names.get(run) or tried[run] for run in runs])
@@ -60,15 +63,16 @@ def _stemmed(parts: Parts, title: str | None) -> Parts:
     return (*parts[:-1], title or _SUFFIX.sub("", parts[-1]))
 
 
-def _telling(parts: Parts, shared: int) -> Parts:
-    """Without generic names. If those are all that is left, the nearest folder that says something."""
-    telling = [index for index, part in enumerate(parts) if not _GENERIC.fullmatch(part)]
-    kept = [index for index in telling if index >= shared]
-    return tuple(parts[index] for index in kept or telling[-1:] or [-1])
+def _telling(parts: Parts, everywhere: set[str], *, is_alone: bool) -> Parts:
+    """Without generic names, or folders that every run has. A lone `train.log` is named for its folder."""
+    telling = [part for part in parts if not _GENERIC.fullmatch(part)]
+    if is_alone:
+        return tuple(telling[-1:]) or parts[-1:]
+    return tuple(part for part in telling if part not in everywhere or part is parts[-1]) or parts[-1:]
 
 
 def _joined(parts: Parts) -> str:
-    return plain("/".join(parts).replace(":/", ":", 1))
+    return plain("/".join(parts).replace(":/", ":", 1).removesuffix(":"))
 
 
 def _numbered(names: list[str]) -> list[str]:

@@ -17,6 +17,8 @@ from tuimon.core.sources.files import Files, ReadAt
 FINGERPRINT = 512
 # So many zeros in a row were never written: fewer can end a binary record or a UTF-16 character.
 HOLE = bytes(8)
+# Fewer bytes do not tell the encoding.
+_TELLING = 4
 _SNIFFED = 8192
 _STRIDE = 1 << 18
 _BOOKMARK_EVERY = 16 << 20
@@ -51,7 +53,7 @@ class Content:
     def open(self) -> Iterator[ReadAt]:
         with self.files.open(self.path) as raw:
             head = raw(0, FINGERPRINT)
-            if len(head) < len(codecs.BOM_UTF32):  # too early to tell the encoding
+            if len(head) < _TELLING:
                 yield lambda offset, length: b""
             elif head.startswith(_GZIP) or _encoding(head):
                 if not (self._decoded and self._decoded.is_of(head, raw)):
@@ -93,12 +95,21 @@ def _encoding(head: bytes) -> str | None:
     return None
 
 
+def _text_decoder(head: bytes) -> codecs.IncrementalDecoder | None:
+    encoding = _encoding(head)
+    # After a UTF-8 mark, bytes that are not UTF-8 pass through for the reader to make sense of.
+    errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+    return codecs.getincrementaldecoder(encoding)(errors) if encoding else None
+
+
 class _Cursor:
     """Decodes forwards, in pieces of bounded size however well the file was compressed."""
 
     def __init__(self, head: bytes) -> None:
         self.decoded = 0
         self.consumed = 0
+        # What has come so far, until it is enough to tell the encoding.
+        self._first: bytes | None = b""
         self._inflater = zlib.decompressobj(wbits=31) if head.startswith(_GZIP) else None
         self._text: codecs.IncrementalDecoder | None = None
 
@@ -114,10 +125,11 @@ class _Cursor:
                 self._inflater = zlib.decompressobj(wbits=31)
             data = self._inflater.decompress(data, 16 * _STRIDE)
             self.consumed -= len(self._inflater.unused_data or self._inflater.unconsumed_tail)
-        if not self.decoded and not self._text and (encoding := _encoding(data[:FINGERPRINT])):
-            # After a UTF-8 mark, bytes that are not UTF-8 pass through for the reader to make sense of.
-            errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
-            self._text = codecs.getincrementaldecoder(encoding)(errors)
+        if self._first is not None:
+            self._first = data = self._first + data
+            if len(data) < _TELLING:
+                return b""
+            self._first, self._text = None, _text_decoder(data[:FINGERPRINT])
         if self._text:
             data = self._text.decode(data).encode(errors="surrogateescape")
         self.decoded += len(data)

@@ -93,6 +93,8 @@ class Follower:
         self.is_waiting = False
         self._is_text = is_text
         self._waiting_since = 0.0
+        # Only a hole in bytes that have just been written may yet fill.
+        self._has_caught_up = False
         self._copied = 0
         self._zeros_end = 0
 
@@ -127,7 +129,7 @@ class Follower:
             stat = self.files.stat(part.content.path)
             with part.content.open() as read:
                 data = part.read_on(read, most)
-                if data and self._is_text and data[0] == 0 and self._skip_hole(read, stat, now):
+                if data and self._is_text and data[0] == 0 and self._skip_hole(read, now):
                     data = read(part.offset, most)
         except FileNotFoundError:
             return None
@@ -137,18 +139,19 @@ class Follower:
         if not whole and len(data) == most and not self._is_text and stat.size - part.offset > most:
             whole = data  # zeros inside a record, such as an image
         self.is_waiting = bool(data) and not whole
+        self._has_caught_up |= not whole
         part.stat = stat
         part.advance(whole)
         self.given += len(whole)
         return whole
 
-    def _skip_hole(self, read: ReadAt, stat: Stat, now: float) -> bool:
+    def _skip_hole(self, read: ReadAt, now: float) -> bool:
         """Pass over zeros that have bytes after them, once they have had time to fill."""
         part = self.part
         end = self._zeros_end = end_of_zeros(read, max(part.offset, self._zeros_end))
         if not read(end, 1):
             return False
-        if part.offset and now - min(self._waiting_since, stat.modified) < PATIENCE:
+        if self._has_caught_up and part.offset and now - self._waiting_since < PATIENCE:
             return False
         end = end_of_zeros(read, part.offset)
         part.advance(bytes(min(end - part.offset, FINGERPRINT)))
