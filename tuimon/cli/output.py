@@ -37,7 +37,7 @@ class Page:
         self.ascii_only = ascii_only or lacks_unicode()
         self.is_terminal = sys.stdout.isatty()
         self.width = shutil.get_terminal_size().columns if self.is_terminal else 100
-        self._coloured = (
+        self.coloured = (
             self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         )
 
@@ -67,7 +67,7 @@ class Page:
             from tuimon.ui.glyphs import ASCII
 
             text = text.translate(ASCII)
-        return f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if style and self._coloured else text
+        return f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if style and self.coloured else text
 
 
 def width_of(text: str) -> int:

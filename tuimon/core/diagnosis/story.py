@@ -12,6 +12,7 @@ from tuimon.core.draft import Note
 from tuimon.core.model import Cause, Event, EventKind
 from tuimon.core.plain import plain
 from tuimon.core.secrets import masked_text
+from tuimon.core.vocabulary import phrases
 from tuimon.core.wording import shortened
 
 ROWS_PER_KIND = 128
@@ -91,6 +92,8 @@ class Story:
             case "checkpoint":
                 self._save(note)
                 self.pauses.append(note)
+                if phrases.is_closing(note.text) or phrases.is_loose_closing(note.text):
+                    self.closings.append((note, len(self.launches)))
             case "pause":
                 self.pauses.append(note)
             case "finish" | "recap":
@@ -107,6 +110,8 @@ class Story:
                 self._suspect(note, note.cause or "exception", sure=True)
             case "warning" | "error":
                 self._fold(note.kind, note, note.count)
+                if note.cause:
+                    self._suspect(note, note.cause, sure=False)
 
     def _launch(self, note: Note) -> None:
         """Ranks repeat the announcement, and a resume says that training starts too."""

@@ -1,0 +1,111 @@
+"""How logs word a death, an error or a warning.
+
+Each line is one expression, matched in lower case. Every gap is bounded, to keep matching linear.
+"""
+
+from tuimon.core.model import Cause
+
+# Where a line fits several, the first wins.
+SIGNATURES: dict[Cause, str] = {
+    "time_limit": r"""
+        due to time limit|job killed: (?:walltime|cput)|term_runlimit|reason: +deadlineexceeded
+        job .{0,40}exceeded .{0,20}(?:time|wall ?clock) limit|exceeded hard wallclock
+    """,
+    "preempted": r"""
+        due to (?:preemption|job requeue)|term_preempt
+        \b(?:job|pod|instance) (?:\w{2,5} ){0,2}(?:preempted|evicted)
+        spot (?:instance )?(?:interruption|termination) notice
+    """,
+    "oom": r"""
+        out of (?:host |device |gpu |shared )?memory|outofmemory|memoryerror\b|error_out_of_memory
+        _alloc_failed|std::bad_alloc|can(?:'t|not) allocate memory|cpuallocator: not enough memory
+        resourceexhaustederror|resource[_ ]exhausted: .{0,80}(?:oom|allocat|memory)
+        oom[-_ ]?kill(?: event|ed\b)|\boom (?:when allocating|during optim)
+        due to the node running low on memory
+        exceeded (?:job|step) memory limit|term_memlimit|job killed: v?mem
+        (?:unable to allocate|insufficient) shared memory
+        (?:显存|内存)(?:不足|溢出)
+    """,
+    "disk_full": r"""
+        no space left on device|disk quota exceeded|not enough space on the disk
+        pytorchstreamwriter failed|\bunexpected pos \d
+        (?:磁盘|设备上?)(?:空间不足|没有空间)
+    """,
+    "cuda": r"""
+        \b(?:cuda|hip|cudnn|cublas|cusolver) (?:runtime )?(?:error|failure)(?::| \(?\d| at )
+        device-side assert|illegal memory access|unspecified launch failure|acceleratorerror
+        (?:cublas|cudnn)_status_(?!success)|cuda_error_(?:illegal|launch|ecc)
+        uncorrectable (?:ecc|nvlink)|fallen off the bus
+    """,
+    "nccl": r"""
+        nccl (?:error|timeout|communicator was aborted|operations? .{0,30}(?:failed|timed out))
+        \bnccl[a-z]{1,20}error|distbackenderror|collective operation timeout|watchdog got stuck
+    """,
+    "nan": r"""
+        loss scale already at minimum|minimum loss scale reached|floatingpointerror|nanlossduringtraining
+        \b(?:nan|non-?finite|diverged|exploded|invalid loss)\b.{0,60}\b(?:stopp|abort|exit|terminat)ing\b
+        \b(?:stopp(?:ing|ed)|abort(?:ing|ed)|exiting)\b.{0,40}\bnan\b|model diverged with loss
+    """,
+    "interrupted": r"""
+        keyboard ?interrupt|\binterrupted by (?:the )?user|training (?:was )?interrupted
+        exiting from training early
+        (?:received|caught|got) (?:signal:? )?(?:sigint\b|2(?: death|$))|signals\.sigint|\(sigint\)|: sigint\)
+        exit (?:code|status):? 130\b
+        (?:用户|训练被?)中断
+    """,
+    "killed": r"""
+        ^(?:killed|terminated|已杀死)(?::? \d{1,2})?$|[\])]killed$
+        \d (?:killed|terminated|已杀死)(?: {2}|$| \S{0,80}python)
+        line \d{1,6}: +\d{1,8} (?:killed|terminated)|^\[\d{1,3}\][+-]? +killed|^zsh: killed
+        \*\*\* (?:job|step) .{1,120} cancelled|tasks? \S{1,20}: (?:killed|terminated)|\bnode failure on
+        job killed:|term_(?:owner|admin)|killed by signal:? (?:killed|terminated|9|15)
+        death signal|got signal:|(?:received|caught) (?:signal:? )?sig(?:term|kill)|sigterm received
+        (?:with|on) signal:? (?:sig(?:kill|term)|9\b|15\b)|died with <signals\.sig(?:kill|term)
+        (?:failed \(exitcode|return code|exit code|exit status)[ :=]{1,3}(?:-9|-15|137|143)\b
+    """,
+    "exception": r"""
+        segmentation fault|\bsegfault|core dumped|^aborted$|(?:^|\d )(?:bus error|illegal instruction)
+        fatal python error|terminate called|\bcheck failed:|\.py: error:|^execution halted
+        thread '.{1,40}' panicked|^stack traceback:|error executing job with overrides
+        failed \(exitcode|exited on signal|mpi_abort was invoked|process to finish\W{1,5}\(failed
+        (?:exit(?:s|ed)?|finished) with (?:non-zero|(?:exit |return )(?:code|status)[ :=]{1,3}-?[1-9])
+        ^\W{0,4}training (?:failed|crashed)|训练失败
+    """,
+}
+# With these, a signature tells of a recovery, or of start-up noise.
+SURVIVED = r"""
+    \b(?:skip(?:ping|ped)?|retry(?:ing)?|recover(?:ing|ed)?|ignor(?:ing|ed)|fall(?:ing)? ?back|continuing)\b
+    \b(?:will restart|trying (?:again|batch|with)|reducing|halving|decreasing|not a failure)\b
+    ran out of memory with exception|\bcuinit\b|failed to allocate .{0,60}from device|跳过|重试
+"""
+# Before a signature, these make it a word of advice.
+ADVICE = r"\b(?:if|avoid|prevent|in case|may|might|could|unless|otherwise|no)\b"
+# How a launcher or a peer reports a death that happened elsewhere.
+ECHO = r"""
+    childfailederror|calledprocesserror|process(?:raised|exited)exception|raytaskerror|systemexit
+    exitcode|(?:exit|return) (?:code|status)|non-zero|core dumped|^aborted|terminate called|mpi_abort
+    connection (?:closed|reset) by|broken ?pipe|eoferror|exited unexpectedly|distnetworkerror
+    \*\*\* step|tasks? \S{1,20}: terminated|error executing job|training (?:failed|crashed)|process to finish
+"""
+# The last line of a traceback, in its own case. A decimal after the colon makes it a metric.
+EXCEPTION = (
+    r"^(?:[a-z_][\w.]{0,120}\.)?(?:\w{1,60}(?:Error|Exception|Interrupt)|Exception|SystemExit|StopIteration)"
+    r"(?:\([\w.]{1,60}\))?(?:$|:(?!\s{0,9}[-+]?(?:\d{0,9}\.\d|nan\b)))"
+)
+ABOUT_NAN = r"\b(?:nans?|non-?finite|not finite)\b"
+BAD_LOSS = r"""
+    \bloss (?:is|became|has become) (?:nan|inf|non-?finite)\b
+    \b(?:nan|non-?finite) (?:in )?loss (?:detected|encountered)
+"""
+ASIDE = r"""
+    exception ignored (?:in|on|while)|exception in (?:thread|callback)|exception was never retrieved
+    --- logging error ---|error in (?:atexit|sys\.excepthook)
+"""
+ERROR = r"""
+    (?:^\W{0,3}|: )(?:fatal(?: error)?|error|错误)[\]:：!](?!\s{0,9}[-+]?(?:\d{0,9}\.\d|\d{1,3}%|nan\b))
+    ^error (?:in|while|during)\b
+"""
+WARNING = r"""
+    (?:^|[\s\[:*(])(?:[a-z]{0,30}warning[\]:!]|warn[\]:])|^\W{0,3}warning\b|nccl warn|警告
+    \boverflow(?:!| detected)|gradient overflow|\b(?:nan|non-?finite)\b[^:=|,]{0,30}\b(?:detected|encountered)
+"""
