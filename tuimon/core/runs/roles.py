@@ -39,11 +39,12 @@ def cast(draft: Draft, settings: Settings) -> Draft:
 
 
 def main_loss(series: Sequence[Series]) -> str | None:
-    """The name of the training objective."""
+    """The name of the training objective. A reader that has seen the lines knows best."""
     ranked = [
         (rank, -len(each), index, each.name)
         for index, each in enumerate(series)
-        if each.split == "train" and (rank := names.loss_rank(each.name)) is not None
+        if each.split == "train"
+        and (rank := -1 if each.role == "loss" else names.loss_rank(each.name)) is not None
     ]
     return min(ranked)[-1] if ranked else None
 
@@ -53,7 +54,7 @@ def _role(series: Series, loss: str | None) -> Role:
         return "metric"
     if series.name == loss:
         return "loss"
-    if series.role != "metric":
+    if series.role in ("lr", "throughput"):
         return series.role
     if names.is_lr(series.name):
         return "lr"

@@ -8,44 +8,49 @@ from functools import lru_cache
 from tuimon.core.model import Better, Split
 
 
-def _set(words: str) -> frozenset[str]:
+def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
 SPLITS: dict[str, Split] = {
-    **dict.fromkeys(_set("train training trn tr trainset 训练"), "train"),
+    **dict.fromkeys(word_set("train training trn tr trainset 训练"), "train"),
     **dict.fromkeys(
-        _set("val valid validation validating validate vali dev eval evaluation evaluating evaluate"), "val"
+        word_set("val valid validation validating validate vali dev eval evaluation evaluating evaluate"),
+        "val",
     ),
-    **dict.fromkeys(_set("cv vld va valset devset holdout heldout 验证 评估"), "val"),
-    **dict.fromkeys(_set("test testing tst te testset 测试"), "test"),
+    **dict.fromkeys(word_set("cv vld va valset devset holdout heldout 验证 评估"), "val"),
+    **dict.fromkeys(word_set("test testing tst te testset 测试"), "test"),
 }
-LOSSES = _set("loss losses 损失")
+LOSSES = word_set("loss losses 损失")
 # Other names for the objective, from the surest to the least sure.
 LOSS_ALIASES = (
-    _set("cost xent logloss mlogloss crossentropy nll ce bce objective obj criterion elbo"),
-    _set("ppl perplexity"),
-    _set("mse rmse mae l1 l2 err error bpc bpb"),
+    word_set("cost xent logloss mlogloss crossentropy nll ce bce objective obj criterion elbo"),
+    word_set("ppl perplexity"),
+    word_set("mse rmse mae l1 l2 err error bpc bpb"),
 )
 # A loss that is called only this is the whole loss, not a part of it.
-WHOLE = _set("total tot overall all avg average mean running batch current cur epoch step iter lm sum")
-NOT_A_LOSS = _set("scale scaler scaling weight weights coef coeff factor lambda fn type best min max std")
-TIMES = _set(
+WHOLE = word_set("total tot overall all avg average mean running batch current cur epoch step iter lm sum")
+NOT_A_LOSS = word_set("scale scaler scaling weight weights coef coeff factor lambda fn type best min max std")
+TIMES = word_set(
     "time times timer sec secs second seconds ms elapsed eta duration dur dt wall walltime runtime latency "
     "remaining remain hours minutes took spent reader 时间 耗时 用时"
 )
-THROUGHPUTS = _set("throughput thoughput thrpt speed fps sps tps ips wps ups qps tgs 速度")
-REWARDS = _set("reward rewards rew return returns 奖励")
+THROUGHPUTS = word_set("throughput thoughput thrpt speed fps sps tps ips wps ups qps tgs 速度")
+REWARDS = word_set("reward rewards rew return returns 奖励")
 # Scores of quality, which a line of their own most often reports for held-out data.
-HIGHER = _set(
+HIGHER = word_set(
     "acc accuracy accu f1 auc auroc aucroc auprc ap map ar precision prec recall bleu rouge meteor cider "
     "iou miou dice psnr ssim top em match ndcg mrr hr hit hits score r2 mcc pearson spearman correlation "
     "准确率 精度 正确率 召回率"
 )
-LOWER = _set("wer cer ler ter fid kid lpips eer mape")
-KNOWN = frozenset().union(LOSSES, *LOSS_ALIASES, THROUGHPUTS, REWARDS, HIGHER, LOWER, _set("lr norm gnorm kl"))
+LOWER = word_set("wer cer ler ter fid kid lpips eer mape")
+KNOWN = frozenset().union(
+    LOSSES, *LOSS_ALIASES, THROUGHPUTS, REWARDS, HIGHER, LOWER, word_set("lr norm gnorm kl")
+)
 
-_CHINESE = "|".join(sorted((w for w in (*SPLITS, *KNOWN, *TIMES, "学习率") if not w.isascii()), key=len)[::-1])
+_CHINESE = "|".join(
+    sorted((w for w in (*SPLITS, *KNOWN, *TIMES, "学习率") if not w.isascii()), key=len)[::-1]
+)
 _WORD = re.compile(rf"{_CHINESE}|m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")
 _COMPOUND = re.compile(r"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)(loss|acc|accuracy|ppl)")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
@@ -98,11 +103,11 @@ def is_throughput(name: str) -> bool:
 
 def is_lr(name: str) -> bool:
     parts = words(name)
-    return "lr" in parts and _set("loss decay scale mult multiplier factor ratio").isdisjoint(parts)
+    return "lr" in parts and word_set("loss decay scale mult multiplier factor ratio").isdisjoint(parts)
 
 
 def is_reward(name: str) -> bool:
-    return not REWARDS.isdisjoint(words(name)) and _set("std min max loss len").isdisjoint(words(name))
+    return not REWARDS.isdisjoint(words(name)) and word_set("std min max loss len").isdisjoint(words(name))
 
 
 def loss_rank(name: str) -> int | None:
@@ -116,7 +121,9 @@ def loss_rank(name: str) -> int | None:
     if not LOSSES.isdisjoint(parts):
         others = set(parts) - LOSSES
         return 0 if not others else 1 if others <= WHOLE else 2
-    return next((3 + rank for rank, aliases in enumerate(LOSS_ALIASES) if not aliases.isdisjoint(parts)), None)
+    return next(
+        (3 + rank for rank, aliases in enumerate(LOSS_ALIASES) if not aliases.isdisjoint(parts)), None
+    )
 
 
 def better(name: str) -> Better | None:

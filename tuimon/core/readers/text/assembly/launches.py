@@ -1,0 +1,124 @@
+"""Decides what it means when the backbone's counter does not simply go on."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from math import isnan, nan
+from typing import NamedTuple
+
+from tuimon.core.draft import NoteKind
+from tuimon.core.readers.text.assembly.layout import Layout
+
+
+class Point(NamedTuple):
+    """A row of the backbone. `count` is its step as printed, or its epoch where it has no step."""
+
+    offset: int
+    count: float
+    epoch: float
+    value: float
+    steps: float = nan
+    epochs: float = nan
+
+
+@dataclass
+class Launch:
+    """One run, as far as its backbone has come."""
+
+    first: Point
+    last: Point
+    # Its settings stand after this offset and before its first point.
+    preamble: int
+    # What is added to the printed count, and what each epoch adds to that if the count wraps.
+    base: float = 0
+    epoch_length: float = 0
+    # The count has wrapped, but the printed epoch has not yet followed.
+    awaits_epoch: bool = False
+    last_row: int = 0
+    is_interleaved: bool = False
+    # Where the count went back, and whether the log said so itself.
+    resumes: list[tuple[int, bool]] = field(default_factory=list)
+
+
+class Turn(Enum):
+    CARRY_ON = auto()
+    WRAP = auto()
+    NEW_RUN = auto()
+    RESUME = auto()
+    # An earlier point, printed again as a summary.
+    REPRINT = auto()
+
+
+def other_process(launches: Sequence[Launch], current: int, point: Point, layout: Layout) -> int | None:
+    """The run that this point carries on, where two processes write in turn."""
+    if launches[current].epoch_length or point.count <= launches[current].first.count:
+        return None
+    recent = range(len(launches) - 1, max(-1, len(launches) - 5), -1)
+    return next((n for n in recent if 0 < point.count - launches[n].last.count <= 1.5 * layout.stride), None)
+
+
+def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKind], is_bar: bool) -> Turn:
+    """`between` is what the log has said since the run's last point; `start` is any sign of a launch."""
+    first, last = run.first, run.last
+    opened, resumed = "start" in between, "resume" in between
+    # People tell a fresh start from a new epoch by whether the loss is back where it began.
+    is_fresh = not abs(point.value - last.value) < abs(point.value - first.value)
+    if layout.axis == "position":
+        if point.epoch < last.epoch:
+            return Turn.NEW_RUN if point.epoch <= first.epoch else Turn.RESUME
+        restarted = opened and is_fresh and not resumed and not point.epoch > first.epoch
+        return Turn.NEW_RUN if restarted else Turn.CARRY_ON
+    if point.count > last.count:
+        return Turn.CARRY_ON
+    if "recap" in between and not opened and point.count < last.count and not point.epoch > last.epoch:
+        return Turn.REPRINT
+    may_wrap = layout.axis == "step" and (bool(run.epoch_length) or not last.epoch >= first.epoch + 2)
+    fall = last.count - point.count
+    if may_wrap and point.epoch > last.epoch:
+        wraps = (
+            fall > 0 or (point.count <= first.count and not run.awaits_epoch) or point.count == point.steps
+        )
+        return Turn.WRAP if wraps else Turn.CARRY_ON
+    went_back = point.epoch < last.epoch and (bool(run.epoch_length) or fall > 0)
+    broke = opened or resumed or "exception" in between or "fatal" in between
+    is_slip = fall <= layout.stride * 2 or fall <= min(layout.stride * 10, last.count / 20)
+    if layout.axis == "epoch" and fall:
+        is_slip = fall <= layout.stride and point.count > first.count
+    ended = fall > 0 and last.count >= last.steps
+    if not broke and not went_back and is_slip and not ended:
+        return Turn.CARRY_ON
+    is_early = point.count - first.count <= (0 if resumed or not is_fresh else fall / 10)
+    if may_wrap and not (opened or resumed or went_back) and (is_early or point.count <= layout.stride):
+        is_unlabelled = isnan(point.epoch) and (bool(run.epoch_length) or not is_fresh)
+        if is_unlabelled or (is_bar and (ended or not is_fresh)):
+            return Turn.WRAP
+    if is_early and not (run.epoch_length and point.epoch > first.epoch) and (fall or opened or went_back):
+        return Turn.NEW_RUN
+    return Turn.RESUME if fall or went_back else Turn.CARRY_ON
+
+
+def wrap(run: Launch, point: Point, layout: Layout) -> None:
+    last = run.last
+    is_total_sound = last.count <= last.steps
+    run.epoch_length = last.steps if is_total_sound else last.count + layout.stride * (run.first.count == 0)
+    run.base += run.epoch_length * (point.epoch - last.epoch if point.epoch > last.epoch + 1 else 1)
+    run.awaits_epoch = point.epoch == last.epoch
+
+
+def total_steps(run: Launch, layout: Layout, is_global: bool) -> float:
+    """NaN unless the printed totals add up to that of the whole run."""
+    first, last = run.first, run.last
+    if layout.axis == "epoch":
+        return last.epochs if first.epoch > 0 else nan
+    if layout.axis == "position":
+        return nan
+    if not run.epoch_length and (is_global or isnan(last.epoch) or last.epoch > first.epoch):
+        return last.steps
+    epochs_left = (
+        last.epochs - last.epoch - (first.epoch == 0 and last.epoch < last.epochs) + (not run.awaits_epoch)
+    )
+    return (
+        run.base + (run.epoch_length if isnan(last.steps) and run.epoch_length else last.steps) * epochs_left
+    )

@@ -1,0 +1,111 @@
+"""Chooses which of a run's curves are series, and settles their splits, devices and names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tuimon.core.model import Series, Split
+from tuimon.core.readers.text.assembly.curves import Curve
+from tuimon.core.readers.text.assembly.launches import Launch
+from tuimon.core.vocabulary import names
+
+# Ranks that agree on so many first points print the same values.
+_POINTS_COMPARED = 16
+
+
+@dataclass(frozen=True)
+class Candidate:
+    curve: Curve
+    # One for each device, the lowest first.
+    series: Sequence[Series]
+    varies: bool
+
+
+def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_epoch: bool) -> list[Series]:
+    points = max((len(each.series[0]) for each in candidates if each.curve is backbone), default=0)
+    held_out = {names.bare(each.curve.measure.name) for each in candidates if not each.curve.is_training}
+    shown: dict[tuple[str, Split], list[Series]] = {}
+    by_size = sorted(candidates, key=lambda each: (each.curve is not backbone, -len(each.series[0])))
+    placed: dict[Curve, list[Series]] = {}
+    for candidate in by_size:
+        curve, size = candidate.curve, len(candidate.series[0])
+        name, split = curve.measure.name, curve.measure.split or "train"
+        is_rare = by_epoch or 2 * size <= points
+        if (
+            _scores_an_evaluation(curve, backbone, is_rare, 2 * size <= points)
+            and names.bare(name) not in held_out
+        ):
+            split = "val"
+        if curve is not backbone and why_hidden(candidate, split, launch, backbone):
+            continue
+        if (name, split) in shown:
+            # A second line with the same name is a summary. Printed once, it is no curve.
+            kind = curve.signature.lead or (
+                "per epoch" if curve.signature.counters == ("epoch",) else "summary"
+            )
+            name = f"{name} ({kind})"
+            if size < 2 or (name, split) in shown:
+                continue
+        is_loss = curve is backbone and (names.loss_rank(name) is not None or not curve.measure.is_named)
+        role = "loss" if is_loss and split == "train" else curve.measure.role
+        series = [replace(each, name=name, split=split, role=role) for each in _devices(candidate.series)]
+        shown[name, split] = placed[curve] = series
+    return [each for candidate in candidates for each in placed.get(candidate.curve, ())]
+
+
+def why_hidden(candidate: Candidate, split: Split, launch: Launch, backbone: Curve) -> str | None:
+    curve, series = candidate.curve, candidate.series[0]
+    signature, size = curve.signature, len(series)
+    assert series.offset is not None
+    before, until = np.searchsorted(series.offset, (launch.first.offset, launch.last.offset + 1)).tolist()
+    amid = until - before
+    is_known = _is_known(curve.measure.name) or curve.measure.role != "metric"
+    if not is_known and not candidate.varies and size >= 3:
+        return "it never changes"
+    if not set(curve.tables).isdisjoint(backbone.tables):
+        return None
+    if not curve.measure.is_named:
+        return None if split != "train" and signature.counters and size > 1 else "it has no name"
+    if before == size and not signature.counters:
+        return "it comes only before training"
+    is_line_known = is_known or any(
+        _is_known(each.name) or each.role != "metric" for each in signature.measures
+    )
+    if is_line_known and split != "train":
+        return None
+    repeats = len(launch.resumes) if before else 0
+    if is_line_known and (amid > repeats or (signature.counters and size > 1 and before < size)):
+        return None
+    recurs = amid >= repeats + (2 if signature.counters or split != "train" else 3) and 2 * amid >= size
+    return None if recurs and candidate.varies else "it does not recur during training"
+
+
+def _is_known(name: str) -> bool:
+    return names.is_known(name) or names.is_throughput(name)
+
+
+def _scores_an_evaluation(curve: Curve, backbone: Curve, is_rare: bool, is_rarer: bool) -> bool:
+    """A line of scores with no loss and no split, apart from the training line, reports on held-out data."""
+    line = [measure.name for measure in curve.signature.measures]
+    scores = [name for name in line if names.better(name) and not names.is_reward(name)]
+    if curve.measure.split or not is_rare or not scores or names.is_time(curve.measure.name):
+        return False
+    if not set(curve.tables).isdisjoint(backbone.tables) or names.is_reward(backbone.measure.name):
+        return False
+    if any(names.loss_rank(name) in (0, 1, 2) or names.is_lr(name) for name in line):
+        return False
+    # Accuracy that is printed as often as the loss is most often the training batch's.
+    return is_rarer or not all({"acc", "accuracy"} & set(names.words(name)) for name in scores)
+
+
+def _devices(series: Sequence[Series]) -> Iterator[Series]:
+    first = series[0].value[:_POINTS_COMPARED]
+    for other in series[1:]:
+        shared = min(len(first), len(other))
+        if not np.array_equal(first[:shared], other.value[:shared], equal_nan=True):
+            yield from series
+            return
+    yield replace(series[0], device=None)

@@ -1,0 +1,1 @@
+"""Works out, from one sample, what the numbers of a line shape mean."""

@@ -1,0 +1,204 @@
+"""Runs one sample line through the stages: prefix, bar, clutter, pairs, places, measures."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from tuimon.core.readers.text.meaning import measures
+from tuimon.core.readers.text.meaning.clutter import parts, take_bar, take_clutter
+from tuimon.core.readers.text.meaning.columns import Header, read_box_row, read_header, read_row
+from tuimon.core.readers.text.meaning.line import TAKEN, Line, Number, Span
+from tuimon.core.readers.text.meaning.pairs import Pair, find_pairs
+from tuimon.core.readers.text.meaning.places import Places, find_places
+from tuimon.core.readers.text.meaning.plan import Heading, Plan, Signature
+from tuimon.core.readers.text.meaning.prefixes import Prefix, take_prefix
+from tuimon.core.readers.text.meaning.stamps import Stamp
+from tuimon.core.settings import Settings
+from tuimon.core.vocabulary import counters, names, phrases
+
+_LETTER = re.compile(r"[^\W\d_]")
+_FRAME = re.compile(r' *File "[^"]*", line \d')
+_SETTING = re.compile(r"[^\W\d].{0,120}?(?:[:=：|]|\.{3})|^\W*[}\])],?$|(?:^| )--\w")
+_LAYER = re.compile(r" +\(\w+\): \w+|\s*[A-Z]\w+\(.*\w=.*\)$")
+_OVER = re.compile(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
+
+
+@dataclass
+class Meaning:
+    """What lines of one shape hold, and how they bear on their neighbours."""
+
+    plans: list[Plan] = field(default_factory=list)
+    # Numbers inside names, as in `top5`: lines that differ in them are different shapes after all.
+    name_slots: list[int] = field(default_factory=list)
+    stamp: Stamp | None = None
+    device: Number | None = None
+    header: Header | None = None
+    heading: Heading = field(default_factory=Heading)
+    # Its numbers may be named by a header.
+    is_row: bool = False
+    # It may take a split or a section from the heading above, and does not end that heading's reach.
+    is_dependent: bool = False
+    is_boxed: bool = False
+    is_note: bool = False
+    # A traceback's `File "...", line 3`, which the line of source follows.
+    is_frame: bool = False
+    is_setting: bool = False
+    lists_settings: bool = False
+    marks: list[tuple[Span, str]] = field(default_factory=list)
+
+
+def messages(text: str) -> Iterator[tuple[str, str | None]]:
+    """Each message of a line without its prefix, and its level."""
+    for start, end in parts(text):
+        prefix = take_prefix(Line(text, {}, TAKEN * start + text[start:end]), start)
+        yield text[prefix.end : end], prefix.level
+
+
+def analyse(
+    text: str,
+    slots: Mapping[int, int],
+    settings: Settings,
+    above: Heading = Heading(),  # noqa: B008
+    headers: tuple[Header, ...] = (),
+) -> Meaning:
+    meaning = Meaning()
+    text = text.replace(TAKEN, " ")
+    for start, end in parts(text):
+        line = Line(text, slots, TAKEN * start + text[start:end], meaning.marks)
+        _Part(meaning, line, start, settings, above).read(headers)
+    return meaning
+
+
+class _Part:
+    """One message of a line. Most lines hold one."""
+
+    def __init__(self, meaning: Meaning, line: Line, start: int, settings: Settings, above: Heading) -> None:
+        self.meaning, self.line, self.settings, self.above = meaning, line, settings, above
+        self.prefix: Prefix = take_prefix(line, start)
+        self.message = line.text[self.prefix.end : len(line.rest)]
+        self.is_bar = False
+        self.is_taught = False
+        meaning.stamp = meaning.stamp or self.prefix.stamp
+        meaning.device = meaning.device or self.prefix.device
+
+    def read(self, headers: tuple[Header, ...]) -> None:
+        meaning, line = self.meaning, self.line
+        if not self.message.strip(" \t-=*_#+|─━~.") or _FRAME.match(self.message):
+            meaning.is_frame = bool(_FRAME.match(self.message))
+            meaning.is_dependent = not meaning.is_frame and not meaning.plans
+            return
+        if _LAYER.match(self.message) and "Namespace" not in self.message and "Arguments" not in self.message:
+            line.take((self.prefix.end, len(line.rest)), "model dump")
+            return
+        meaning.lists_settings = counters.lists_settings(self.message)
+        pairs = self._taught() or ([] if meaning.lists_settings else self._pairs(headers))
+        places = find_places(line, pairs, self.settings.step)
+        has_counter = "step" in places.found or "epoch" in places.found
+        if self.prefix.is_bare_number and self.prefix.device and not has_counter:
+            places.found["step"], self.prefix = self.prefix.device, replace(self.prefix, device=None)
+            has_counter = True
+        chosen = places.rest if self.is_taught else measures.choose(line, places.rest, has_counter)
+        if self.is_bar and all(_is_pace_of_bar(pair) for pair in chosen):
+            chosen = []
+        is_point = has_counter and any(names.is_known(pair.name) for pair in chosen)
+        note = phrases.classify(self.message, None if is_point else self.prefix.level)
+        meaning.is_note |= note is not None
+        note = None if note and note[0] == "pause" else note
+        if note and not self.is_taught and not self._stands_before_the_note(chosen, is_point):
+            line.marks += [(pair.span, f"in a {note[0]} line") for pair in chosen]
+            chosen, places = [], places if self.is_bar else Places()
+        meaning.is_setting |= not is_point and not self.is_bar and bool(_SETTING.search(self.message[:400]))
+        self._plan(places, chosen, is_note=note is not None)
+
+    def _taught(self) -> list[Pair]:
+        found = next(filter(None, (each.search(self.line.text) for each in self.settings.lines)), None)
+        if not found or self.meaning.plans:
+            return []
+        self.is_taught = True
+        groups = ((name, found.span(name)) for name in found.re.groupindex if found[name])
+        return [
+            Pair(name, number, span, written=found[name], is_tied=True)
+            for name, span in groups
+            if (number := self.line.number(span))
+        ]
+
+    def _pairs(self, headers: tuple[Header, ...]) -> list[Pair]:
+        meaning, line, start = self.meaning, self.line, self.prefix.end
+        if boxed := read_box_row(line, start):
+            name, pair = boxed
+            meaning.is_boxed = True
+            meaning.heading = Heading(names.split_in(name), name) if pair is None else meaning.heading
+            return [pair] if pair else []
+        self.is_bar = take_bar(line)
+        bars = (span[0] for span, label in line.marks if label == "progress bar" and span[0] >= start)
+        cells = (start, min(bars, default=len(line.rest.rstrip(" "))))
+        take_clutter(line)
+        pairs = find_pairs(line, start)
+        within = [pair for pair in pairs if pair.span[0] < cells[1]]
+        if not within:
+            meaning.header = read_header(line, cells)
+        elif not any(pair.is_tied or names.is_known(pair.name) for pair in within):
+            meaning.is_row = True
+            for header in reversed(headers):
+                if row := read_row(line, cells, header):
+                    return row + pairs[len(within) :]
+        return pairs
+
+    def _stands_before_the_note(self, chosen: list[Pair], is_point: bool) -> bool:
+        """`step 5 loss 0.3, saving` holds a point; `saving at step 5, loss 0.3` only quotes one."""
+        known = next((pair for pair in chosen if names.is_known(pair.name)), None)
+        if not known:
+            return False
+        opening = self.line.text[self.prefix.end : known.span[1]]
+        return not phrases.classify(opening, None if is_point else self.prefix.level)
+
+    def _plan(self, places: Places, chosen: list[Pair], is_note: bool) -> None:
+        meaning, line, above = self.meaning, self.line, self.above
+        found = {"stamp": self.prefix.stamp, "device": self.prefix.device, **places.found}
+        has_counter = "step" in found or "epoch" in found
+        before = chosen[0].before if chosen else f"{places.words} {line.rest[self.prefix.end :]}"
+        split = measures.line_split(self.message, before) or self.prefix.split
+        if meaning.is_boxed:
+            meaning.is_dependent = bool(chosen) or has_counter
+        elif not has_counter and chosen and not meaning.plans:
+            meaning.is_dependent = True
+        elif not is_note and (has_counter or _is_heading(self.message)):
+            meaning.heading = Heading(split, is_bar=self.is_bar and bool(chosen))
+        if not chosen and (not has_counter or len(self.message.split()) > 16 + 20 * self.is_bar):
+            return
+        is_wrapped = line.text.startswith(" " * 8) and not self.prefix.stamp
+        if meaning.is_dependent:
+            split = split or above.split
+            self.is_bar |= above.is_bar and is_wrapped
+        if above.section and meaning.is_boxed:
+            chosen = [replace(pair, name=above.section + pair.name) for pair in chosen]
+        is_running = split in ("val", "test") and "steps" in found and any(pair.average for pair in chosen)
+        if is_running:
+            chosen = [replace(pair, number=pair.average or pair.number) for pair in chosen]
+        described = list(measures.describe(chosen, split))
+        line.marks += [(pair.span, "value") for pair in chosen] + [
+            (pair.name_span, "name") for pair in chosen
+        ]
+        meaning.name_slots += [slot for pair in chosen for slot in line.slots_in(pair.name_span)]
+        sources = {place: source for place, source in sorted(found.items()) if source}
+        signature = Signature(
+            places=tuple(sources),  # type: ignore[arg-type]
+            measures=tuple(measure for measure, _ in described),
+            step_rank=places.step_rank,
+            lead=measures.lead_words(before),
+            split=split,
+            is_bar=self.is_bar,
+            is_running=is_running,
+            is_wrapped=is_wrapped,
+        )
+        meaning.plans.append(Plan(signature, (*sources.values(), *(number for _, number in described))))
+
+
+def _is_pace_of_bar(pair: Pair) -> bool:
+    return pair.name == pair.unit
+
+
+def _is_heading(message: str) -> bool:
+    return len(message.split()) <= 8 and bool(_LETTER.search(message)) and not _OVER.search(message)

@@ -1,0 +1,109 @@
+"""Tables: a header that names the cells of later rows, and boxes with one `| name | value |` a row."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from tuimon.core.readers.text.meaning.line import TAKEN, Line, Span
+from tuimon.core.readers.text.meaning.pairs import DECIMAL, NOT_FINITE, Pair
+from tuimon.core.vocabulary import counters, names
+
+_WIDE, _NARROW = re.compile(r"\S+(?: \S+)*"), re.compile(r"\S+(?: ?/ ?\S+)?")
+_DELIMITERS = ("|│┃║", "\t", ";", ",")
+_CELL = re.compile(
+    rf"(?:tensor|np\.\w+)?[^\w.+-]*(?P<number>{DECIMAL}|{NOT_FINITE})(?: ?/ ?(?P<total>\d+))?"
+    rf"(?P<unit> ?(?:%|[A-Za-z]{{1,3}}\b))?(?: ?(?:\(|±|\+-)[^()]{{0,24}})?[\W{TAKEN}]*"
+)
+_BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
+_MOST_CELLS = 6000
+
+
+@dataclass(frozen=True)
+class Header:
+    # Empty where spaces part the cells.
+    delimiters: str
+    names: tuple[str, ...]
+    spans: tuple[Span, ...]
+
+
+def read_header(line: Line, span: Span) -> Header | None:
+    text = line.rest[slice(*span)]
+    delimiters = next((each for each in _DELIMITERS if any(char in text for char in each)), "")
+    cells = _cells(line, span, delimiters, _WIDE)
+    needed = 1 if delimiters != "," or ", " not in text else 2
+    if not delimiters and (len(cells) < 2 or "_" in text):
+        narrow = _cells(line, span, "", _NARROW)
+        if len(cells) < 2 or any("_" in line.rest[slice(*cell)].partition(" ")[2] for cell in cells):
+            cells, needed = narrow, 2
+    titles = tuple(line.rest[start:end].strip(" \t\"'~#:*" + TAKEN) for start, end in cells)
+    telling = sum(bool(counters.counter(title)) or names.is_known(title) for title in titles)
+    is_sentence = any(len(title.split()) > 5 or "=" in title for title in titles)
+    if sum(map(bool, titles)) < 2 or telling < needed or is_sentence or len(titles) > _MOST_CELLS:
+        return None
+    return Header(delimiters, titles, tuple(cells))
+
+
+def read_row(line: Line, span: Span, header: Header) -> list[Pair] | None:
+    """The row's numbers under their titles, or None if it does not fit the header."""
+    cells = _cells(line, span, header.delimiters, _NARROW)
+    titles = list(header.names)
+    if len(cells) != len(titles) and header.delimiters == "\t":
+        cells, titles = _cells(line, span, "", _NARROW), list(filter(None, titles))
+    if len(cells) != len(titles):
+        if header.delimiters or not len(titles) / 2 <= len(cells) < len(titles):
+            return None
+        titles = [_title_above(cell, header) for cell in cells]
+        if "" in titles or len(set(titles)) < len(titles):
+            return None
+    pairs: list[Pair] = []
+    words: list[str] = []
+    named_by = ""
+    for title, cell in zip(titles, cells, strict=True):
+        found = _CELL.fullmatch(line.rest, *cell)
+        number = found and line.number(found.span("number"))
+        if not found or not number:
+            text = line.rest[slice(*cell)].strip(" \"'" + TAKEN)
+            named_by = text if title.lower() in ("key", "name", "metric", "tag") else named_by
+            words += [text] if text.lower() in names.SPLITS or text.isalpha() else []
+        elif title:
+            name = named_by if named_by and title.lower() == "value" else title
+            total = line.number(found.span("total")) if found["total"] else None
+            unit = (found["unit"] or "").strip()
+            written = found["number"]
+            pairs.append(Pair(name, number, found.span("number"), (0, 0), written, unit, total, is_tied=True))
+    if not pairs or (not header.delimiters and 2 * len(pairs) < len(cells)):
+        return None
+    first = pairs[0]
+    return [Pair(**{**vars(first), "before": " ".join(words)}), *pairs[1:]]
+
+
+def read_box_row(line: Line, start: int) -> tuple[str, Pair | None] | None:
+    """The name in a box's row, and its number if it has one."""
+    row = _BOX_ROW.match(line.rest, start)
+    if not row:
+        return None
+    found = _CELL.fullmatch(line.rest, *row.span("value"))
+    number = found and line.number(found.span("number"))
+    if not found or not number:
+        return (row["name"], None) if not row["value"] else None
+    span = found.span("number")
+    return row["name"], Pair(row["name"], number, span, row.span("name"), found["number"], is_tied=True)
+
+
+def _cells(line: Line, span: Span, delimiters: str, token: re.Pattern[str]) -> list[Span]:
+    if not delimiters:
+        return [cell.span() for cell in token.finditer(line.rest, *span)]
+    cells, start, quoted = [], span[0], False
+    for mark in re.compile(f'["{delimiters}]').finditer(line.rest, *span):
+        quoted ^= mark[0] == '"'
+        if mark[0] != '"' and not quoted:
+            cells.append((start, mark.start()))
+            start = mark.end()
+    return [*cells, (start, span[1])]
+
+
+def _title_above(cell: Span, header: Header) -> str:
+    """Blank cells leave no token, so the position has to tell."""
+    above = zip(header.names, header.spans, strict=True)
+    return next((title for title, (start, end) in above if start < cell[1] and cell[0] < end), "")

@@ -1,0 +1,134 @@
+"""Decides which named numbers of a line are measures, and which split each belongs to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from tuimon.core.model import Split
+from tuimon.core.readers.text.meaning.line import Line, Number
+from tuimon.core.readers.text.meaning.pairs import Pair
+from tuimon.core.readers.text.meaning.plan import Measure
+from tuimon.core.vocabulary import counters, names
+
+# A number after one of these is part of a sentence.
+_FUNCTION_WORDS = names.word_set(
+    "a an the and or to of in on at by for from with than over after before about into under as are has have "
+    "had be been not using took got found reached only all every per"
+)
+_NAMED_BY_TEXT = re.compile(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")
+_SPLIT_AS_VALUE = re.compile(
+    r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)"""
+    r"""|[(\[]([a-z]+)[)\]]\s*$"""
+)
+_TOKEN = re.compile(r"[^\W\d_]+")
+_QUOTED = re.compile(r"""["'][^"']{0,200}["']|\w+=\S*""")
+
+
+def split_of(words: str) -> Split | None:
+    """The last split that the words mention."""
+    return next(filter(None, (names.SPLITS.get(word) for word in reversed(names.words(words[-160:])))), None)
+
+
+def line_split(message: str, lead: str) -> Split | None:
+    stated = (names.SPLITS.get((found[1] or found[2]).lower()) for found in _SPLIT_AS_VALUE.finditer(message))
+    return next(filter(None, stated), None) or split_of(lead)
+
+
+def lead_words(before: str) -> str:
+    tokens = _TOKEN.findall(_QUOTED.sub(" ", before[:400]))
+    telling = (
+        token
+        for token in tokens
+        if token.lower() not in _FUNCTION_WORDS
+        and not (names.split_in(token) or names.is_time(token) or counters.counter(token))
+    )
+    return " ".join(list(telling)[:6])
+
+
+def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
+    """The pairs that are measures rather than parts of a sentence, each under a name of its own."""
+    pairs = [_named_by_text(line, pair) for pair in pairs]
+    has_known = any(names.is_known(pair.name) and not _is_prose(pair) for pair in pairs)
+    loose_words = sum(len(_TOKEN.findall(_QUOTED.sub(" ", pair.before))) for pair in pairs)
+    loose_words += len(_TOKEN.findall(_QUOTED.sub(" ", line.rest[pairs[-1].span[1] :]))) if pairs else 0
+    if loose_words > (24 if has_known and has_counter else 8) + 2 * len(pairs):
+        line.marks += [(pair.span, "in a sentence") for pair in pairs]
+        return []
+    if pairs and not any(pair.name for pair in pairs):
+        return list(_positional(pairs, loose_words, has_counter))
+    chosen: dict[str, Pair] = {}
+    for index, pair in enumerate(pairs):
+        if "best" in names.words(f"{pair.before[-40:]} {pair.name}"):
+            line.marks.append((pair.span, "a best value"))
+            if chosen:
+                continue
+            return []
+        if not pair.name or _is_prose(pair) or not (pair.is_tied or has_counter or has_known):
+            line.marks.append((pair.span, "in a sentence" if pair.name else "no name"))
+            continue
+        name = pair.name
+        if pair.group and (name in chosen or (names.split_in(pair.group) and not names.split_in(name))):
+            name = f"{pair.group}/{name}"
+        if name.lower() == "rate" and has_known and not pair.unit and abs(float(pair.written)) < 1:
+            pair = replace(pair, unit="lr")
+        if name in chosen and not pair.is_bracketed and (split := _last_split(pairs[: index + 1])):
+            name = f"{split} {name}"
+        chosen.setdefault(name, replace(pair, name=name))
+    return list(chosen.values())
+
+
+def _named_by_text(line: Line, pair: Pair) -> Pair:
+    """`{"key": "loss", "value": 1}` is `loss=1`."""
+    found = pair.name.lower() == "value" and _NAMED_BY_TEXT.search(line.text)
+    return replace(pair, name=found[1]) if found else pair
+
+
+def _is_prose(pair: Pair) -> bool:
+    tokens = pair.name.lower().split()
+    if pair.is_tied or not tokens:
+        return False
+    if tokens[-1] == "of" and names.is_known(" ".join(tokens[-2:])):
+        return False
+    return tokens[-1] in _FUNCTION_WORDS or len(tokens) > 4 or (pair.is_whole and len(tokens) > 3)
+
+
+def _positional(pairs: list[Pair], loose_words: int, has_counter: bool) -> Iterator[Pair]:
+    is_bare = loose_words <= 3 and (has_counter or (len(pairs) == 1 and not loose_words))
+    if is_bare and not pairs[0].is_whole and not any(pair.is_bracketed for pair in pairs):
+        yield from (replace(pair, name=f"value {index}", unit="?") for index, pair in enumerate(pairs, 1))
+
+
+def _last_split(pairs: list[Pair]) -> Split | None:
+    return next(filter(None, (split_of(f"{pair.before} {pair.name}") for pair in reversed(pairs))), None)
+
+
+def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[Measure, Number]]:
+    """A split in a name, or standing alone before one, also holds for the losses and scores after it."""
+    for_losses = for_scores = split
+    for index, pair in enumerate(pairs):
+        own = names.split_in(pair.name)
+        if index and (opened := split_of(_QUOTED.sub(" ", pair.before))):
+            for_losses = for_scores = opened
+        if own and names.is_known(pair.name):
+            for_scores = own
+            for_losses = own if names.split_in(pair.name.split()[0]) and " " in pair.name else for_losses
+            split = split or (own if index == 0 else None)
+        is_loss = names.loss_rank(pair.name) is not None
+        is_score = names.better(pair.name) is not None
+        inherited = for_losses if is_loss else for_scores if is_score else split
+        measure = Measure(pair.name, own or inherited, is_named=pair.unit != "?")
+        number = pair.average if pair.total and pair.average else pair.number
+        if pair.unit == "lr" or names.is_lr(pair.name):
+            measure = replace(measure, split="train", role="lr")
+        elif re.fullmatch(r"s/(it|step|batch)", pair.name):
+            measure, number = replace(measure, name=f"{pair.name[2:]}/s"), replace(number, inverted=True)
+        elif names.is_throughput(pair.unit) or (pair.name.lower().endswith("rate") and _is_pace(pair)):
+            measure = replace(measure, role="throughput")
+        yield measure, number
+
+
+def _is_pace(pair: Pair) -> bool:
+    """A bare `rate` is a speed, unlike `error rate` and `success rate`."""
+    return set(names.words(pair.name)) <= {"rate", "global", "avg", "mean", "average"}

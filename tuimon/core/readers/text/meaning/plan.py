@@ -1,0 +1,61 @@
+"""What was learned about a shape: which of its numbers go into which column."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from tuimon.core.model import Role, Split
+from tuimon.core.readers.text.meaning.line import Number
+from tuimon.core.readers.text.meaning.stamps import Stamp
+from tuimon.core.readers.text.provisional import Shared
+
+# `steps` and `epochs` are the totals in `step 5/100` and `epoch 1/10`.
+Place = Literal["step", "steps", "epoch", "epochs", "device", "stamp"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    # None if nothing in or around the line says.
+    split: Split | None = None
+    # What the unit or the position suggests, where the name does not.
+    role: Role = "metric"
+    is_named: bool = True
+
+
+@dataclass(frozen=True)
+class Signature(Shared):
+    """The columns of a table. Shapes that differ only in spelling, such as `0.1` and `nan`, share one."""
+
+    places: tuple[Place, ...]
+    measures: tuple[Measure, ...]
+    step_rank: int = 0
+    # The words before the first measure, which tell a summary from a training line with the same names.
+    lead: str = ""
+    split: Split | None = None
+    is_bar: bool = False
+    # Its measures are running averages over the batches of one evaluation: only the last counts.
+    is_running: bool = False
+    # It is indented under the line before, whose time it shares.
+    is_wrapped: bool = False
+
+    @property
+    def counters(self) -> tuple[Place, ...]:
+        return tuple(place for place in self.places if place in ("step", "epoch"))
+
+
+@dataclass(frozen=True)
+class Plan:
+    signature: Signature
+    # One for each of the signature's places, then one for each of its measures.
+    sources: tuple[Number | Stamp, ...]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """What a line says about the lines under it that have no counter of their own."""
+
+    split: Split | None = None
+    section: str = ""
+    is_bar: bool = False

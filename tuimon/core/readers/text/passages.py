@@ -1,0 +1,161 @@
+"""The few lines whose text is kept: those that tell of an event, and those that may hold settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from tuimon.core import limits
+from tuimon.core.column import Column, Ints
+from tuimon.core.draft import NoteKind
+from tuimon.core.model import Cause
+from tuimon.core.readers.text.meaning.analyse import Meaning, messages
+from tuimon.core.readers.text.provisional import CopyOnWrite
+from tuimon.core.readers.text.shapes import Shapes, record_text
+from tuimon.core.readers.text.tables import Batch
+from tuimon.core.vocabulary import phrases
+
+# A setting is printed once a launch and rank. A shape that comes more often than this is no setting.
+_SETTINGS_PER_SHAPE = 600
+_SETTING_LINES = 10 * limits.SETTINGS_PER_RUN
+_NOTE_CHARS = 2000
+# Other output can fall between a traceback's frames and its last line, but not this many lines of it.
+_TRACEBACK_PATIENCE = 40
+_EXCEPTION = re.compile(r"(?:\w+\.)*_?[A-Z]\w+(?::|$)")
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    kind: NoteKind
+    cause: Cause | None
+    text: str
+    frame: str | None
+    offset: int
+    line: int
+    stamp: float
+    device: float
+
+
+class Log:
+    """Things in the order of writing, which can be looked up by offset."""
+
+    def __init__(self) -> None:
+        self.offset, self.items = Column(np.int64), Column(object)
+
+    def __len__(self) -> int:
+        return len(self.offset)
+
+    def extend(self, entries: list[tuple[int, object]], limit: int = 2**62) -> None:
+        entries = sorted(entries, key=lambda entry: entry[0])[: limit - len(self)]
+        if entries:
+            self.offset.extend([offset for offset, _ in entries])
+            self.items.extend(np.fromiter((item for _, item in entries), object, len(entries)))
+
+    def between(self, start: float, end: float) -> slice:
+        """The entries after offset `start`, up to and including `end`."""
+        return slice(*np.searchsorted(self.offset.view, (start, end), "right").tolist())
+
+
+class Passages:
+    def __init__(self) -> None:
+        self.remarks = Log()
+        self.settings = Log()
+        # Lines that a launch prints as it begins, each as the number of its shape.
+        self.openings = Log()
+        self.is_full = False
+        self._seen: CopyOnWrite[int, int] = CopyOnWrite()
+        # By device: the first frame of the traceback that is being printed, and the lines since its last.
+        self._tracebacks: dict[float | None, tuple[str, int]] = {}
+
+    def add(self, batch: Batch, shapes: Shapes, ids: Ints, groups: Sequence[tuple[int, Ints]]) -> None:
+        remarks: list[tuple[int, object]] = []
+        settings: list[tuple[int, object]] = []
+        openings: list[tuple[int, object]] = []
+        frames = [records for shape, records in groups if shapes.known[shape].meaning.is_frame]
+        inside = self._follow_tracebacks(batch, shapes, ids, frames)
+        for shape, records in groups:
+            meaning, seen = shapes.known[shape].meaning, self._seen.get(shape, 0)
+            self._seen[shape] = seen + len(records)
+            if meaning.is_setting:
+                for record in records[: max(0, _SETTINGS_PER_SHAPE - seen)].tolist():
+                    settings.append((int(batch.offset[record]), record_text(batch.text, batch.scan, record)))
+            if meaning.lists_settings:
+                openings += [(offset, shape) for offset in batch.offset[records].tolist()]
+            if meaning.is_note:
+                self.is_full |= seen + len(records) > limits.EVENTS_PER_RUN
+                told = records[: max(0, limits.EVENTS_PER_RUN - seen)].tolist()
+            else:
+                told = [record for record in records.tolist() if inside.get(record)] if inside else []
+            for remark in _remarks(batch, meaning, told, inside) if told else ():
+                remarks.append((remark.offset, remark))
+                openings += [(remark.offset, shape)] if remark.kind == "start" else []
+        self.remarks.extend(remarks)
+        self.settings.extend(settings, _SETTING_LINES)
+        self.openings.extend(openings)
+
+    def _follow_tracebacks(
+        self, batch: Batch, shapes: Shapes, ids: Ints, frames: list[Ints]
+    ) -> dict[int, str]:
+        """For a traceback's last line its first frame, and for each of its lines of source an empty text."""
+        inside: dict[int, str] = {}
+        starts = sorted(np.concatenate(frames).tolist(), reverse=True) if frames else []
+        record = -1
+        while self._tracebacks or starts:
+            record = record + 1 if self._tracebacks else starts[-1]
+            if record == len(ids):
+                break
+            meaning = shapes.known[ids[record]].meaning
+            slot = meaning.device and meaning.device.slot
+            device = None if slot is None else float(batch.scan.values[batch.scan.first[record] + slot])
+            first, _ = self._tracebacks.get(device, (None, 0))
+            self._tracebacks = {
+                each: (frame, age + 1)
+                for each, (frame, age) in self._tracebacks.items()
+                if age < _TRACEBACK_PATIENCE
+            }
+            if meaning.is_frame:
+                starts.pop()
+                self._tracebacks[device] = (first or _messages(batch, record)[0][0].strip(), 0)
+            elif first and (message := _messages(batch, record)[0][0]).startswith("  "):
+                inside[record] = ""
+            elif (
+                first
+                and _EXCEPTION.match(message)
+                and not meaning.plans[:1]
+                or _is_exception(first, batch, record)
+            ):
+                inside[record] = first or ""
+                self._tracebacks.pop(device, None)
+        return inside
+
+
+def _is_exception(first: str | None, batch: Batch, record: int) -> bool:
+    return bool(first) and any(note and note[0] == "exception" for _, note in _messages(batch, record))
+
+
+def _remarks(batch: Batch, meaning: Meaning, records: list[int], inside: dict[int, str]) -> Iterator[Remark]:
+    stamps, devices = (
+        source.read(batch.scan.values, batch.scan.first[records]) if source else np.full(len(records), np.nan)
+        for source in (meaning.stamp, meaning.device)
+    )
+    places = (batch.offset[records], batch.line[records], stamps, devices)
+    for record, *place in zip(records, *(each.tolist() for each in places), strict=True):
+        frame = inside.get(record)
+        for index, (message, note) in enumerate(_messages(batch, record) if frame != "" else ()):
+            if frame and not index and (not note or note[0] != "exception"):
+                note = ("exception", phrases.cause_of_exception(message))
+            if note:
+                yield Remark(*note, message.strip(), frame, *place)
+
+
+def _messages(batch: Batch, record: int) -> list[tuple[str, phrases.Meaning | None]]:
+    return _classified(record_text(batch.text, batch.scan, record)[: 4 * _NOTE_CHARS])
+
+
+@lru_cache(maxsize=1024)
+def _classified(text: str) -> list[tuple[str, phrases.Meaning | None]]:
+    return [(message[:_NOTE_CHARS], phrases.classify(message, level)) for message, level in messages(text)]

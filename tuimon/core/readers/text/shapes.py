@@ -1,0 +1,156 @@
+"""Remembers what each shape means, so that a line is analysed only when its shape is new."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from itertools import repeat
+
+import numpy as np
+
+from tuimon.core import limits
+from tuimon.core.column import Ints
+from tuimon.core.plain import decode
+from tuimon.core.readers.text import numbers
+from tuimon.core.readers.text.meaning.analyse import Meaning, analyse
+from tuimon.core.readers.text.meaning.columns import Header
+from tuimon.core.readers.text.meaning.plan import Heading
+from tuimon.core.readers.text.numbers import Scan
+from tuimon.core.readers.text.triage import promising
+from tuimon.core.settings import Settings
+
+# So many shapes are analysed whatever they look like. After them, only the promising ones are.
+_UNFILTERED = 1500
+_NOTHING = 0
+_DIGITS = re.compile("[0-9]+")
+
+
+@dataclass(frozen=True)
+class Shape:
+    sample: str
+    slots: dict[int, int]
+    meaning: Meaning
+
+
+class Shapes:
+    """Gives each record the number of its shape in `known`. Number 0 is for lines that hold nothing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.known = [Shape("", {}, Meaning())]
+        self.is_full = False
+        self._settings = settings
+        self._by_text: dict[bytes, int] = {}
+        self._variants: dict[object, int] = {}
+        self._analysed = 0
+
+    def __deepcopy__(self, memo: object) -> Shapes:
+        twin = copy(self)
+        twin.known, twin._by_text, twin._variants = self.known[:], dict(self._by_text), dict(self._variants)
+        return twin
+
+    def identify(self, text: bytes, scan: Scan) -> Ints:
+        ids = np.fromiter(map(self._by_text.get, scan.shapes, repeat(-1)), np.int64, len(scan.shapes))
+        new = np.flatnonzero(ids < 0).tolist()
+        learned = 0
+        for learned, record in enumerate(new):
+            if self._analysed >= _UNFILTERED and not self._settings.lines:
+                break
+            self._learn(text, scan, record)
+        else:
+            learned = len(new)
+        if learned < len(new):
+            for index in promising([scan.shapes[record] for record in new[learned:]]):
+                self._learn(text, scan, new[learned + index])
+        if new:
+            ids[new] = [self._by_text.get(scan.shapes[record], _NOTHING) for record in new]
+        self._part_by_names(text, scan, ids)
+        return ids
+
+    def under(self, shape: int, heading: Heading, headers: tuple[Header, ...]) -> int:
+        """The shape as it reads under a heading or a table's header."""
+        key = (shape, heading, headers)
+        if key not in self._variants:
+            self._variants[key] = self._add(
+                self.known[shape].sample, self.known[shape].slots, heading, headers
+            )
+        return self._variants[key]
+
+    def is_cut_short(self, tail: bytes) -> bool:
+        """Whether an unfinished line is only the beginning of a kind that holds points."""
+        start = numbers.scan(tail.rpartition(b"\n")[2][-4096:] + b"\n").shapes[0]
+        if not start or start in self._by_text:
+            return False
+        return any(
+            key.startswith(start) and self.known[at].meaning.plans for key, at in self._by_text.items()
+        )
+
+    def _learn(self, text: bytes, scan: Scan, record: int) -> None:
+        shape = scan.shapes[record]
+        if shape not in self._by_text:
+            if len(self._by_text) > 4 * limits.SHAPES_PER_FILE:
+                self._by_text = {key: found for key, found in self._by_text.items() if found != _NOTHING}
+            self._analysed += 1
+            self._by_text[shape] = self._add(*_sample(text, scan, record))
+
+    def _add(
+        self,
+        sample: str,
+        slots: dict[int, int],
+        heading: Heading = Heading(),  # noqa: B008
+        headers: tuple[Header, ...] = (),
+    ) -> int:
+        if len(self.known) > limits.SHAPES_PER_FILE:
+            self.is_full = True
+            return _NOTHING
+        meaning = analyse(sample, slots, self._settings, heading, headers)
+        if self._analysed > _UNFILTERED and not (
+            meaning.plans or meaning.is_note or _bears_on_others(meaning)
+        ):
+            return _NOTHING
+        self.known.append(Shape(sample, slots, meaning))
+        return len(self.known) - 1
+
+    def _part_by_names(self, text: bytes, scan: Scan, ids: Ints) -> None:
+        """`top1` and `top5` have one shape, since digits are masked. Gives each a shape of its own."""
+        for shape, records in group(ids):
+            slots = self.known[shape].meaning.name_slots
+            if not slots:
+                continue
+            digits = scan.values[scan.first[records, None] + np.array(slots)]
+            _, firsts, which = np.unique(
+                np.nan_to_num(digits) @ np.sqrt(np.arange(2.0, 2 + len(slots)) + np.pi), True, True
+            )
+            variants = np.zeros(len(firsts), np.int64)
+            for index in np.argsort(firsts).tolist():
+                key = (shape, digits[firsts[index]].tobytes())
+                if key not in self._variants and not self.is_full:
+                    self._variants[key] = self._add(*_sample(text, scan, records[firsts[index]]))
+                variants[index] = self._variants.get(key, _NOTHING)
+            ids[records] = variants[which]
+
+
+def group(ids: Ints) -> Sequence[tuple[int, Ints]]:
+    """For each number in `ids`, where it stands, in the order of first appearance."""
+    order = np.argsort(ids.astype(np.uint16) if ids.max(initial=0) < 1 << 16 else ids, kind="stable")
+    edges = (np.flatnonzero(np.diff(ids[order])) + 1).tolist()
+    groups = [order[start:end] for start, end in zip([0, *edges], [*edges, len(ids)], strict=True) if end]
+    return [(int(ids[members[0]]), members) for members in sorted(groups, key=lambda members: members[0])]
+
+
+def record_text(text: bytes, scan: Scan, record: int) -> str:
+    return decode(text[scan.starts[record] : scan.starts[record + 1] - 1]).rstrip(" ")
+
+
+def _sample(text: bytes, scan: Scan, record: int) -> tuple[str, dict[int, int]]:
+    sample = record_text(text, scan, record)
+    runs = scan.runs[scan.first[record] : scan.first[record + 1]][: 2 * limits.SERIES_PER_RUN].tolist()
+    starts = [digits.start() for digits in _DIGITS.finditer(sample)] if runs else []
+    return sample, {
+        starts[run - runs[0]]: slot for slot, run in enumerate(runs) if run - runs[0] < len(starts)
+    }
+
+
+def _bears_on_others(meaning: Meaning) -> bool:
+    return meaning.is_row or meaning.is_frame or bool(meaning.header or meaning.heading.split)

@@ -1,0 +1,94 @@
+"""The names of numbers that say where a point stands, and of numbers that are not data at all."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from tuimon.core.vocabulary.names import SPLITS, word_set, words
+
+# How surely a counter is the global step. Of several on one line, the surest is the step.
+BATCH, STEP, GLOBAL, CHOSEN = 1, 2, 3, 9
+
+_EPOCHS = word_set("epoch ep epo epoc episode round generation gen tick 轮 轮次")
+_STEPS = {
+    **dict.fromkeys(word_set("kimg"), 0),
+    **dict.fromkeys(word_set("batch batches minibatch 批次"), BATCH),
+    **dict.fromkeys(word_set("step steps iter iters iteration iterations itr it update updates"), STEP),
+    **dict.fromkeys(word_set("timestep timesteps frame gstep 步 步数 迭代"), STEP),
+}
+_SUFFIXES = word_set("idx index id no num number count cnt i")
+_GLOBAL = word_set("global total num env")
+_QUALIFIERS = _GLOBAL | word_set("current cur curr trainer time n micro mini optimizer opt local inner")
+_NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log")
+_SEEN = re.compile(r"(?i)(?:samples|images|examples)[ _](?:count|seen)")
+_NOT_DATA = re.compile(
+    r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size|percent(?:age)?"
+    r"|progress|code|errno|thread|n_param\w*|parameters|params|patience|date|level|index|idx|task)"
+)
+_DEVICE = re.compile(
+    r"(?i)(?:.* )?(?:(?:local|global)?[ _]?rank|device(?: \w+)?|gpu(?:[ _]?id)?|worker|replica)"
+)
+_CLOCK = re.compile(r"(?i)_?(?:wall[ _]?)?(?:t|ts|time|timestamp|created|date)(?:_ms)?")
+_SETTINGS = re.compile(
+    r"(?i)batch[ _-]?size|seed|weight[ _-]decay|momentum|optimi[sz]er|num[ _-]workers|dropout|\w_(?:dir|path)\b"
+    r"|(?:num|max|n)[ _-](?:epochs|layers|steps|iters)|warmup|hidden|\b(?-i:True|False|None|true|false)\b"
+)
+_SETTINGS_TITLE = re.compile(
+    r"(?i)\bNamespace\(|^[\w ]{0,24}(?:config\w*|args|arguments|hyper-?param\w*|hparams|options|settings)\W* [{(\w]"
+)
+
+
+@dataclass(frozen=True)
+class Counter:
+    kind: Literal["step", "epoch"]
+    rank: int = 0
+    # The words before it, as `Average loss at` in `Average loss at step`.
+    prose: str = ""
+
+
+@lru_cache(maxsize=1 << 14)
+def counter(name: str) -> Counter | None:
+    if _SEEN.fullmatch(name):
+        return Counter("step")
+    tokens = name.split()
+    if len(tokens) > 1 and tokens[-1].lower() in _SUFFIXES:
+        tokens[-2:] = ["_".join(tokens[-2:])]
+    parts = [word for word in words(tokens[-1]) if word not in SPLITS] if tokens else []
+    if len(parts) > 1 and parts[-1] in _SUFFIXES:
+        parts.pop()
+    prose = " ".join(tokens[:-1])
+    if not parts or not _QUALIFIERS.issuperset(parts[:-1]) or not _NOT_COUNTING.isdisjoint(words(prose)[-2:]):
+        return None
+    if parts[:-1] == ["time"] and "/" in name and not name.endswith("s"):
+        return None
+    is_global = not _GLOBAL.isdisjoint((*words(prose)[-1:], *parts))
+    if parts[-1] in _EPOCHS:
+        return None if is_global and "total" in name.lower() else Counter("epoch", prose=prose)
+    if parts[-1] not in _STEPS:
+        return None
+    return Counter("step", GLOBAL if is_global else _STEPS[parts[-1]], prose)
+
+
+def holds_counter(text: str) -> bool:
+    return any(counter(token) for token in re.findall(r"[^\W\d]+", text))
+
+
+def is_not_data(name: str) -> bool:
+    return bool(_NOT_DATA.fullmatch(name)) or "best" in words(name)
+
+
+def is_device(name: str) -> bool:
+    return bool(_DEVICE.fullmatch(name))
+
+
+def is_clock(name: str) -> bool:
+    return bool(_CLOCK.fullmatch(name))
+
+
+def lists_settings(message: str) -> bool:
+    """Whether the line is a config dump, even though it names a loss or an epoch."""
+    ties = message.count("=") + message.count(":")
+    return ties >= 3 and (bool(_SETTINGS_TITLE.search(message)) or len(set(_SETTINGS.findall(message))) >= 3)
