@@ -160,7 +160,9 @@ class Curve:
             blocks = [column[first:last] for column in coarse[0].of(values, self.series.settled)]
             head, tail = _points(values, start, first * size), _points(values, last * size, stop)
             middle = (np.arange(first, last) * size, *blocks)
-            index, low, high, total, count = map(np.concatenate, zip(head, middle, tail, strict=True))
+            index, low, high, total, count = [
+                np.hstack(each) for each in zip(head, middle, tail, strict=True)
+            ]
             at = np.unique(np.searchsorted(index, cuts[:-1]))
         else:
             index, low, high, total, count = _points(values, start, stop)

@@ -1,0 +1,106 @@
+"""The filter language: `sweep lr>=1e-3 status:failed -debug`. A run must meet every term."""
+
+from __future__ import annotations
+
+import math
+import operator
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from fnmatch import fnmatchcase
+from typing import get_args
+
+from tuimon.core.analysis.compare import spelled
+from tuimon.core.analysis.metrics import metrics
+from tuimon.core.model import Cause, Run, Setting, Status
+from tuimon.core.vocabulary import names
+
+_TERM = re.compile(r"([^<>=!:]*)(<=|>=|!=|==|[<>=:])(.*)", re.DOTALL)
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_WORDS = {"status": (*get_args(Status), *get_args(Cause)), "cause": get_args(Cause)}
+
+
+class QueryError(ValueError):
+    """Says what is wrong with a query."""
+
+
+def select(runs: Sequence[Run], query: str) -> list[Run]:
+    try:
+        terms = shlex.split(query)
+    except ValueError:
+        raise QueryError("a quote is not closed") from None
+    chosen = list(runs)
+    for term in terms:
+        negated = term[:1] in "-!" and len(term) > 1
+        meets = _test(term[1:] if negated else term, runs)
+        chosen = [run for run in chosen if meets(run) != negated]
+    return chosen
+
+
+def _test(term: str, runs: Sequence[Run]) -> Callable[[Run], bool]:
+    parts = _TERM.fullmatch(term)
+    # A name can hold a colon or an equals sign: `box1:logs`, `lr=0.1/seed=1`.
+    is_in_a_name = any(term.lower() in run.name.lower() for run in runs)
+    if parts is None:
+        return lambda run: _contains(run.name, term)
+    key, sign, wanted = parts.groups()
+    found = {run: values for run in runs if (values := _values(run, key))}
+    if is_in_a_name and not (found and wanted):
+        return lambda run: _contains(run.name, term)
+    if not key or not wanted:
+        raise QueryError(f"{term} needs a {'value after' if key else 'name before'} {sign}")
+    if key in _WORDS and not any(word.startswith(wanted.lower()) for word in _WORDS[key]):
+        raise QueryError(f"no {key} {wanted}; try {', '.join(_WORDS[key])}")
+    if runs and not found:
+        known = {name for run in runs for name in (*run.config, *(series.name for series in run.series))}
+        close = get_close_matches(key, [*known, *_WORDS, "name", "step"], 1)
+        raise QueryError(f"no setting or metric is called {key}" + "".join(f"; try {each}" for each in close))
+    if sign in _ORDERS:
+        bound = _number(wanted)
+        if math.isnan(bound):
+            raise QueryError(f"{sign} needs a number, not {wanted}")
+        return lambda run: any(_ORDERS[sign](_number(value), bound) for value in found.get(run, ()))
+    loosely = sign == ":" or key in _WORDS
+    return lambda run: any(_equal(value, wanted, loosely) for value in found.get(run, ())) != (sign == "!=")
+
+
+def _values(run: Run, key: str) -> list[Setting]:
+    """What the key stands for in a run: one of its own fields, else a setting, else a metric's last value."""
+    own: dict[str, list[Setting]] = {
+        "status": [run.status, run.cause or ""],
+        "cause": [run.cause or ""],
+        "name": [run.name],
+        "step": [run.step],
+    }
+    if key in own:
+        return own[key]
+    if key in run.config:
+        return [run.config[key]]
+    words = names.words(key)
+    settings = [value for name, value in run.config.items() if names.words(name.rpartition(".")[2]) == words]
+    if settings or not words:
+        return settings
+    split, bare = names.split_in(key), names.bare(key)
+    named = [each for each in metrics(run).values() if bare in (each.topic, names.bare(each.series.name))]
+    on_split = [metric for metric in named if metric.series.split == (split or "train")]
+    return [metric.last for metric in (on_split if split else on_split or named)[:1]]
+
+
+def _number(value: Setting) -> float:
+    try:
+        return math.nan if value is None else float(value)
+    except (ValueError, OverflowError):
+        return math.nan
+
+
+def _equal(value: Setting, wanted: str, loosely: bool) -> bool:
+    if not math.isnan(_number(wanted)) and not isinstance(value, str):
+        return math.isclose(_number(value), _number(wanted), rel_tol=1e-7)
+    text = spelled(value)
+    return _contains(text, wanted) if loosely else text.lower() == wanted.lower()
+
+
+def _contains(text: str, wanted: str) -> bool:
+    text, wanted = text.lower(), wanted.lower()
+    return wanted in text or ("*" in wanted and fnmatchcase(text, f"*{wanted}*"))

@@ -1,0 +1,24 @@
+"""The terminal app. It draws snapshots and parses nothing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tuimon.core.monitor import Monitor
+
+
+def run_app(
+    monitor: Monitor, *, title: str, state_key: str | None, ascii_only: bool = False, theme: str | None = None
+) -> None:
+    """Show the monitor's runs until the user quits. The view is remembered under `state_key`."""
+    # Imported here, so that `tuimon.ui.chart` can be used without Textual.
+    from tuimon.ui.app import TuimonApp
+    from tuimon.ui.memory import recall, remember
+
+    view = recall(state_key)
+    view.theme = theme or view.theme
+    try:
+        TuimonApp(monitor, view, title=title, ascii_only=ascii_only).run()
+    finally:
+        remember(state_key, view)

@@ -1,0 +1,198 @@
+"""The one screen. It lays out the panes, hands each key to its owner, and redraws what has changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+
+from tuimon.core.model import Snapshot
+from tuimon.ui.keys import Key, key, keys_of
+from tuimon.ui.pane import ListPane, Pane, Place
+from tuimon.ui.panes import PANES
+from tuimon.ui.scene import Scene
+from tuimon.ui.view import THEMES, View
+
+if TYPE_CHECKING:
+    from tuimon.core.monitor import Monitor
+
+# From this size on, panes have whole frames instead of a rule on top.
+_ROOMY = (110, 32)
+
+
+class Board(Screen[None]):
+    AUTO_FOCUS = ""
+
+    def __init__(self, monitor: Monitor, view: View, clock: Callable[[], float]) -> None:
+        super().__init__()
+        self._monitor, self._view, self._clock = monitor, view, clock
+        self.scene = Scene(None, view, clock())
+        self.panes = {pane.name_in_view: pane for pane in (each(self.scene, monitor) for each in PANES)}
+        self._on_screen: list[str] = []
+        self._is_due = False
+
+    def compose(self) -> ComposeResult:
+        yield from self._at("top")
+        with Horizontal(id="body"):
+            yield from self._at("side")
+            with Vertical(id="main"):
+                yield from self._at("main")
+                yield from self._at("page")
+                yield Horizontal(*self._at("below"), id="below")
+        yield from self._at("bottom")
+
+    def on_mount(self) -> None:
+        self._redraw()
+
+    def on_screen_resume(self) -> None:
+        self.changed()
+
+    def on_resize(self) -> None:
+        self.changed()
+
+    def on_view_changed(self) -> None:
+        self.changed()
+
+    def show(self, snapshot: Snapshot | None) -> None:
+        """New data, or only a later time."""
+        self._stage(snapshot)
+        self._redraw(only_if_new=True)
+
+    def changed(self) -> None:
+        """The view has. Keys that come faster than frames are all obeyed, and drawn once."""
+        self._stage(self.scene.snapshot)
+        if not self._is_due:
+            self._is_due = True
+            self.app.call_later(self._redraw)
+
+    def press(self, name: str) -> None:
+        if prompt := self._view.prompt:
+            if prompt.press(name):
+                self._view.prompt = None
+        elif found := next((each for each in self._keys_now() if name in each.keys), None):
+            found.action()
+        self.changed()
+
+    def commands(self) -> Iterator[tuple[str, Key, Callable[[], None]]]:
+        """Every action for the palette. One that belongs to a pane goes to that pane first."""
+        for each in keys_of(self):
+            yield each.help, each, partial(self._obey, each)
+        for pane in self.panes.values():
+            for each in keys_of(pane, type(pane)):
+                home = pane if each.scope == "pane" else None
+                yield f"{pane.TITLE}: " * bool(home) + each.help, each, partial(self._obey, each, home)
+        for each in keys_of(self._active, ListPane) if isinstance(self._active, ListPane) else ():
+            yield each.help, each, partial(self._obey, each)
+
+    @key("tab", "Next pane", 1, scope="app")
+    @key("shift+tab", "Previous pane", -1, scope="app")
+    def next_pane(self, by: int) -> None:
+        self._view.opened.clear()
+        if names := [name for name, pane in self.panes.items() if pane.TITLE and self._fits(pane)]:
+            here = names.index(self._view.focus) if self._view.focus in names else 0
+            self._view.focus = names[(here + by) % len(names)]
+
+    @key("enter", "Open the pane full screen; at an event or the cursor, the log", scope="app")
+    def enter(self) -> None:
+        self._active.enter()
+
+    @key("f", "Full screen, or back", scope="app")
+    def toggle_full(self) -> None:
+        self._view.toggle(self._view.active)
+
+    @key("escape", "Back; then clear cursor, zoom, filter, comparison", scope="app")
+    def back(self) -> None:
+        view = self._view
+        if self._active.back():
+            return
+        if view.opened:
+            view.opened.pop()
+        elif view.cursor is not None or view.event or view.zoom:
+            view.cursor = view.event = view.zoom = None
+        elif view.query:
+            view.query = ""
+        elif view.compared or view.group_by:
+            view.compared, view.group_by = {}, ""
+        else:
+            view.metric = ""
+
+    @key("T", "Light or dark theme", scope="app")
+    def next_theme(self) -> None:
+        self.app.theme = self._view.theme = THEMES[THEMES.index(self._view.theme) - 1]
+
+    @key(": ctrl+p", "Command palette", scope="app")
+    def open_palette(self) -> None:
+        self.app.action_command_palette()
+
+    @key("q", "Quit", scope="app")
+    def quit(self) -> None:
+        self.app.exit()
+
+    @property
+    def _active(self) -> Pane:
+        return self.panes[self._view.active]
+
+    def _at(self, place: Place) -> list[Pane]:
+        return [pane for pane in self.panes.values() if place == pane.PLACE]
+
+    def _keys_now(self) -> list[Key]:
+        """The active pane's own keys come first, and so win."""
+        has_charts = not self._view.opened or self._active.HAS_CHARTS
+        scopes = ("app", "charts") if has_charts else ("app",)
+        shared = [
+            each for owner in (self, *self.panes.values()) for each in keys_of(owner) if each.scope in scopes
+        ]
+        return [each for each in keys_of(self._active) if each.scope == "pane"] + shared
+
+    def _obey(self, command: Key, home: Pane | None = None) -> None:
+        if home and home is not self._active:
+            self._view.open(home.name_in_view)
+        command.action()
+        self.changed()
+
+    def _stage(self, snapshot: Snapshot | None) -> None:
+        scene = self.scene = Scene(snapshot, self._view, self._clock())
+        for pane in self.panes.values():
+            pane.scene = scene
+        # A remembered run may be among those that are still to be read.
+        is_awaited = self._view.run and not self._view.path and snapshot and snapshot.loading is not None
+        if scene.run and (scene.run.id == self._view.run or not is_awaited):
+            self._view.run, self._view.path = scene.run.id, scene.run.path
+        if (on_screen := [run.id for run in scene.drawn]) != self._on_screen:
+            self._on_screen = on_screen
+            self._monitor.focus(on_screen)
+
+    def _fits(self, pane: Pane) -> bool:
+        (width, height), (least_width, least_height) = self.app.size, pane.NEEDS
+        return pane.PLACE != "page" and width >= least_width and height >= least_height and pane.is_wanted()
+
+    def _redraw(self, *, only_if_new: bool = False) -> None:
+        self._is_due &= only_if_new
+        if not self.is_mounted or not self.is_attached:
+            return
+        self._arrange()
+        for pane in self.panes.values():
+            pane.paint(only_if_new=only_if_new)
+
+    def _arrange(self) -> None:
+        width, height = self.app.size
+        self.set_class(width >= _ROOMY[0] and height >= _ROOMY[1], "roomy")
+        full = self._active if self._view.opened else None
+        for pane in self.panes.values():
+            is_shown = pane is full or ((full is None or not pane.TITLE) and self._fits(pane))
+            if is_shown != pane.display:
+                pane.display = is_shown
+                pane.appeared()
+            if is_shown:
+                pane.set_class(pane is full or not self.scene.run, "full")
+                pane.set_class(pane.is_active, "active")
+                if (rows := pane.rows_wanted(width)) is not None:
+                    pane.styles.height = rows
+        below, main = self.query_one("#below"), self.query_one("#main")
+        below.display = any(pane.display for pane in self._at("below"))
+        below.set_class(full in self._at("below"), "full")
+        main.display = full not in self._at("side")

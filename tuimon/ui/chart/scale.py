@@ -1,0 +1,166 @@
+"""Axis limits and round ticks. Limits move in round steps, so that most new points redraw little."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuimon.core.analysis.axes import Axis
+from tuimon.core.analysis.curve import Outline
+
+Limits = tuple[float, float]
+Ticks = tuple[tuple[float, str], ...]
+
+_DAY = 86_400
+_TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, _DAY)
+_HUGE = 1e300
+_FEWEST_TO_CLIP = 12
+
+
+@dataclass(frozen=True)
+class Scale:
+    """On a log axis, the limits and the places of the ticks are logarithms."""
+
+    low: float
+    high: float
+    ticks: Ticks
+
+    def cell(self, value: float, cells: int) -> int:
+        return min(max(int((value - self.low) / (self.high - self.low) * cells), 0), cells - 1)
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2 and 5 times a power of ten that is at least `least`."""
+    power = 10.0 ** math.floor(math.log10(max(least, 1e-300)))
+    return next(power * digit for digit in (1, 2, 5, 10) if power * digit >= least * (1 - 1e-9))
+
+
+def rounded(low: float, high: float, parts: int) -> Limits:
+    """Limits widened to a round part of their span. A constant gets room on both sides."""
+    low, high = min(max(low, -_HUGE), _HUGE), min(max(high, -_HUGE), _HUGE)
+    if high - low <= max(abs(high) * 1e-12, 1 / _HUGE):
+        margin = abs(high) / 2 if abs(high) > 1 / _HUGE else 1.0
+        low, high = low - margin, high + margin
+    step = round_step((high - low) / parts)
+    return math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
+
+
+def x_limits(low: float, high: float) -> Limits:
+    return rounded(low, high, 40) if high > low else (low - 1, high + 1)
+
+
+def x_scale(limits: Limits, width: int, axis: Axis) -> Scale:
+    low, high = limits
+    least = (high - low) / max(width / 11, 2.5)
+    if axis == "step":
+        return Scale(low, high, _number_ticks(low, high, max(round_step(least), 1)))
+    if axis == "epoch":
+        return Scale(low, high, _number_ticks(low, high, round_step(least)))
+    step = next((each for each in _TIME_STEPS if each >= least), None) or round_step(least / _DAY) * _DAY
+    if axis == "elapsed":
+        return Scale(low, high, tuple((at, _elapsed(at)) for at in _multiples(low, high, step)))
+    zone = local_time(low).tm_gmtoff
+    places = [at - zone for at in _multiples(low + zone, high + zone, step)]
+    return Scale(low, high, tuple((at, _clock(at, step)) for at in places))
+
+
+def y_scale(limits: Limits, height: int, log: bool) -> Scale:
+    low, high = rounded(*limits, parts=20)
+    most = max(height / 2.5, 3)
+    if not log:
+        return Scale(low, high, _number_ticks(low, high, _tick_step(low, high, most)))
+    low, high = max(low, -300), min(high, 300)
+    if high - low < 1:
+        ticks = _number_ticks(10**low, 10**high, _tick_step(10**low, 10**high, most))
+        return Scale(low, high, tuple((math.log10(at), label) for at, label in ticks))
+    per_decade = most / (high - low)
+    digits = (1, 2, 5) if per_decade >= 2.5 else (1, 3) if per_decade >= 1.5 else (1,)
+    stride = max(round_step(1 / per_decade), 1)
+    values = [digit * 10**power for power in _multiples(low - stride, high, stride) for digit in digits]
+    inside = [value for value in values if value and low - 1e-9 <= math.log10(value) <= high + 1e-9]
+    return Scale(low, high, tuple((math.log10(value), label(value, value / 10)) for value in inside))
+
+
+def y_limits(outlines: Sequence[Outline], window: Limits, clip: bool) -> Limits:
+    """The range of what lies in the window; with `clip`, without values far from their curve's bulk."""
+    ranges, floors = [], []
+    for outline in outlines:
+        seen = np.isfinite(outline.high)
+        inside = seen & (outline.x >= window[0]) & (outline.x <= window[1])
+        # With few points in view, the lines to their neighbours should show too.
+        chosen = inside if inside.sum() > 1 or (inside.any() and len(outlines) > 1) else seen
+        if chosen.any():
+            low, high = np.sort(outline.low[chosen]), np.sort(outline.high[chosen])
+            bulk = clip and len(low) >= _FEWEST_TO_CLIP
+            ranges.append(_bulk(low, high) if bulk else (float(low[0]), float(high[-1])))
+            floors.append(float(low[0]))
+    if not ranges:
+        return 0.0, 1.0
+    bottom, tops = min(low for low, _ in ranges), sorted(high for _, high in ranges)
+    usual = tops[(len(tops) - 1) // 2]
+    if not clip or usual <= bottom:
+        return bottom, tops[-1]
+    # One run that blew up must not flatten the others, as long as some of it stays in view.
+    kept = [top for top in tops if top <= usual + 10 * (usual - bottom)]
+    return bottom, max(kept[-1], *floors)
+
+
+def label(value: float, step: float) -> str:
+    """A tick, with as many digits as it takes to tell it from its neighbours."""
+    if abs(value) < step / 2:
+        return "0"
+    digits = max(math.floor(math.log10(abs(value))) - math.floor(math.log10(step) + 1e-9), 0) + 1
+    if not 1e-3 <= abs(value) * (1 + 1e-9) < 1e12:
+        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+        return f"{float(mantissa):.15g}e{int(exponent)}"
+    for unit, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= unit and step >= unit / 100:
+            return f"{value / unit:.6g}{suffix}"
+    return f"{float(f'{value:.{digits}g}'):,.15g}"
+
+
+def local_time(seconds: float) -> time.struct_time:
+    """A log can hold any number where a time should be."""
+    return time.localtime(min(max(seconds, 0), 2**37) if math.isfinite(seconds) else 0)
+
+
+def _bulk(low: np.ndarray, high: np.ndarray) -> Limits:
+    twentieth, quarter = math.ceil(len(low) / 20), len(low) // 4
+    floor, ceiling = float(low[twentieth]), float(high[-1 - twentieth])
+    # A blow-up can last longer than a twentieth of the run.
+    if high[-1 - quarter] > floor:
+        ceiling = min(ceiling, float(high[-1 - quarter]) + 15 * (float(high[-1 - quarter]) - floor))
+    reach = ceiling - floor
+    if reach <= 0:
+        return float(low[0]), float(high[-1])
+    top = high[np.searchsorted(high, ceiling + reach, "right") - 1]
+    return float(low[np.searchsorted(low, floor - reach)]), float(top)
+
+
+def _tick_step(low: float, high: float, most: float) -> float:
+    step = round_step((high - low) / most)
+    return step if len(_multiples(low, high, step)) > 1 else round_step(step / 2.6)
+
+
+def _multiples(low: float, high: float, step: float) -> list[float]:
+    return [step * n for n in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
+
+
+def _number_ticks(low: float, high: float, step: float) -> Ticks:
+    return tuple((at, label(at, step)) for at in _multiples(low, high, step))
+
+
+def _elapsed(seconds: float) -> str:
+    minutes, rest = divmod(round(abs(seconds)), 60)
+    parts = zip((minutes // 1440, minutes // 60 % 24, minutes % 60, rest), "dhms", strict=True)
+    return "-" * (seconds < 0) + "".join(f"{count}{unit}" for count, unit in parts if count) or "0"
+
+
+def _clock(seconds: float, step: float) -> str:
+    moment = local_time(seconds)
+    is_date = step >= _DAY or moment[3:6] == (0, 0, 0)
+    return time.strftime("%b %d" if is_date else "%H:%M" if step >= 60 else "%H:%M:%S", moment)

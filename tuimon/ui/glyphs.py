@@ -1,0 +1,73 @@
+"""The symbol and the colour of each status and event, and what stands for them in plain ASCII."""
+
+from __future__ import annotations
+
+from tuimon.core.model import EventKind, Status
+
+STATUS: dict[Status, tuple[str, str]] = {
+    "running": ("●", "good"),
+    "stalled": ("◌", "warn"),
+    "failed": ("✖", "bad"),
+    "unknown": ("?", "warn"),
+    "stopped": ("■", "muted"),
+    "finished": ("✔", "done"),
+}
+# From the least to the most important: where two fall on one cell of the axis, the later one shows.
+EVENTS: dict[EventKind, tuple[str, str]] = {
+    "epoch": ("┴", "muted"),
+    "eval": ("◇", "muted"),
+    "checkpoint": ("◆", "done"),
+    "best": ("★", "good"),
+    "start": ("▸", "muted"),
+    "warning": ("!", "warn"),
+    "resume": ("↻", "done"),
+    "finish": ("✔", "done"),
+    "error": ("!", "bad"),
+    "traceback": ("≡", "bad"),
+    "plateau": ("≈", "warn"),
+    "slowdown": ("▼", "warn"),
+    "straggler": ("◂", "warn"),
+    "stall": ("◌", "warn"),
+    "overfit": ("∪", "warn"),
+    "spike": ("▲", "warn"),
+    "diverge": ("↗", "bad"),
+    "nan": ("×", "bad"),
+    "stop": ("■", "warn"),
+    "fail": ("✖", "bad"),
+}
+TROUBLES = frozenset(kind for kind, (_, style) in EVENTS.items() if style in ("warn", "bad")) - {"warning"}
+# No full block, so that sparklines on neighbouring rows do not touch.
+LEVELS = "▁▂▃▄▅▆▇"
+BRAILLE = 0x2800
+
+
+def _braille_as_ascii(dots: int) -> str:
+    upper, lower = dots & 0b00011011, dots & 0b11100100
+    return ":" if upper and lower else "'" if upper else "." if lower else " "
+
+
+_STAND_INS = {
+    "*": "●•★",
+    "o": "◌◇",
+    "x": "✖×",
+    "#": "■◆┃▉",
+    "+": "✔┴┬┤├┼└┘┌┐╭╮╰╯",
+    ">": "▸→",
+    "<": "◂←≤",
+    "^": "▲↑▴",
+    "v": "▼↓▾",
+    "r": "↻",
+    "=": "≡━",
+    "~": "≈…",
+    "u": "∪",
+    "/": "↗",
+    "-": "─–╸╌",
+    "|": "│▌▏▎▊",
+    ".": "·",
+    "_": "▔",
+}
+ASCII = {
+    **{ord(glyph): stand_in for stand_in, glyphs in _STAND_INS.items() for glyph in glyphs},
+    **dict(zip(map(ord, LEVELS), "_.-=+*#", strict=True)),
+    **{BRAILLE + dots: _braille_as_ascii(dots) for dots in range(256)},
+}

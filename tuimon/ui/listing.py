@@ -1,0 +1,49 @@
+"""The order of the runs: filtered, under their folder or group, the live ones first."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tuimon.core.analysis.groups import grouped
+from tuimon.core.analysis.query import QueryError, select
+from tuimon.core.model import Run, Snapshot
+from tuimon.ui.text import natural
+
+
+@dataclass(frozen=True)
+class Section:
+    """A folder or a group. A run that stands alone is a section with no heading."""
+
+    heading: str
+    runs: tuple[Run, ...]
+
+
+def is_live(run: Run) -> bool:
+    return run.status in ("running", "stalled", "unknown") and not run.partial
+
+
+@lru_cache(maxsize=1)
+def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[Section, ...]:
+    try:
+        runs = select(snapshot.runs, query)
+    except QueryError:
+        # A remembered query can name a setting of runs that have not been read yet.
+        runs = list(snapshot.runs)
+    runs.sort(key=lambda run: (run.status != "running", not is_live(run), natural(run.name)))
+    if group_by:
+        groups = grouped(runs, group_by)
+        return tuple(Section(label, tuple(groups[label])) for label in sorted(groups, key=natural))
+    folders: dict[str, list[Run]] = {}
+    for run in runs:
+        folder, slash, _ = run.name.rpartition("/")
+        folders.setdefault(folder + slash or run.id, []).append(run)
+    return tuple(Section(name if len(each) > 1 else "", tuple(each)) for name, each in folders.items())
+
+
+def needs_attention(run: Run) -> bool:
+    """It has died or gone silent, cannot be read, or is still running after it has diverged."""
+    if run.status in ("failed", "stalled") or (run.status == "unknown" and not run.partial):
+        return True
+    worrying = "diverge" if run.status == "running" else "stop"
+    return any(event.kind == worrying for event in run.events)

@@ -1,0 +1,145 @@
+"""Pages of a log of any size, found by byte offset. Everything here may block, so it runs in an errand."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from threading import Event
+from typing import NamedTuple, Protocol
+
+from rich.cells import chop_cells
+
+from tuimon.core.plain import decode, plain
+
+ERRORS = re.compile(rb"Traceback \(most|(?:Error|Exception|[ :]error):|ERROR|FATAL|CRITICAL")
+# How many lines a page has on each side of its middle, and how far it reads to find them.
+_LINES = 150
+_REACHES = (1 << 14, 1 << 17, 1 << 20, 1 << 22)
+_LONG_LINE = 4096
+_SEARCH_CHUNK = 1 << 18
+_OVERLAP = 1024
+
+
+class Log(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    def read(self, offset: int, length: int) -> bytes: ...
+
+
+class Row(NamedTuple):
+    """One row of the screen: a line, or a part of a wrapped one."""
+
+    offset: int
+    part: int
+    text: str
+    # How many frames of a progress bar the line stands for.
+    frames: int = 1
+
+
+@dataclass(frozen=True)
+class Page:
+    rows: list[Row]
+    size: int
+    is_first: bool
+    is_last: bool
+
+    def index_of(self, offset: int, part: int = 0) -> int:
+        return max(bisect_right(self.rows, (offset, part), key=lambda row: row[:2]) - 1, 0)
+
+
+def page(log: Log, middle: int | None, mark: int | None, wrap_at: int | None) -> Page:
+    """The lines around an offset, or at the end. The frame at `mark` is never folded away."""
+    size = log.size
+    middle = size if middle is None else min(middle, size)
+    record_start = _like_the_opening(log.read(0, 12))
+    for reach in _REACHES:
+        start, stop = max(middle - reach, 0), min(middle + reach, size)
+        lines = list(_lines(log.read(start, stop - start), start, mark, record_start))
+        at = bisect_right(lines, middle, key=lambda line: line[0])
+        if (start == 0 or at > _LINES) and (stop == size or len(lines) - at > _LINES):
+            break
+    first, last = max(at - _LINES, 0), at + _LINES
+    rows = [
+        Row(offset, part, text, frames if part == 0 else 1)
+        for offset, raw, frames in lines[first:last]
+        for part, text in enumerate(_wrapped(plain(decode(raw).expandtabs(4).replace("\b", "")), wrap_at))
+    ]
+    return Page(rows, size, start == 0 and first == 0, stop == size and last >= len(lines))
+
+
+def pattern_for(text: str) -> re.Pattern[bytes]:
+    """The text as it is; case counts only if it has a capital."""
+    return re.compile(re.escape(text.encode(errors="replace")), re.IGNORECASE if text.islower() else 0)
+
+
+def search(log: Log, pattern: re.Pattern[bytes], origin: int, forward: bool, cancelled: Event) -> int | None:
+    """Where the nearest line with a match starts: from `origin` on, or before it."""
+    size = log.size
+    starts = range(origin, size, _SEARCH_CHUNK) if forward else range(origin, 0, -_SEARCH_CHUNK)
+    for edge in starts:
+        if cancelled.is_set():
+            break
+        start = edge if forward else max(edge - _SEARCH_CHUNK, 0)
+        stop = min(edge + _SEARCH_CHUNK + _OVERLAP, size) if forward else min(edge + _OVERLAP, origin)
+        matches = pattern.finditer(log.read(start, stop - start))
+        found = next(matches, None) if forward else max(matches, key=re.Match.start, default=None)
+        if found:
+            return _line_start(log, start + found.start())
+    return None
+
+
+def line_end(log: Log, offset: int) -> int:
+    """Where to search on from, so that one line is not found twice."""
+    ahead = log.read(offset + 1, _LONG_LINE)
+    end = re.search(rb"[\r\n]", ahead) or _like_the_opening(log.read(0, 12)).search(ahead)
+    return offset + 1 + (end.start() if end else 0)
+
+
+def _line_start(log: Log, offset: int) -> int:
+    start = max(offset - _LONG_LINE, 0)
+    before = log.read(start, offset - start)
+    found = max(before.rfind(b"\n"), before.rfind(b"\r"))
+    return start + found + 1 if found >= 0 else offset
+
+
+def _like_the_opening(opening: bytes) -> re.Pattern[bytes]:
+    """A log that has lost its newlines still starts each record the way it starts itself."""
+    return re.compile(rb"(?=%s)" % re.sub(rb"\d", rb"\\d", re.escape(opening.ljust(12, b"\n"))))
+
+
+def _lines(
+    data: bytes, offset: int, mark: int | None, opening: re.Pattern[bytes]
+) -> Iterator[tuple[int, bytes, int]]:
+    """Each line's offset, its last frame, and its number of frames."""
+    for line in data.removesuffix(b"\n").split(b"\n") if data else ():
+        cuts = {0, len(line)}
+        if len(line) > _LONG_LINE and b"\r" not in line[:-1]:
+            cuts |= {match.start() for match in opening.finditer(line)}
+            for start, stop in list(pairwise(sorted(cuts))):
+                if stop - start > _LONG_LINE:
+                    cuts.update(range(start + -(offset + start) % _LONG_LINE, stop, _LONG_LINE))
+        if mark is not None and offset <= mark < offset + len(line):
+            cuts.add(mark - offset)
+            frame_end = line.find(b"\r", mark - offset + 1)
+            if frame_end > 0 and line[frame_end:].strip():
+                cuts.add(frame_end)
+        for start, stop in pairwise(sorted(cuts)) if line else [(0, 0)]:
+            piece = line[start:stop].rstrip(b"\r\b ")
+            yield (
+                offset + start,
+                piece.rpartition(b"\r")[2][:_LONG_LINE],
+                piece.lstrip(b"\r").count(b"\r") + 1,
+            )
+        offset += len(line) + 1
+
+
+def _wrapped(text: str, width: int | None) -> list[str]:
+    if width is None or not text:
+        return [text]
+    if text.isascii():
+        return [text[start : start + width] for start in range(0, len(text), width)]
+    return chop_cells(text, width)

@@ -1,0 +1,198 @@
+"""What all panes share: they turn the scene into lines, and only lines that changed are painted again."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.geometry import Region
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tuimon.ui.keys import key
+from tuimon.ui.palette import style_of
+from tuimon.ui.scene import Scene
+from tuimon.ui.text import Line, clean, fit
+
+if TYPE_CHECKING:
+    from tuimon.core.monitor import Monitor
+
+# `top` and `bottom` are always shown, and a `page` only when it is opened.
+Place = Literal["top", "side", "main", "below", "page", "bottom"]
+FAR = 10**9
+
+
+class ViewChanged(Message):
+    """The view was changed by something other than a key."""
+
+
+class Pane(Widget):
+    ALLOW_SELECT = False
+    TITLE: ClassVar[str] = ""
+    PLACE: ClassVar[Place] = "page"
+    GROUND: ClassVar[str] = "ground"
+    # The smallest terminal in which the overview has room for it.
+    NEEDS: ClassVar[tuple[int, int]] = (0, 0)
+    HAS_CHARTS: ClassVar[bool] = False
+
+    def __init__(self, scene: Scene, monitor: Monitor) -> None:
+        super().__init__(id=type(self).__name__.lower(), classes="framed" if self.TITLE else "")
+        self.scene, self.view, self.monitor = scene, scene.view, monitor
+        self.auto_links = False
+        # The title on the frame, which `draw` may replace.
+        self.heading: Line = [(self.TITLE, "")]
+        self._shown_heading: object = None
+        self.lines: list[Line] = []
+        self._inputs: object = None
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        raise NotImplementedError
+
+    def inputs(self) -> object:
+        """What the drawing depends on, besides the view. New data that leaves it equal draws nothing."""
+        return self.scene.drawn
+
+    def hints(self) -> str:
+        """For the footer, the most useful first: `key what it does`, separated by commas."""
+        return ""
+
+    def is_wanted(self) -> bool:
+        """Whether it has anything to add to the overview."""
+        return self.scene.run is not None
+
+    def rows_wanted(self, width: int) -> int | None:
+        """Its height in the overview, where the style sheet does not settle that."""
+        return None
+
+    def clicked(self, x: int, y: int, twice: bool) -> None:
+        if twice:
+            self.view.toggle(self.name_in_view)
+
+    def wheeled(self, notches: int, x: int) -> None:
+        pass
+
+    def appeared(self) -> None:
+        """It was hidden, and is about to be drawn."""
+
+    def back(self) -> bool:
+        """Undo something of its own for Escape, if there is anything."""
+        return False
+
+    def enter(self) -> None:
+        self.view.open("log" if self.HAS_CHARTS and self.view.cursor is not None else self.name_in_view)
+
+    @property
+    def name_in_view(self) -> str:
+        return str(self.id)
+
+    @property
+    def is_active(self) -> bool:
+        return self.view.active == self.id
+
+    @property
+    def is_full(self) -> bool:
+        return self.view.opened[-1:] == [self.id]
+
+    def say(self, message: str) -> None:
+        self.notify(message, markup=False, timeout=3)
+
+    def paint(self, *, only_if_new: bool = False) -> None:
+        width, height = self.size
+        inputs = self.inputs()
+        if not (self.display and width and height) or (only_if_new and inputs == self._inputs):
+            return
+        before, self._inputs = self.lines, inputs
+        self.lines = self.draw(width, height)[:height]
+        self.lines += [[] for _ in range(height - len(self.lines))]
+        changed = [y for y, line in enumerate(self.lines) if y >= len(before) or line != before[y]]
+        if self.TITLE:
+            self._entitle()
+        if changed:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
+
+    def _entitle(self) -> None:
+        own = "accent bold" if self.is_active else "bold"
+        parts = [(clean(text), self._style(style or own)) for text, style in self.heading]
+        # A whole frame leaves a gap around its title by itself.
+        gap = "" if self.styles.border_left[0] else " "
+        if (parts, gap) != self._shown_heading:
+            self._shown_heading = (parts, gap)
+            self.border_title = Text.assemble(gap, *parts, gap)
+
+    def _style(self, names: str) -> Style:
+        return style_of(names, self.view.theme, self.app.no_color, self.GROUND)
+
+    def render_line(self, y: int) -> Strip:
+        width = self.size.width
+        line = fit(self.lines[y] if y < len(self.lines) else [], width)
+        return Strip([Segment(text, self._style(style)) for text, style in line], width)
+
+    def on_resize(self) -> None:
+        self.paint()
+
+    def on_click(self, event: events.Click) -> None:
+        if self.TITLE and not self.view.opened:
+            self.view.focus = self.name_in_view
+        if offset := event.get_content_offset(self):
+            self.clicked(offset.x, offset.y, event.chain > 1)
+        self.post_message(ViewChanged())
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.wheeled(1, event.get_content_offset_capture(self).x)
+        self.post_message(ViewChanged())
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.wheeled(-1, event.get_content_offset_capture(self).x)
+        self.post_message(ViewChanged())
+
+
+class ListPane(Pane):
+    """A pane that is moved through. Unless `move` is replaced, moving scrolls."""
+
+    top = 0
+
+    @key("j down", "Move down", 1)
+    @key("k up", "Move up", -1)
+    @key("g home", "Go to the top", -FAR)
+    @key("G end", "Go to the bottom", FAR)
+    def move(self, rows: int) -> None:
+        self.top = max(self.top + rows, 0)
+
+    @key("pagedown ctrl+d", "Move a page down", 1)
+    @key("pageup ctrl+u", "Move a page up", -1)
+    def turn(self, pages: int) -> None:
+        self.move(pages * max(self.size.height - 2, 1))
+
+    def wheeled(self, notches: int, x: int) -> None:
+        self.move(notches)
+
+    def window(self, count: int, room: int, reveal: int | None = None) -> range:
+        """The rows to show, scrolled no more than it takes to reveal one and its neighbours."""
+        if reveal is not None:
+            margin = 1 if room > 2 else 0
+            self.top = min(max(self.top, reveal + margin - room + 1), reveal - margin)
+        self.top = max(min(self.top, count - room), 0)
+        return range(self.top, min(self.top + room, count))
+
+    def chosen(self) -> str:
+        """The style of the row under the cursor."""
+        return "chosen" if self.is_active else "panel"
+
+
+def with_scrollbar(lines: Sequence[Line], width: int, shown: range, count: int) -> list[Line]:
+    """Lines of `width` - 1 cells, and in the last cell where they stand in the whole."""
+    if len(shown) >= count:
+        return list(lines)
+    size = max(len(lines) * len(shown) // count, 1)
+    start = round((len(lines) - size) * shown.start / (count - len(shown)))
+    thumb = range(start, start + size)
+    return [[*fit(line, width - 1), ("┃" if y in thumb else " ", "faint")] for y, line in enumerate(lines)]
+
+
+def stepped(index: int, by: int, count: int) -> int:
+    return min(max(index + by, 0), count - 1)

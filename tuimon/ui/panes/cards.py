@@ -1,0 +1,194 @@
+"""The other metrics as small charts. Full screen, it is the grid of all of them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from tuimon.core import wording
+from tuimon.core.analysis.metrics import Metric, held_out
+from tuimon.ui.chart.plot import Plot, bare, column_edges
+from tuimon.ui.chart.spark import sparkline
+from tuimon.ui.keys import key
+from tuimon.ui.pane import ListPane, stepped, with_scrollbar
+from tuimon.ui.prompt import Prompt
+from tuimon.ui.text import Line, cell, centred, fit, fuzzy, styled
+from tuimon.ui.traces import extent, strokes, traces
+from tuimon.ui.view import toggle_in
+
+_PREFIX = re.compile(r"[^/.]+[/.]")
+_ROLE_ORDER = {"lr": 0, "throughput": 1}
+# A small chart cannot tell more runs apart.
+_MOST_RUNS = 6
+_LABELS = 7
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A row of cards, with the heading of the group that it opens."""
+
+    heading: str
+    metrics: list[Metric]
+
+
+class Metrics(ListPane):
+    TITLE = "Metrics"
+    PLACE = "main"
+    NEEDS = (0, 20)
+    HAS_CHARTS = True
+    _filter = ""
+    _columns = 1
+    _shelf_height = 1
+
+    def is_wanted(self) -> bool:
+        return bool(self._others())
+
+    def hints(self) -> str:
+        return "j/k/h/l metric, enter open, p pin, " + (
+            "/ filter, s smooth" if self.is_full else "m all, tab pane"
+        )
+
+    def draw(self, width: int, height: int) -> list[Line]:
+        groups = self._groups()
+        total = sum(map(len, groups.values()))
+        self.heading = [(self.TITLE, ""), (f" {total}" + f"  /{self._filter}" * bool(self._filter), "muted")]
+        if not total:
+            return centred(
+                [[("No metric matches." if self._filter else "No metrics.", "muted")]], width, height
+            )
+        has_headings, is_low = self.is_full and len(groups) > 1, height < 4
+        if is_low:
+            self._columns = min(max(width // 23, 1), math.ceil(total / height))
+        else:
+            self._columns = min(max(width // (38 if self.is_full else 30), 1), total)
+        shelves = self._shelves()
+        fitting = min(max(height // ((5 if height < 30 else 8) + has_headings), 1), len(shelves))
+        self._shelf_height = 1 if is_low else height // fitting
+        row, _ = self._place(shelves)
+        shown = self.window(len(shelves), height // self._shelf_height, row)
+        lines = [line for n in shown for line in self._shelf(shelves[n], width - 1, has_headings)]
+        return with_scrollbar(lines, width, shown, len(shelves))
+
+    def clicked(self, x: int, y: int, twice: bool) -> None:
+        for shelf in self._shelves()[self.top + y // self._shelf_height :][:1]:
+            for metric in shelf.metrics[x * self._columns // self.size.width :][:1]:
+                self.scene.show(metric.key)
+                if twice:
+                    self.enter()
+
+    def enter(self) -> None:
+        self.view.open("metrics" if self._place(self._shelves())[0] is None else "chart")
+
+    def back(self) -> bool:
+        was_filtered, self._filter = bool(self._filter), ""
+        return was_filtered
+
+    def move(self, rows: int) -> None:
+        shelves = self._shelves()
+        row, column = self._place(shelves)
+        target = rows + (-1 if row is None else row)
+        if target < 0 and not self.is_full:
+            self.view.metric = ""
+        elif shelves:
+            metrics = shelves[stepped(target, 0, len(shelves))].metrics
+            self.scene.show(metrics[min(column, len(metrics) - 1)].key)
+
+    @key("h left", "Previous card", -1)
+    @key("l right", "Next card", 1)
+    def sideways(self, by: int) -> None:
+        if listed := [metric for shelf in self._shelves() for metric in shelf.metrics]:
+            here = listed.index(self.scene.metric) if self.scene.metric in listed else -1
+            self.scene.show(listed[stepped(here, by, len(listed))].key)
+
+    @key("m", "The grid of all metrics", scope="app")
+    def open_grid(self) -> None:
+        self.view.toggle("metrics")
+
+    @key("p", "Pin the metric: first in the grid, and a column of the table", scope="charts")
+    def pin(self) -> None:
+        if self.scene.metric:
+            toggle_in(self.view.pinned, self.scene.metric.key)
+
+    @key("/", "Filter metrics, fuzzily")
+    def ask_for_filter(self) -> None:
+        def accept(text: str) -> None:
+            self._filter = text.strip()
+            if self._place(shelves := self._shelves())[0] is None and shelves:
+                self.scene.show(shelves[0].metrics[0].key)
+
+        self.view.open("metrics")
+        self.view.prompt = Prompt("filter metrics", accept, self._filter, live=True)
+
+    def _others(self) -> list[Metric]:
+        """Those that the main chart does not show by default."""
+        scene, listed = self.scene, list(self.scene.metrics.values())
+        on_chart = listed[:1] + (
+            held_out(scene.drawn[0], listed[0]) if listed and not scene.is_comparing else []
+        )
+        others = [metric for metric in listed if metric not in on_chart]
+        return sorted(others, key=lambda metric: _ROLE_ORDER.get(metric.series.role, len(_ROLE_ORDER)))
+
+    def _groups(self) -> dict[str, list[Metric]]:
+        listed = list(self.scene.metrics.values()) if self.is_full else self._others()
+        pinned = [metric for metric in listed if metric.key in self.view.pinned]
+        if not self.is_full:
+            return {"": pinned + [metric for metric in listed if metric not in pinned]}
+        matching = set(fuzzy(self._filter, (metric.label for metric in listed)))
+        prefixes = {m: found[0] if (found := _PREFIX.match(m.series.name)) else "" for m in listed}
+        sizes = Counter(prefixes.values())
+        groups: dict[str, list[Metric]] = {"pinned": []}
+        for metric, prefix in prefixes.items():
+            if metric.label in matching:
+                name = "pinned" if metric in pinned else prefix if prefix and sizes[prefix] > 1 else "general"
+                groups.setdefault(name, []).append(metric)
+        return {name: metrics for name, metrics in groups.items() if metrics}
+
+    def _shelves(self) -> list[Shelf]:
+        return [
+            Shelf(name if start == 0 else "", metrics[start : start + self._columns])
+            for name, metrics in self._groups().items()
+            for start in range(0, len(metrics), self._columns)
+        ]
+
+    def _place(self, shelves: list[Shelf]) -> tuple[int | None, int]:
+        """The row and the column of the metric that is on the main chart."""
+        for row, shelf in enumerate(shelves):
+            if self.scene.metric in shelf.metrics:
+                return row, shelf.metrics.index(self.scene.metric)
+        return None, 0
+
+    def _shelf(self, shelf: Shelf, width: int, has_heading: bool) -> list[Line]:
+        each, height = width // self._columns, self._shelf_height - has_heading
+        cards = [self._card(metric, each - 1, height) for metric in shelf.metrics]
+        heading: Line = [(f" {shelf.heading} ", "accent"), ("─" * (width - len(shelf.heading) - 2), "faint")]
+        body = [
+            [span for card in cards for span in [(" ", ""), *fit(card[y], each - 1)]] for y in range(height)
+        ]
+        return [heading if shelf.heading else []] * has_heading + body
+
+    def _card(self, metric: Metric, width: int, height: int) -> list[Line]:
+        scene, view = self.scene, self.view
+        shown = traces(scene, metric.key, _MOST_RUNS)
+        name = "★ " * (metric.key in view.pinned) + metric.label
+        value = wording.number(shown[0].value(view.cursor)) if shown and shown[0].is_selected else "–"
+        window = view.zoom or extent(shown)
+        chosen = self.chosen() if metric is scene.metric else ""
+        if height == 1:
+            edges = np.linspace(*window, max((width - 9) * 2 // 5, 2) + 1)
+            spark = sparkline(shown[0].outline(edges), edges) if value != "–" else ""
+            name = cell(name, width - len(edges) - max(len(value), 6) - 1)
+            return [styled([(name, "muted"), (f" {value:>6} ", ""), (spark, "c0")], chosen)]
+        title = [(cell(name, width - len(value) - 2).rstrip() + " ", "muted"), (value, "bold")]
+        cells = max(width - _LABELS - 1, 2)
+        plot = Plot(
+            strokes=strokes(scene, shown, column_edges(window, cells)),
+            window=window,
+            log=view.log,
+            clip=view.clip and metric.series.role != "lr",
+            cursor=view.cursor,
+        )
+        return [styled(fit(title, width), chosen), *bare(plot, cells, height - 1, _LABELS)]
