@@ -20,8 +20,6 @@ class Trend:
     level: Floats
     # The index of each stretch's first point, and then that of the curve's last.
     edge: Ints
-    # The standard error of one level.
-    noise: float
 
     def __len__(self) -> int:
         return len(self.level)
@@ -35,28 +33,28 @@ def sample(length: int) -> Ints:
     return np.arange(0, length, stride)
 
 
-def stretches(index: Ints) -> Ints:
-    """The indices as rows of one width. Those left over at the end wait for their row to fill."""
-    width = 1
-    while len(index) > _LEVELS * width:
-        width *= 2
-    return index[: len(index) // width * width].reshape(-1, width)
-
-
 def trend(values: Floats, index: Ints) -> Trend:
     """The trend of finite `values`, which stand at `index` in their series."""
-    if not len(values):
-        return Trend(level=values, edge=index, noise=math.inf)
-    rows = stretches(np.arange(len(values)))
-    level = np.sort(values[rows], axis=1)
-    middle = (level[:, (rows.shape[1] - 1) // 2] + level[:, rows.shape[1] // 2]) / 2
-    return Trend(level=middle, edge=np.append(index[rows[:, 0]], index[-1]), noise=roughness(middle))
+    width = 1
+    while len(values) > _LEVELS * width:
+        width *= 2
+    # The values left over at the end wait for their stretch to fill.
+    full = len(values) // width * width
+    rows = np.sort(values[:full].reshape(-1, width), axis=1)
+    level = (rows[:, (width - 1) // 2] + rows[:, width // 2]) / 2
+    return Trend(level=level, edge=np.append(index[:full:width], index[-1:]))
 
 
 def trend_of(column: Floats) -> Trend:
     index = sample(len(column))
     index = index[np.isfinite(column[index])]
     return trend(column[index], index)
+
+
+def evened(levels: Floats) -> Floats:
+    """Each level as the median of itself and its neighbours, which removes a single odd one."""
+    padded = np.concatenate([levels[1:2], levels, levels[-2:-1]])
+    return np.sort(np.stack([padded[:-2], levels, padded[2:]]), axis=0)[1, :]
 
 
 def roughness(values: Floats) -> float:

@@ -27,8 +27,8 @@ NO_SAVE = r"""
     (?<![\w/_-])(?:every|only|if|interval|freq(?:uency)?|deprecated|you|please|use|using|found)(?![\w/_-])
     (?<![\w/_-])(?:load|restor|resum|remov|delet)(?:e|ed|ing)?(?![\w/_-])
     \b(?:sav(?:e|ing)|checkpoints?|models?) (?:dir|directory|folder)\b|\bsav(?:e|ing) path\b|%\|
-    \b(?:config(?:uration)?|tokenizer|predictions?|results|plots?|figures?|images?) (?:\w{1,9} )?(?:saved|to)\b
-    \b(?:samples|summary|graph|logs|scores|card|outputs|history|metrics|curves?) (?:\w{1,9} )?(?:saved|to)\b
+    \b(?:config(?:uration)?|tokenizer|predictions?|results|plots?|figures?) (?:\w{1,9} )?(?:saved|to)\b
+    \b(?:images?|samples|summary|graph|logs|scores|card|outputs|history|metrics) (?:\w{1,9} )?(?:saved|to)\b
     \.(?:png|jpe?g|pdf|csv|json|ya?ml|txt|log|mp4|html)\b|将(?:会|被|保存)|不|未|失败|加载|保存路径
 """
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tuimon.core.diagnosis.case import Case, event_at
-from tuimon.core.diagnosis.trend import median, roughness, sample
+from tuimon.core.diagnosis.trend import evened, median, roughness, sample
 from tuimon.core.model import Event
 from tuimon.core.wording import number
 
@@ -29,9 +29,9 @@ def divergence(case: Case) -> tuple[int, float, float] | None:
     trend, loss = case.descent, case.objective
     if trend is None or loss is None:
         return None
-    smooth = np.sort(np.stack([trend.level[:-2], trend.level[1:-1], trend.level[2:]]), axis=0)[1]
-    low = int(smooth.argmin()) + 1
-    best, last = float(smooth[low - 1]), median(trend.level[-3:])
+    smooth = evened(trend.level)
+    low = int(smooth.argmin())
+    best, last = float(smooth[low]), median(trend.level[-3:])
     if last < _LEAST_RISE * best or last - best < _LEAST_LOST * (min(trend.level[0], 20 * best) - best):
         return None
     logs = np.log(trend.level)
@@ -41,7 +41,7 @@ def divergence(case: Case) -> tuple[int, float, float] | None:
     first = int(np.flatnonzero(calm)[-1]) + 1
     lasting = len(trend) - first >= 4 and logs[-3:].min() > np.log(best) + 4 * noise
     # A loss that is well on its way back down has had a spike.
-    returning = last - best < 0.5 * (smooth[low - 1 :].max() - best) and logs[-3] > logs[-2] > logs[-1]
+    returning = last - best < 0.5 * (smooth[low:].max() - best) and logs[-3] > logs[-2] > logs[-1]
     if rise < 7 * noise or not lasting or returning:
         return None
     onset = int(trend.edge[first])

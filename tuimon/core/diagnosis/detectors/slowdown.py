@@ -8,7 +8,8 @@ import numpy as np
 
 from tuimon.core.column import Floats
 from tuimon.core.diagnosis.case import Case, event_at, span
-from tuimon.core.diagnosis.trend import Trend, median, quantile, roughness, sample, stretches, trend_of
+from tuimon.core.diagnosis.pauses import hold_pause
+from tuimon.core.diagnosis.trend import Trend, evened, median, quantile, roughness, sample, trend, trend_of
 from tuimon.core.model import Event, Series
 from tuimon.core.wording import number, plural
 
@@ -20,36 +21,39 @@ _LEAST_STEPS, _LEAST_SECONDS, _LONG_SECONDS = 50, 60, 3600
 
 def detect(case: Case) -> Iterator[Event]:
     series = next((each for each in case.training if each.role == "throughput"), case.lead)
-    trend = speed(series) if series else None
-    if series is None or trend is None:
+    if series is None:
+        return
+    speed = trend_of(series.value) if series.role == "throughput" else _pace(case, series)
+    if not len(speed) or speed.level.min() <= 0:
         return
     name = series.name if series.role == "throughput" else "steps/s"
-    logs, start = np.log(trend.level), 0
+    logs, start = np.log(speed.level), 0
     while found := _deepest_dip(logs[start:]):
         first, stop = start + found[0], start + found[1]
-        before, during = median(trend.level[start:first]), median(trend.level[first:stop])
-        onset, end = int(trend.edge[first]), int(trend.edge[stop])
+        before, during = median(speed.level[start:first]), median(speed.level[first:stop])
+        onset, end = int(speed.edge[first]), int(speed.edge[stop])
         if _is_sustained(series, onset, end):
-            lasting = "and still" if stop == len(trend) else f"for {plural(span(series, onset, end), 'step')}"
+            lasting = "" if stop == len(speed) else f" for {plural(span(series, onset, end), 'step')}"
             change = f"{number(before, 3)} → {number(during, 3)}, {1 - during / before:.0%} slower"
-            yield event_at("slowdown", series, onset, f"{name} {change} {lasting}".removesuffix(" and still"))
+            yield event_at("slowdown", series, onset, f"{name} {change}{lasting}")
         start = stop
 
 
-def speed(series: Series) -> Trend | None:
-    """The trend of a throughput, or for any other series that of its steps a second."""
-    trend = trend_of(series.value) if series.role == "throughput" else _pace(series)
-    return trend if len(trend) >= 8 and trend.level.min() > 0 else None
-
-
-def _pace(series: Series) -> Trend:
+def _pace(case: Case, series: Series) -> Trend:
+    """The trend of the steps a second, by the log's clock."""
     index = sample(len(series))
-    edge = stretches(index)[:, 0]
-    steps, seconds = np.diff(series.step[edge]), np.diff(series.time[edge])
-    # A clock that counts whole seconds cannot time a short stretch to a few percent.
-    timed = (steps > 0) & (seconds > (20 if np.all(seconds % 1 == 0) else 0))
-    level = steps[timed] / seconds[timed]
-    return Trend(level=level, edge=np.append(edge[:-1][timed], len(series) - 1), noise=roughness(level))
+    index = index[np.isfinite(series.time[index])]
+    if len(index) > 1 and np.all(series.time[index[:100]] % 1 == 0):
+        # A clock in whole seconds cannot time a short interval to a few percent.
+        usual = median(np.diff(series.time[index])) or np.ptp(series.time[index]) / len(index)
+        index = index[:: int(2 ** np.clip(np.ceil(np.log2(30 / usual)), 0, 20))]
+    starts, ends = index[:-1], index[1:]
+    speeds = (series.step[ends] - series.step[starts]) / (series.time[ends] - series.time[starts])
+    usable = (speeds > 0) & (speeds < np.inf)
+    unbroken = usable & ~hold_pause(case, series, starts, ends)
+    # Where nearly every interval has its evaluation, that is part of the pace.
+    kept = unbroken if np.count_nonzero(unbroken) > len(speeds) / 5 else usable
+    return trend(speeds[kept], starts[kept])
 
 
 def _deepest_dip(logs: Floats) -> tuple[int, int] | None:
@@ -57,10 +61,7 @@ def _deepest_dip(logs: Floats) -> tuple[int, int] | None:
     size = len(logs)
     if size < 5 + _LEAST_LEVELS:
         return None
-    # Single odd levels, such as a slow start or a pause, are evened out.
-    padded = np.concatenate([logs[1:2], logs, logs[-2:-1]])
-    even = np.sort(np.stack([padded[:-2], logs, padded[2:]]), axis=0)[1]
-    total = np.append(0, np.cumsum(even))
+    total = np.append(0, np.cumsum(evened(logs)))
     first, stop = np.arange(5, size)[:, None], np.arange(size + 1)[None, :]
     length = np.maximum(stop - first, 1)
     drop = total[first] / first - (total[stop] - total[first]) / length

@@ -15,7 +15,7 @@ from tuimon.core.wording import number, plural
 
 _WARM_UP = 15
 _LEVEL, _NOISE, _MEMORY = 9, 100, 1000
-_LEAST_RISE = 1.1
+_LEAST_RISE = 1.15
 # A spike may take this many points to build up.
 _LAG = 4
 _BLOCK = 64
@@ -83,7 +83,7 @@ def _stands_out(values: Floats, index: int) -> bool:
     # About seven standard deviations, and more while there are few points to tell.
     if rise < 3 * (1 + 10 / len(past)) * quantile(np.abs(moves - median(moves)), 0.9):
         return False
-    return len(past) < _NOISE or bool(rise > 1.5 * np.partition(np.diff(past), -3)[-3])
+    return len(past) < _NOISE or bool(rise > 2 * np.partition(np.diff(past), -3)[-3])
 
 
 def _starts_afresh(series: Series, index: int) -> bool:

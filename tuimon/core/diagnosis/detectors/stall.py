@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from tuimon.core.column import Floats, Ints, Mask
+from tuimon.core.column import Floats, Ints
 from tuimon.core.diagnosis.case import Case, event_at, shown
+from tuimon.core.diagnosis.pauses import hold_note, hold_pause
 from tuimon.core.diagnosis.trend import median, quantile
-from tuimon.core.draft import Note
 from tuimon.core.model import Event, Series
 from tuimon.core.wording import duration
 
@@ -26,14 +26,13 @@ def detect(case: Case) -> Iterator[Event]:
     if lead is None or ends is None or not len(ends):
         return
     gaps = lead.time[ends] - lead.time[ends - 1]
-    planned = _has_pause(case, lead, ends)
+    planned = hold_pause(case, lead, ends - 1, ends)
     routine = median(gaps[planned]) if np.count_nonzero(planned) >= 3 else 0.0
-    stalled = (~planned | (gaps > max(_LONGEST_PAUSE, 3 * routine))) & ~_has_step(
-        case.story.launches, lead, ends
-    )
     # Gaps of one length that keep coming are a pause that the log does not announce.
-    alike = np.searchsorted(np.sort(gaps), gaps * 1.15) - np.searchsorted(np.sort(gaps), gaps / 1.15)
-    for end, repeats in shown(ends[stalled & ((alike < 3) | (gaps > _LONGEST_PAUSE))]):
+    others = np.sort(gaps[~planned])
+    planned |= np.searchsorted(others, gaps * 1.15) - np.searchsorted(others, gaps / 1.15) >= 3
+    stalled = ~planned | (gaps > max(_LONGEST_PAUSE, 3 * routine))
+    for end, repeats in shown(ends[stalled & ~hold_note(case.story.launches, lead, ends - 1, ends)]):
         gap, usual = lead.time[end] - lead.time[end - 1], median(_recent_gaps(lead, end))
         text = f"no progress for {duration(gap)}, against {duration(usual)} between points"
         yield event_at("stall", lead, end - 1, text, repeats)
@@ -65,20 +64,3 @@ def _is_gap(series: Series, end: int) -> bool:
 def _recent_gaps(series: Series, end: int) -> Floats:
     gaps = np.diff(series.time[max(1, end - _MEMORY) : end])
     return gaps[gaps >= 0]
-
-
-def _has_pause(case: Case, lead: Series, ends: Ints) -> Mask:
-    """Which gaps hold a save, an evaluation or the end of an epoch."""
-    found: Mask = np.floor(lead.epoch[ends]) > np.floor(lead.epoch[ends - 1])
-    for score in case.held_out[:1]:
-        found |= _holds(score.step[-10_000:], lead, ends)
-    return found | _has_step(case.story.pauses, lead, ends)
-
-
-def _has_step(notes: Sequence[Note], lead: Series, ends: Ints) -> Mask:
-    return _holds(np.array([note.step for note in notes], np.float64), lead, ends)
-
-
-def _holds(steps: Floats, lead: Series, ends: Ints) -> Mask:
-    ordered = np.sort(steps)
-    return np.searchsorted(ordered, lead.step[ends], "right") > np.searchsorted(ordered, lead.step[ends - 1])
