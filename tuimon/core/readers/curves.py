@@ -30,12 +30,12 @@ class Curves:
             self._curves[name] = _Curve(name)
         self._curves[name].extend(step, time, value, epoch)
 
-    def deal(self, names: Sequence[str], which: Ints, *columns: Floats) -> None:
+    def deal(self, names: Sequence[str], which: Ints, *columns: Floats | Ints) -> None:
         """Add points of many series at once. `which` indexes `names`; the columns are those of `extend`."""
         order = np.argsort(which.astype(np.min_scalar_type(len(names))), kind="stable")
         shares = [rows for rows in np.split(order, np.cumsum(np.bincount(which))) if len(rows)]
         for rows in sorted(shares, key=lambda rows: int(rows[0])):
-            self.extend(names[which[rows[0]]], *(column[rows] for column in columns))
+            self.extend(names[which[rows[0]]], *(column.take(rows) for column in columns))
 
     def series(self) -> tuple[Series, ...]:
         return tuple(curve.series() for curve in self._curves.values())

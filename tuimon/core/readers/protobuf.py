@@ -17,6 +17,8 @@ PADDING = bytes(64)
 _VARINT, _DELIMITED = 0, 2
 # The size of a field by its wire type, where the type alone tells. Groups and unknown types are too large.
 _SIZES = np.array([0, 8, 0, 1 << 40, 1 << 40, 4, 1 << 40, 1 << 40])
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,27 +44,31 @@ class Spans:
 
     def field(self, number: int) -> Spans:
         """That field of each message."""
+        found = self._fields.get(number, [])
+        if found and len(found[-1][0]) == len(self):
+            return Spans(self.data, *found[-1][1:])
         start, end = np.full(len(self), -1), np.full(len(self), -1)
-        for owners, starts, ends in self._fields.get(number, ()):
+        for owners, starts, ends in found:
             start[owners], end[owners] = starts, ends
         return Spans(self.data, start, end)
 
     def repeated(self, number: int) -> tuple[Spans, Ints]:
         """Every occurrence of the field in the order of writing, and which message each is from."""
         found = self._fields.get(number) or [(self.start[:0],) * 3]
-        owners, start, end = map(np.concatenate, zip(*found, strict=True))
-        order = np.argsort(start, kind="stable") if len(found) > 1 else slice(None)
-        return Spans(self.data, start[order], end[order]), owners[order]
+        owners, start, end = found[0]
+        if len(found) > 1:
+            order = np.argsort(np.concatenate([each[1] for each in found]), kind="stable")
+            owners, start, end = (np.concatenate(column)[order] for column in zip(*found, strict=True))
+        return Spans(self.data, start, end), owners
 
     def integers(self) -> Ints:
         return np.where(self.end > self.start, _varints(self._bytes, self.start)[0], 0)
 
     def fixed(self, dtype: str) -> NDArray[Any]:
         """The little-endian number that each span begins with."""
-        size = np.dtype(dtype).itemsize
-        everywhere = np.ndarray(len(self.data) - size + 1, dtype, self.data, strides=(1,))
-        fits = self.end - self.start >= size
-        return np.where(fits, everywhere[self.start * fits], 0)
+        numbers: NDArray[Any] = everywhere(self.data, dtype)[self.start]
+        numbers[self.end - self.start < numbers.itemsize] = 0
+        return numbers
 
     def doubles(self) -> Floats:
         return self.fixed("<f8")
@@ -76,20 +82,25 @@ class Spans:
 
     def distinct(self) -> tuple[Ints, Ints]:
         """Where each different string first occurs, in order; and for every span, which of those it is."""
-        digest = (self.end - self.start).view(np.uint64)
-        words = np.ndarray(len(self.data) - 7, "<u8", self.data, strides=(1,))
-        rest = np.flatnonzero(digest)
-        for offset in range(0, limits.NAME_BYTES, 8):
-            at = self.start[rest] + offset
-            left = self.end[rest] - at
-            word = words[at] << (8 * np.maximum(8 - left, 0)).view(np.uint64)
-            mixed = (digest[rest] ^ word) * np.uint64(0x9E3779B97F4A7C15)
-            digest[rest] = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
-            if not len(rest := rest[left > 8]):
-                break
-        _, first, which = np.unique(digest, return_index=True, return_inverse=True)
-        order = np.argsort(first)
-        return first[order], np.argsort(order)[which]
+        size, words = self.end - self.start, everywhere(self.data, "<u8")
+        digest = size.astype(np.uint64)
+        for offset in range(0, min(size.max(initial=0), limits.NAME_BYTES), 8):
+            digest ^= words[np.minimum(self.start + offset, self.end)] & _LOW_BYTES.take(
+                size - offset, mode="clip"
+            )
+            digest *= _MIXER
+            digest ^= digest >> np.uint64(29)
+        # A small table takes the place of sorting, unless two strings fall into one slot of it.
+        table, slots = np.empty(1 << 12, np.int64), (digest * _MIXER >> np.uint64(52)).view(np.int64)
+        index = np.arange(len(self))
+        table[slots[::-1]] = index[::-1]
+        earliest = table.take(slots)
+        if not np.array_equal(digest.take(earliest), digest):
+            _, first, which = np.unique(digest, return_index=True, return_inverse=True)
+            earliest = first[which]
+        first = np.flatnonzero(earliest == index)
+        index[first] = np.arange(len(first))
+        return first, index.take(earliest)
 
     @property
     def _bytes(self) -> NDArray[np.uint8]:
@@ -99,51 +110,58 @@ class Spans:
     def _fields(self) -> dict[int, list[tuple[Ints, Ints, Ints]]]:
         fields: dict[int, list[tuple[Ints, Ints, Ints]]] = {}
         buffer = self._bytes
-        owners = np.flatnonzero(self.end > self.start)
-        at, stop = self.start[owners], self.end[owners]
+        owners, at, stop, going = np.arange(len(self)), self.start, self.end, self.end > self.start
         for _ in range(limits.FIELDS_PER_RECORD):
-            if not len(owners):
+            if not going.any():
                 break
-            number, start, end = _next_field(buffer, at)
+            if not going.all():
+                owners, at, stop = owners[going], at[going], stop[going]
+            numbers, start, end = _next_field(buffer, at)
             sound = (start <= end) & (end <= stop)
-            number[~sound] = 0
-            if (number == number[0]).all():
-                fields.setdefault(int(number[0]), []).append((owners, start, end))
+            if numbers.ndim == 0 and sound.all():
+                fields.setdefault(int(numbers), []).append((owners, start, end))
             else:
-                for each in np.flatnonzero(np.bincount(number)).tolist():
-                    rows = np.flatnonzero(number == each)
-                    fields.setdefault(each, []).append((owners[rows], start[rows], end[rows]))
-            going = sound & (end < stop)
-            owners, at, stop = (
-                (owners, end, stop) if going.all() else (owners[going], end[going], stop[going])
-            )
+                numbers = numbers * sound
+                for number in np.flatnonzero(np.bincount(numbers)).tolist():
+                    rows = np.flatnonzero(numbers == number)
+                    fields.setdefault(number, []).append((owners[rows], start[rows], end[rows]))
+            at, going = end, sound & (end < stop)
         return fields
+
+
+def everywhere(data: bytes | bytearray, dtype: str) -> NDArray[Any]:
+    """The number that begins at each byte."""
+    return np.ndarray(len(data) - np.dtype(dtype).itemsize + 1, dtype, data, strides=(1,))
 
 
 def _next_field(buffer: NDArray[np.uint8], at: Ints) -> tuple[Ints, Ints, Ints]:
     """The number of the field at each place, or 0 for one too high to matter, and where its value lies."""
     tag, start = _varints(buffer, at)
-    wire = tag & 7
+    if (tag == tag[0]).all():
+        tag = tag[0]
+    number, wire = np.where((tag >= 0) & (tag < 256), tag >> 3, 0), tag & 7
     delimited, varint = wire == _DELIMITED, wire == _VARINT
+    if not np.any(delimited | varint):
+        return number, start, start + _SIZES[wire]
     size, after = _varints(buffer, start, delimited | varint)
-    if delimited.all():
-        start, end = after, after + size
-    else:
-        end = np.where(delimited, after + size, np.where(varint, after, start + _SIZES[wire]))
-        start = np.where(delimited, after, start)
-    return np.where(tag.view(np.uint64) < 256, tag >> 3, 0), start, end
+    if np.all(delimited):
+        return number, after, after + size
+    if np.all(varint):
+        return number, start, after
+    end = np.where(delimited, after + size, np.where(varint, after, start + _SIZES[wire]))
+    return number, np.where(delimited, after, start), end
 
 
 def _varints(buffer: NDArray[np.uint8], at: Ints, wanted: Mask | bool = True) -> tuple[Ints, Ints]:
     """The varint at each place, and where it ends."""
     byte = buffer.take(at)
     value, after = (byte & 0x7F).astype(np.int64), at + 1
-    longer = np.flatnonzero((byte > 0x7F) & wanted)
+    longer = (byte > 0x7F) & wanted
     for shift in range(7, 70, 7):
-        if not len(longer):
+        if not longer.any():
             break
-        byte = buffer.take(after[longer])
-        value[longer] |= (byte & 0x7F).astype(np.int64) << shift
-        after[longer] += 1
-        longer = longer[byte > 0x7F]
+        byte = buffer.take(after) * longer
+        value |= (byte & 0x7F).astype(np.int64) << shift
+        after += longer
+        longer = byte > 0x7F
     return value, after

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
-from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
-from google_crc32c import value as crc32c
 
-from tuimon.core import limits
 from tuimon.core.column import Floats, Ints, Mask
 from tuimon.core.draft import Draft
 from tuimon.core.model import Setting
 from tuimon.core.readers.base import Format, Origin
 from tuimon.core.readers.config import updated
-from tuimon.core.readers.framed import CLOSING_ZEROS, FramedReader, Frames
-from tuimon.core.readers.protobuf import PADDING, Spans
+from tuimon.core.readers.framed import FramedReader
+from tuimon.core.readers.protobuf import Spans
+from tuimon.core.readers.tfrecords import TFRecords, begins_record
 
-HEADER, FOOTER = 12, 4
 # Field numbers, from TensorBoard's `event.proto`, `summary.proto` and `tensor.proto`.
 WALL_TIME, STEP, SUMMARY = 1, 2, 5
 TAG, SIMPLE_VALUE, TENSOR, METADATA = 1, 2, 8, 9
@@ -33,74 +28,10 @@ TENSOR_TYPES = {
     BFLOAT16: ("<u2", 13), HALF: ("<u2", 13),
 }  # fmt: skip
 SESSION_START = "_hparams_/session_start_info"
-# A length that is not zero, but whose upper half is.
-_POSSIBLE_HEADER = re.compile(rb"(?!\0{4}).{4}\0{4}", re.DOTALL)
-
-Checksums = TypeVar("Checksums", int, Ints)
-
-
-def _masked(crc: Checksums) -> Checksums:
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
-
-
-@lru_cache(maxsize=1 << 12)
-def _record_size(header: bytes) -> int:
-    """0 if the length in the header fails its checksum."""
-    is_sound: bool = len(header) == HEADER and _masked(crc32c(header[:8])) == int.from_bytes(
-        header[8:], "little"
-    )
-    return is_sound * (HEADER + int.from_bytes(header[:8], "little") + FOOTER)
-
-
-class _Frames(Frames):
-    _lost = False
-
-    def cut(self, data: bytes) -> tuple[Spans, int, int]:
-        starts: list[int] = []
-        ends: list[int] = []
-        at, size, length = 0, 0, len(data)
-        data += PADDING
-        while at + HEADER <= length:
-            size = _record_size(data[at : at + HEADER])
-            if not size or size >> 32:
-                self.damaged += not self._lost
-                self._lost, size = True, 0
-                at = _next_header(data, at + 1, length)
-                continue
-            self._lost = False
-            if size > limits.RECORD_BYTES:
-                self.oversized += 1
-            elif at + size <= length or _ends_in_zeros(data, at, size, length):
-                starts.append(at + HEADER)
-                ends.append(at + size - FOOTER)
-            else:
-                break
-            at, size = at + size, 0
-        records = Spans(data, np.array(starts, np.int64), np.array(ends, np.int64))
-        sound = _is_sound(records)
-        self.damaged += int(np.count_nonzero(~sound))
-        return records[sound], at, size
-
-
-def _is_sound(records: Spans) -> Mask:
-    found = np.fromiter(map(crc32c, records.strings()), np.int64, len(records))
-    stored = Spans(records.data, records.end, records.end + FOOTER).fixed("<u4")
-    sound: Mask = _masked(found) == stored
-    return sound
-
-
-def _ends_in_zeros(data: bytes, at: int, size: int, length: int) -> bool:
-    record = Spans(data, np.array([at + HEADER]), np.array([at + size - FOOTER]))
-    return at + size <= length + CLOSING_ZEROS and bool(_is_sound(record)[0])
-
-
-def _next_header(data: bytes, at: int, length: int) -> int:
-    found = _POSSIBLE_HEADER.search(data, at, length)
-    return found.start() if found else max(at, length - HEADER + 1)
 
 
 class EventsReader(FramedReader):
-    frames = _Frames
+    frames = TFRecords
 
     def __init__(self, origin: Origin) -> None:
         super().__init__(origin)
@@ -121,9 +52,10 @@ class EventsReader(FramedReader):
         rows = np.flatnonzero(tensors.present & np.array([self._is_scalar[tag] for tag in tags], bool)[which])
         if len(rows):
             numbers[rows], is_number[rows] = _tensor_values(tensors[rows])
-        events = events[is_number]
-        step, time = records.field(STEP).integers()[events], records.field(WALL_TIME).doubles()[events]
-        self._curves.deal(tags, which[is_number], step.astype(np.float64), time, numbers[is_number])
+        kept = slice(None) if is_number.all() else is_number
+        step, time = records.field(STEP).integers(), records.field(WALL_TIME).doubles()
+        events = events[kept]
+        self._curves.deal(tags, which[kept], step.take(events), time.take(events), numbers[kept])
         if SESSION_START in tags:
             self._config = updated(self._config, _hyperparameters(values[which == tags.index(SESSION_START)]))
 
@@ -170,7 +102,7 @@ def _hyperparameters(values: Spans) -> Iterator[tuple[str, Setting]]:
 
 TFEVENTS = Format(
     name="TensorBoard",
-    claims=lambda path, head: ".tfevents." in path.name or bool(_record_size(head[:HEADER])),
+    claims=lambda path, head: ".tfevents." in path.name or begins_record(head),
     reader=EventsReader,
     kind="tracker",
     home=lambda path: path.parent,

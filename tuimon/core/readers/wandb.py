@@ -21,6 +21,7 @@ from tuimon.core.readers.base import Format, Origin, Reader
 from tuimon.core.readers.config import flattened, parse_json, updated
 from tuimon.core.readers.framed import CLOSING_ZEROS, FramedReader, Frames
 from tuimon.core.readers.protobuf import PADDING, Spans
+from tuimon.core.readers.text import TextReader
 from tuimon.core.readers.wandb_history import VALUE_JSON, History, item_names
 
 MAGIC = b":W&B"
@@ -148,8 +149,6 @@ class WandbReader(FramedReader):
         lines = [records.repeated(kind)[0].field(text) for kind, text in OUTPUTS.items()]
         start, end = np.concatenate([[each.start, each.end] for each in lines], axis=1)
         if output := b"".join(Spans(records.data, start, end)[np.argsort(start)].strings()):
-            from tuimon.core.readers.text import TextReader
-
             self._console = self._console or TextReader(self.origin)
             self._console.feed(output)
             self._output.append(output)
