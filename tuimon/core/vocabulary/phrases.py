@@ -13,19 +13,8 @@ Meaning = tuple[NoteKind, Cause | None]
 
 # Every line that `classify` recognises by its wording holds one of these, once it is in lower case and has
 # lost its spaces. Each has at least four bytes.
-STEMS: tuple[str, ...] = tuple(
-    """
-    traceback error exception interrupt exit warn fatal fail abort kill signal sigterm sigkill sigint fault
-    dump terminat term_ cancel preempt requeue evict exceed timelimit memory alloc exhausted space quota
-    unexpected nccl watchdog timeout illegal assert _status_ uncorrectable fallen halted panicked crashed
-    overflow finite diverg minimum lossis became become detected encountered
-    save saving writ wrote stored storing snapshot checkpoint resum continu restor loaded
-    start begin launch running finish complet done stop ended succe reached converge finalm finalw
-    endof endtrain trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime runsummary
-    bestiteration evaluating validating testing
-    保存 恢复 继续 开始 完成 结束 完毕 停止 终止 早停 警告 错误 失败 不足 溢出 空间 杀死 中断
-    """.split()  # noqa: SIM905
-)
+_TROUBLE_STEMS, _ROUTINE_STEMS = troubles.STEMS.split(), routine.STEMS.split()
+STEMS: tuple[str, ...] = (*_TROUBLE_STEMS, *_ROUTINE_STEMS)
 
 _WARNINGS, _ERRORS = ("warning", "warn"), ("error", "critical", "fatal")
 # Past this length a line is a dump, though an error may still be glued to either end of it.
@@ -38,8 +27,9 @@ def classify(message: str, level: str | None = None) -> Meaning | None:
     A traceback or an exception has no cause if it is logged as a warning. An error that may be fatal has.
     """
     text = _gist(message)
-    if level not in (*_WARNINGS, *_ERRORS) and not any(map(text.replace(" ", "").__contains__, STEMS)):
-        return None
+    if level not in (*_WARNINGS, *_ERRORS) and not _has_stem(text, _TROUBLE_STEMS):
+        kind = _routine(text)
+        return (kind, None) if kind and not _says(routine.SETTING, text) else None
     if _pattern(troubles.EXCEPTION).match(message[:300].strip()) and "traceback (most" not in text:
         return "exception", None if level in _WARNINGS else cause_of_exception(text)
     return _meaning(text, level)
@@ -85,7 +75,7 @@ def _meaning(text: str, level: str | None) -> Meaning | None:
         return ("warning", None) if _says(troubles.SURVIVED, text) else ("error", "nan")
     if is_error:
         return "error", None
-    kind = _routine(text) if len(text) <= _LONGEST else None
+    kind = _routine(text)
     if kind and not (is_warning and kind in ("start", "finish")):
         return kind, None
     return ("warning", None) if is_warning or (cause and _says(troubles.SURVIVED, text)) else None
@@ -105,6 +95,8 @@ def _is_fatal(text: str, cause: Cause, is_warning: bool) -> bool:
 
 
 def _routine(text: str) -> NoteKind | None:
+    if len(text) > _LONGEST or not _has_stem(text, _ROUTINE_STEMS):
+        return None
     if _says(routine.RECAP, text):
         return "recap"
     if _says(routine.SAVE, text, unless=routine.NO_SAVE):
@@ -121,6 +113,10 @@ def _routine(text: str) -> NoteKind | None:
 def _gist(message: str) -> str:
     text = message.strip()
     return (text if len(text) <= _LONGEST else f"{text[:400]} … {text[-200:]}").lower()
+
+
+def _has_stem(text: str, stems: list[str]) -> bool:
+    return any(map(text.replace(" ", "").__contains__, stems))
 
 
 def _says(wordings: str, text: str, unless: str | None = None) -> bool:

@@ -3,6 +3,14 @@
 Each line is one expression, matched in lower case. Every gap is bounded, to keep matching linear.
 """
 
+# Whatever the expressions below recognise holds one of these.
+STEMS = """
+    save saving writ wrote stored storing dump snapshot checkpoint resum continu restor loaded
+    start begin launch running finish complet done stop ended succe reached converge finalm finalw
+    endof endtrain endthe trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime
+    runsummary withexitcode withcode bestiteration evaluating validating testing
+    保存 恢复 继续 开始 完成 结束 完毕 停止 终止 早停
+"""
 # A line of a config dump or an echoed command, whatever it mentions.
 SETTING = r"""
     ^(?:\w{1,20} ?[=:] ?)?namespace\(|^\+{1,3}\s|^(?:export|python3?|torchrun)\s|^--?[a-z]

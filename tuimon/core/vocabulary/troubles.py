@@ -5,6 +5,15 @@ Each line is one expression, matched in lower case. Every gap is bounded, to kee
 
 from tuimon.core.model import Cause
 
+# Whatever the expressions below recognise holds one of these.
+STEMS = """
+    traceback error exception interrupt exit warn fatal fail abort kill signal sigterm sigkill sigint
+    segfault segmentation dumped terminat term_ cancel preempt requeue evict exceed timelimit
+    outof memorylimit sharedmemory lowonmemory enough alloc exhausted oomduring spaceleft quota
+    unexpected nccl watchdog timeout illegal assert _status_ uncorrectable fallen halted panicked crashed
+    overflow finite diverg explod minimum lossis became become detected encountered stopp
+    警告 错误 失败 不足 溢出 空间 杀死 中断
+"""
 # Where a line fits several, the first wins.
 SIGNATURES: dict[Cause, str] = {
     "time_limit": r"""
