@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, TypeVar
 from textual.message import Message
 from textual.message_pump import MessagePump
 
-from tuimon.core.analysis.curve import LONG, Curve
-from tuimon.core.model import Run, Snapshot
+from tuimon.core.analysis.curve import prepare
+from tuimon.core.model import Snapshot
 
 if TYPE_CHECKING:
     from tuimon.core.monitor import Monitor
@@ -56,7 +56,9 @@ class Feed(Thread):
                 continue
             if snapshot is not posted:
                 began = time.monotonic()
-                _prepare(set(snapshot.runs) - set(posted.runs if posted else ()))
+                for run in set(snapshot.runs).difference(posted.runs if posted else ()):
+                    for series in run.series:
+                        prepare(series)
                 self._receiver.post_message(SnapshotFetched(posted := snapshot))
                 if snapshot.runs:
                     self.stopped.wait(PACE - (time.monotonic() - began))
@@ -95,10 +97,3 @@ class Errand:
                 self._owner.call_later(deliver, error)
 
         Thread(target=work, name="errand", daemon=True).start()
-
-
-def _prepare(runs: set[Run]) -> None:
-    for run in runs:
-        for series in run.series:
-            if len(series) > 16 * LONG:
-                Curve(series).prepare()

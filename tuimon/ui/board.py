@@ -12,7 +12,7 @@ from textual.screen import Screen
 
 from tuimon.core.model import Snapshot
 from tuimon.ui.keys import Key, key, keys_of
-from tuimon.ui.pane import ListPane, Pane, Place
+from tuimon.ui.pane import Pane, Place
 from tuimon.ui.panes import PANES
 from tuimon.ui.scene import Scene
 from tuimon.ui.view import THEMES, View
@@ -85,8 +85,9 @@ class Board(Screen[None]):
             for each in keys_of(pane, type(pane)):
                 home = pane if each.scope == "pane" else None
                 yield f"{pane.TITLE}: " * bool(home) + each.help, each, partial(self._obey, each, home)
-        for each in keys_of(self._active, ListPane) if isinstance(self._active, ListPane) else ():
-            yield each.help, each, partial(self._obey, each)
+        for base in type(self._active).__mro__[1:]:
+            for each in keys_of(self._active, base):
+                yield each.help, each, partial(self._obey, each)
 
     @key("tab", "Next pane", 1, scope="app")
     @key("shift+tab", "Previous pane", -1, scope="app")
@@ -190,8 +191,7 @@ class Board(Screen[None]):
             if is_shown:
                 pane.set_class(pane is full or not self.scene.run, "full")
                 pane.set_class(pane.is_active, "active")
-                if (rows := pane.rows_wanted(width)) is not None:
-                    pane.styles.height = rows
+                pane.want_rows(pane.rows_wanted(width))
         below, main = self.query_one("#below"), self.query_one("#main")
         below.display = any(pane.display for pane in self._at("below"))
         below.set_class(full in self._at("below"), "full")

@@ -35,7 +35,7 @@ def move(scene: Scene, direction: int, cells: int) -> None:
     # Clear of the cursor's own point, whatever rounding has done to it.
     edge = direction * max(direction * edge, direction * at + cell / 1000)
     for member in members:
-        ahead = _between(member, *sorted((edge, direction * math.inf)))
+        ahead = member.between(*sorted((edge, direction * math.inf)))
         if ahead:
             x = member.x_at(ahead[0][0] if direction > 0 else ahead[-1][-1])
             start = low + math.floor((x - low) / cell) * cell
@@ -77,7 +77,7 @@ def zoom(scene: Scene, factor: float, share: float | None = None) -> None:
     if span >= whole[1] - whole[0]:
         view.zoom = None
         return
-    is_sparse = sum(map(len, _between(members[0], low, high))) <= _FEWEST_IN_VIEW
+    is_sparse = sum(map(len, members[0].between(low, high))) <= _FEWEST_IN_VIEW
     if factor < 1 and (is_sparse or span < max(abs(high), 1) * 1e-10):
         return
     if share is not None:
@@ -108,13 +108,9 @@ def _main_chart(scene: Scene) -> tuple[list[Member], Limits]:
     return [trace.members[0] for trace in shown], extent(shown)
 
 
-def _between(member: Member, low: float, high: float) -> list[range]:
-    return member.curve.between(member.ruler.step_of(low), member.ruler.step_of(high))
-
-
 def _most_telling(member: Member, span: Limits, otherwise: float) -> float:
     """Of the points that share a column, the one furthest from the rest: the cursor lands on a spike."""
-    for part in _between(member, *span):
+    for part in member.between(*span):
         values = member.curve.series.value[part.start : part.stop]
         with np.errstate(all="ignore"):
             odd = np.abs(values - values.mean()) if np.isfinite(values).all() else ~np.isfinite(values)

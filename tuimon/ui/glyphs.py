@@ -47,7 +47,7 @@ def _braille_as_ascii(dots: int) -> str:
 
 
 _STAND_INS = {
-    "*": "●•★",
+    "*": "●★",
     "o": "◌◇",
     "x": "✖×",
     "#": "■◆┃▉",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from rich.segment import Segment
@@ -14,17 +13,15 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tuimon.ui.keys import key
 from tuimon.ui.palette import style_of
 from tuimon.ui.scene import Scene
-from tuimon.ui.text import Line, clean, fit
+from tuimon.ui.text import Line, centred, clean, fit
 
 if TYPE_CHECKING:
     from tuimon.core.monitor import Monitor
 
 # `top` and `bottom` are always shown, and a `page` only when it is opened.
 Place = Literal["top", "side", "main", "below", "page", "bottom"]
-FAR = 10**9
 
 
 class ViewChanged(Message):
@@ -49,6 +46,7 @@ class Pane(Widget):
         self._shown_heading: object = None
         self.lines: list[Line] = []
         self._inputs: object = None
+        self._rows_given: int | None = None
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -98,6 +96,10 @@ class Pane(Widget):
     def is_full(self) -> bool:
         return self.view.opened[-1:] == [self.id]
 
+    def want_rows(self, rows: int | None) -> None:
+        if rows != self._rows_given:
+            self.styles.height = self._rows_given = rows
+
     def say(self, message: str) -> None:
         self.notify(message, markup=False, timeout=3)
 
@@ -111,11 +113,11 @@ class Pane(Widget):
         self.lines += [[] for _ in range(height - len(self.lines))]
         changed = [y for y, line in enumerate(self.lines) if y >= len(before) or line != before[y]]
         if self.TITLE:
-            self._entitle()
+            self._show_heading()
         if changed:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
-    def _entitle(self) -> None:
+    def _show_heading(self) -> None:
         own = "accent bold" if self.is_active else "bold"
         parts = [(clean(text), self._style(style or own)) for text, style in self.heading]
         # A whole frame leaves a gap around its title by itself.
@@ -151,48 +153,5 @@ class Pane(Widget):
         self.post_message(ViewChanged())
 
 
-class ListPane(Pane):
-    """A pane that is moved through. Unless `move` is replaced, moving scrolls."""
-
-    top = 0
-
-    @key("j down", "Move down", 1)
-    @key("k up", "Move up", -1)
-    @key("g home", "Go to the top", -FAR)
-    @key("G end", "Go to the bottom", FAR)
-    def move(self, rows: int) -> None:
-        self.top = max(self.top + rows, 0)
-
-    @key("pagedown ctrl+d", "Move a page down", 1)
-    @key("pageup ctrl+u", "Move a page up", -1)
-    def turn(self, pages: int) -> None:
-        self.move(pages * max(self.size.height - 2, 1))
-
-    def wheeled(self, notches: int, x: int) -> None:
-        self.move(notches)
-
-    def window(self, count: int, room: int, reveal: int | None = None) -> range:
-        """The rows to show, scrolled no more than it takes to reveal one and its neighbours."""
-        if reveal is not None:
-            margin = 1 if room > 2 else 0
-            self.top = min(max(self.top, reveal + margin - room + 1), reveal - margin)
-        self.top = max(min(self.top, count - room), 0)
-        return range(self.top, min(self.top + room, count))
-
-    def chosen(self) -> str:
-        """The style of the row under the cursor."""
-        return "chosen" if self.is_active else "panel"
-
-
-def with_scrollbar(lines: Sequence[Line], width: int, shown: range, count: int) -> list[Line]:
-    """Lines of `width` - 1 cells, and in the last cell where they stand in the whole."""
-    if len(shown) >= count:
-        return list(lines)
-    size = max(len(lines) * len(shown) // count, 1)
-    start = round((len(lines) - size) * shown.start / (count - len(shown)))
-    thumb = range(start, start + size)
-    return [[*fit(line, width - 1), ("┃" if y in thumb else " ", "faint")] for y, line in enumerate(lines)]
-
-
-def stepped(index: int, by: int, count: int) -> int:
-    return min(max(index + by, 0), count - 1)
+def notice(words: str, width: int, height: int, style: str = "muted") -> list[Line]:
+    return centred([[(words, style)]], width, height)

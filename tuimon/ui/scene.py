@@ -32,9 +32,9 @@ class Scene:
         return self.snapshot.runs if self.snapshot else ()
 
     @cached_property
-    def runs(self) -> list[Run]:
+    def runs(self) -> tuple[Run, ...]:
         """Those that pass the filter, in the order of the sidebar."""
-        return [run for section in self.sections for run in section.runs]
+        return tuple(run for section in self.sections for run in section.runs)
 
     @cached_property
     def run(self) -> Run | None:
@@ -52,7 +52,7 @@ class Scene:
         """The runs on the charts, the selected one first. Grouping with none compared draws all."""
         if self.run is None:
             return ()
-        others = self.compared or (self.runs if self.view.group_by else [])
+        others = self.compared or (self.runs if self.view.group_by else ())
         return (self.run, *(run for run in others if run is not self.run))[:MOST_DRAWN]
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
@@ -94,6 +95,13 @@ def exact(value: float) -> str:
         return "NaN"
     is_single = abs(value) < 1e38 and float(np.float32(value)) == value
     return (str(np.float32(value)) if is_single else f"{value:.15g}").removesuffix(".0")
+
+
+def shared_folder(names: Iterable[str]) -> str:
+    """What can be left off the start of every name."""
+    names = list(names) or [""]
+    alike = takewhile(lambda pair: pair[0] == pair[1], zip(min(names)[:500], max(names), strict=False))
+    return re.sub(r"[^/\\]*$", "", "".join(char for char, _ in alike))
 
 
 def fuzzy(pattern: str, candidates: Iterable[str]) -> list[str]:

@@ -21,6 +21,7 @@ from tuimon.ui.scene import Scene, curve_colour
 
 # Smoothing a handful of evaluations would only move them away from what was measured.
 _FEWEST_TO_SMOOTH = 20
+_ROLE_COLOURS = {"lr": 3, "throughput": 2}
 _outlines: WeakKeyDictionary[Curve, dict[object, Outline]] = WeakKeyDictionary()
 
 
@@ -36,6 +37,9 @@ class Member:
 
     def index_at(self, x: float) -> int:
         return self.curve.nearest(self.ruler.step_of(x))
+
+    def between(self, low: float, high: float) -> list[range]:
+        return self.curve.between(self.ruler.step_of(low), self.ruler.step_of(high))
 
     def outline(self, edges: Floats, smoothing: float = 0.0) -> Outline:
         steps = self.ruler.to_steps(edges)
@@ -110,13 +114,19 @@ def strokes(scene: Scene, shown: Sequence[Trace], edges: Floats, tagged: bool = 
             found.append(Stroke(line, dim, "band"))
             line = replace(line, low=line.mean, high=line.mean)
         else:
-            if smoothing:
+            if smoothing or _is_dense(trace.members[0], edges):
                 found.append(Stroke(trace.outline(edges), dim, "ghost"))
+                line = line.calmed()
             # An abandoned branch has the same steps as the curve, but not the same times.
             if scene.axis in ("step", "epoch"):
                 found += [Stroke(each, dim, "ghost") for each in trace.members[0].abandoned(edges)]
         found.append(Stroke(line, trace.style, tag=tag(number) if tagged else ""))
     return found[::-1] if scene.is_comparing else found
+
+
+def _is_dense(member: Member, edges: Floats) -> bool:
+    """Whether noise would fill the columns and hide where the curve runs."""
+    return sum(map(len, member.between(edges[0], edges[-1]))) > 2 * len(edges)
 
 
 def tag(number: int) -> str:
@@ -131,7 +141,8 @@ def _of_one_run(scene: Scene, run: Run, metric: Metric | None) -> list[Trace]:
     if scene.view.each_device and len(members) > 1:
         labelled = [(f"device {member.curve.series.device}", (member,)) for member in members]
     labelled += [(each.label, _members(scene, run, each.key)) for each in held_out(run, metric)]
-    return [Trace(label, curve_colour(number), each) for number, (label, each) in enumerate(labelled)]
+    first = 1 if metric.series.split != "train" else _ROLE_COLOURS.get(metric.series.role, 0)
+    return [Trace(label, curve_colour(number), each) for number, (label, each) in enumerate(labelled, first)]
 
 
 def _members(scene: Scene, run: Run, key: str) -> tuple[Member, ...]:

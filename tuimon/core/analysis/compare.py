@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -39,9 +40,10 @@ def setting_of(run: Run, name: str) -> str:
 
 def differences(runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
     """The settings that are not the same in all runs, each with its value in every run, or ABSENT."""
-    settings = dict.fromkeys(name for run in runs for name in run.config)
-    varying = (name for name in settings if not _is_shared(runs, name))
-    return {name: tuple(setting_of(run, name) for run in runs) for name in varying}
+    unlike = {name for run in runs[1:] for name, _ in run.config.items() ^ runs[0].config.items()}
+    in_order = dict.fromkeys(chain.from_iterable(run.config for run in runs))
+    values = {name: tuple(setting_of(run, name) for run in runs) for name in in_order if name in unlike}
+    return {name: each for name, each in values.items() if len(set(each)) > 1}
 
 
 def at_same_step(runs: Sequence[Run]) -> list[Comparison]:
@@ -68,13 +70,6 @@ def steps_per_second(run: Run) -> float | None:
     steps, seconds = np.diff(Curve(series).steps[::stride]), np.diff(series.time[::stride])
     forward = (steps > 0) & (seconds > 0)
     return float(np.median(steps[forward] / seconds[forward])) if forward.any() else None
-
-
-def _is_shared(runs: Sequence[Run], name: str) -> bool:
-    first = runs[0].config.get(name, ABSENT)
-    return all(
-        (value := run.config.get(name, ABSENT)) == first or spelled(value) == spelled(first) for run in runs
-    )
 
 
 def _value_at(metric: Metric, step: float) -> float | None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from itertools import pairwise
 from threading import Lock
@@ -16,7 +17,8 @@ from tuimon.core.column import Floats, Ints, Mask
 from tuimon.core.model import Series
 
 # A shorter series is worked out afresh each time, which costs less than remembering it.
-LONG = 4096
+_LONG = 4096
+_HUGE = 16 * _LONG
 # A counter that goes back more often than this is not telling of resumes.
 _MOST_RESUMES = 64
 _BLOCKS_PER_COLUMN = 4
@@ -32,6 +34,13 @@ class Outline:
     high: Floats
     # Whether the column holds a NaN or an infinity.
     broken: Mask
+
+    def calmed(self) -> Outline:
+        """Only the means, and the extremes that stand far out of the usual noise."""
+        spreads = np.sort(self.high - self.low)
+        far = 2 * spreads[np.isfinite(spreads).sum() // 2 % len(spreads)]
+        low = np.where(self.mean - self.low > far, self.low, self.mean)
+        return replace(self, low=low, high=np.where(self.high - self.mean > far, self.high, self.mean))
 
     @staticmethod
     def joined(parts: Sequence[Outline]) -> Outline:
@@ -67,8 +76,33 @@ class _Memory:
 
 
 @lru_cache(maxsize=1024)
-def _memory(*identity: object) -> _Memory:
+def _kept_memory(*identity: object) -> _Memory:
     return _Memory()
+
+
+def _memory_of(series: Series) -> _Memory:
+    identity = (series.lineage, series.name, series.split, series.device)
+    return _kept_memory(*identity) if len(series) > _LONG else _Memory()
+
+
+def prepare(series: Series) -> None:
+    """Do now the work that is as long as the series, if that is long, so that drawing need not."""
+    if len(series) > _HUGE:
+        memory = _memory_of(series)
+        memory.resumes(series.step, series.settled)
+        for blocks in memory.levels:
+            blocks.of(series.value, series.settled)
+
+
+def extreme(series: Series, pick: np.ufunc) -> float:
+    """The lowest or highest finite value, by `np.fmin` or `np.fmax`; NaN if there is none."""
+    values = series.value
+    if len(series) > _HUGE:
+        blocks = _memory_of(series).levels[0]
+        low, high, _, _ = blocks.of(values, series.settled)
+        values = np.concatenate((low, high, values[len(low) * blocks.size :]))
+    found = float(pick.reduce(values))
+    return float(pick.reduce(values[np.isfinite(values)], initial=np.nan)) if math.isinf(found) else found
 
 
 class Curve:
@@ -76,8 +110,7 @@ class Curve:
 
     def __init__(self, series: Series) -> None:
         self.series = series
-        identity = (series.lineage, series.name, series.split, series.device)
-        self._memory = _memory(*identity) if len(series) > LONG else _Memory()
+        self._memory = _memory_of(series)
         self.steps = series.step
         resumes = self._memory.resumes(series.step, series.settled)
         if self._memory.has_gaps or len(resumes) > _MOST_RESUMES:
@@ -100,11 +133,6 @@ class Curve:
         ends = [self.steps[part[end]] for part in self.forward + self.abandoned for end in (0, -1)]
         return float(min(ends)), float(max(ends))
 
-    def prepare(self) -> None:
-        """Do the part of the work that is as long as the series, so that drawing need not."""
-        for blocks in self._memory.levels:
-            blocks.of(self.series.value, self.series.settled)
-
     def outline(self, edges: Floats, smoothing: float = 0.0) -> Outline:
         """The curve in the columns between `edges`, with the next point on either side."""
         return Outline.joined([self.outline_of(part, edges, smoothing) for part in self.forward])
@@ -123,12 +151,6 @@ class Curve:
             mean = smoother.at(self.series.value[part.start :], settled, last)
             return Outline(np.maximum.accumulate(steps[last]), mean, mean, mean, np.isnan(mean))
         return self._reduced(cuts + part.start)
-
-    def extremes(self) -> tuple[float, float]:
-        """The lowest and highest finite value of the forward curve; NaN if it has none."""
-        parts = [self._reduced(np.array([part.start, part.stop])) for part in self.forward]
-        whole = Outline.joined(parts)
-        return float(np.fmin.reduce(whole.low)), float(np.fmax.reduce(whole.high))
 
     def between(self, low: float, high: float) -> list[range]:
         """The points of the forward curve from step `low` up to and including step `high`."""
@@ -153,7 +175,7 @@ class Curve:
         start, stop, values = int(cuts[0]), int(cuts[-1]), self.series.value
         per_column = (stop - start) / max(len(cuts) - 1, 1)
         coarse = [level for level in self._memory.levels if per_column >= _BLOCKS_PER_COLUMN * level.size]
-        if coarse and len(values) > LONG:
+        if coarse and len(values) > _LONG:
             size = coarse[0].size
             # The first and last point stay apart: they may lie outside the view.
             first, last = start // size + 1, (stop - 1) // size

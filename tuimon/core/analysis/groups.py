@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,12 +22,12 @@ _SEED_IN_NAME = re.compile(r"(?i)[-_,./]?(?<![a-z])(seed|s|rep|fold)[-_=]?\d+")
 
 
 def telling_settings(runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
-    """The settings that vary, those that make a run what it is first, and seeds and paths last."""
+    """The settings that vary, the learning rate and those that vary most first, seeds and paths last."""
     varying = differences(runs)
 
-    def place(name: str) -> tuple[bool, bool, bool]:
-        only_missing = len(set(varying[name]) - {ABSENT}) == 1
-        return _is_incidental(name, varying[name]), only_missing, not names.is_lr(name)
+    def place(name: str) -> tuple[bool, bool, bool, int]:
+        tally = sorted(Counter(value for value in varying[name] if value != ABSENT).values())
+        return is_incidental(name, varying[name]), len(tally) == 1, not names.is_lr(name), -sum(tally[:-1])
 
     return {name: varying[name] for name in sorted(varying, key=place)}
 
@@ -37,7 +38,7 @@ def grouped(runs: Sequence[Run], by: str) -> dict[str, list[Run]]:
         labels = [f"{by}={setting_of(run, by)}" for run in runs]
     else:
         varying = {
-            name: each for name, each in telling_settings(runs).items() if not _is_incidental(name, each)
+            name: each for name, each in telling_settings(runs).items() if not is_incidental(name, each)
         }
         labels = [
             " ".join(f"{name}={each[index]}" for name, each in varying.items() if each[index] != ABSENT)
@@ -69,7 +70,8 @@ def combined(outlines: Sequence[Outline], edges: Floats) -> Outline:
     return Outline(x, np.fmin.reduce(low), middle, np.fmax.reduce(high), broken)
 
 
-def _is_incidental(name: str, values: Sequence[str]) -> bool:
+def is_incidental(name: str, values: Sequence[str]) -> bool:
+    """Whether the setting is a seed, or only names a run."""
     leaf = name.rpartition(".")[2]
     words = names.words(leaf)
     is_place = bool(words) and bool(_PLACES.fullmatch(words[-1]))

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
-from tuimon.core.analysis.curve import Curve
+import numpy as np
+
+from tuimon.core.analysis.curve import Curve, extreme
 from tuimon.core.model import Role, Run, Series, Split
 from tuimon.core.vocabulary import names
 
@@ -46,8 +48,8 @@ class Metric:
         """NaN where the name does not tell which way is better."""
         if self.series.better is None:
             return math.nan
-        side = 0 if self.series.better == "lower" else 1
-        return sum(curve.extremes()[side] for curve in self.curves) / len(self.devices)
+        pick = np.fmin if self.series.better == "lower" else np.fmax
+        return sum(extreme(series, pick) for series in self.devices) / len(self.devices)
 
 
 _known: WeakKeyDictionary[Run, Mapping[str, Metric]] = WeakKeyDictionary()

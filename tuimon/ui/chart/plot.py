@@ -36,6 +36,7 @@ class Stroke:
 class Plot:
     strokes: Sequence[Stroke]
     window: Limits
+    zoomed: bool = False
     axis: Axis = "step"
     log: bool = False
     clip: bool = False
@@ -106,8 +107,9 @@ def _painted(plot: Plot, width: int, height: int) -> tuple[Canvas, Line]:
     notes: dict[str, str] = {}
     slack = (y.high - y.low) / (8 * height)
     for stroke, outline in zip(strokes, outlines, strict=True):
-        if stroke.kind == "line" and len(outline.x) <= max(width // _CELLS_PER_MARKED_POINT, 1):
-            canvas.points(outline.x, outline.mean, "•", stroke.style)
+        most_marked = width // _CELLS_PER_MARKED_POINT if plot.zoomed else 1
+        if stroke.kind == "line" and len(outline.x) <= most_marked:
+            canvas.points(outline.x, outline.mean, "●", stroke.style)
         if stroke.tag:
             last = np.flatnonzero(np.isfinite(outline.mean) & (outline.x <= plot.window[1]))[-1:]
             canvas.points(outline.x[last], outline.mean[last], stroke.tag, "bold")

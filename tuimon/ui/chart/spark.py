@@ -8,24 +8,21 @@ from tuimon.core.analysis.curve import Outline
 from tuimon.core.column import Floats
 from tuimon.ui.glyphs import LEVELS
 
-# Of the values' size. A steady figure should look steady, however its last digit jitters.
+# Of the values' size. A figure that should be `steady` looks so, however its last digit jitters.
 _LEAST_SPAN = 0.1
 
 
 @np.errstate(all="ignore")
-def sparkline(outline: Outline, edges: Floats) -> str:
+def sparkline(outline: Outline, edges: Floats, *, steady: bool = False) -> str:
     """One cell between each two edges. A cell shows its mean, unless it holds a value far out of line."""
     cells = len(edges) - 1
     inside = (outline.x >= edges[0]) & (outline.x <= edges[-1])
     at = np.minimum(np.searchsorted(edges, outline.x[inside], "right") - 1, cells - 1)
     values = np.interp((edges[:-1] + edges[1:]) / 2, outline.x, outline.mean, np.nan, np.nan)
-    low, mean, high = outline.low[inside], outline.mean[inside], outline.high[inside]
-    if len(mean):
-        spreads = np.sort(high - low)
-        far = 2 * spreads[np.isfinite(spreads).sum() // 2 % len(spreads)]
-        values[at] = np.where(high - mean > far, high, np.where(mean - low > far, low, mean))
+    calm = outline.calmed()
+    values[at] = np.where(calm.high > calm.mean, calm.high, calm.low)[inside]
     bottom, top = np.fmin.reduce(values), np.fmax.reduce(values)
-    span = max(top - bottom, abs(top) * _LEAST_SPAN) or 1.0
+    span = max(top - bottom, abs(top) * _LEAST_SPAN * steady) or 1.0
     heights = np.clip(0.5 + (values - (top + bottom) / 2) / span, 0, 1)
     glyphs = [
         LEVELS[round(height * (len(LEVELS) - 1))] if height >= 0 else " " for height in heights.tolist()

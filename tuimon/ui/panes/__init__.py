@@ -2,13 +2,13 @@
 
 from tuimon.ui.pane import Pane
 from tuimon.ui.panes import (
-    cards,
     chart,
     config,
     footer,
     header,
     help,
     log,
+    metrics,
     runs,
     summary,
     system,
@@ -21,7 +21,7 @@ PANES: tuple[type[Pane], ...] = (
     summary.Summary,
     runs.Runs,
     chart.Chart,
-    cards.Metrics,
+    metrics.Metrics,
     timeline.Timeline,
     config.Config,
     system.System,

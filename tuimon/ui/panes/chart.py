@@ -12,8 +12,9 @@ from tuimon.ui.chart.plot import Plot, canvas_width, column_edges, framed
 from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import EVENTS
 from tuimon.ui.keys import key
-from tuimon.ui.pane import Pane, stepped
-from tuimon.ui.text import Line, cell, centred, exact, flow
+from tuimon.ui.lists import stepped
+from tuimon.ui.pane import Pane, notice
+from tuimon.ui.text import Line, cell, centred, exact, flow, shared_folder
 from tuimon.ui.traces import Trace, extent, strokes, tag, traces
 from tuimon.ui.view import SMOOTHING
 
@@ -43,17 +44,18 @@ class Chart(Pane):
         self.heading = [(scene.metric.label, ""), (f" by {scene.axis}", "muted")]
         shown = traces(scene, scene.metric.key)
         if not shown:
-            return centred(
-                [[(f"This metric has no {scene.axis} axis here. Press x.", "muted")]], width, height
-            )
+            return notice(f"This metric has no {scene.axis} axis here. Press x.", width, height)
         window, tagged = view.zoom or extent(shown), self.app.no_color and len(shown) > 1
+        shared = shared_folder(trace.label for trace in shown) if scene.is_comparing else ""
         entries = [
-            self._entry(trace, tag(number) if tagged else "━", width) for number, trace in enumerate(shown)
+            self._entry(trace, tag(number) if tagged else "━", shared, width)
+            for number, trace in enumerate(shown)
         ]
-        legend = flow(self._cursor_entry() + entries, width, max(height // 6, 1))
+        legend = flow(self._cursor_entry() + entries, width, max(height // 6, 1 + (len(shown) > 2)))
         plot = Plot(
             strokes=strokes(scene, shown, column_edges(window, canvas_width(width)), tagged),
             window=window,
+            zoomed=bool(view.zoom),
             axis=scene.axis,
             log=view.log,
             clip=view.clip and scene.metric.series.role != "lr",
@@ -131,9 +133,9 @@ class Chart(Pane):
         cells = canvas_width(self.size.width)
         return min(max((x + 0.5 - self.size.width + cells) / cells, 0), 1)
 
-    def _entry(self, trace: Trace, swatch: str, width: int) -> Line:
+    def _entry(self, trace: Trace, swatch: str, shared: str, width: int) -> Line:
         at, is_alone = self.view.cursor, len(trace.members) == 1
-        label = cell(trace.label, max(width // 3, 14)).rstrip() + (
+        label = cell(trace.label.removeprefix(shared), max(width // 3, 18)).rstrip() + (
             "" if is_alone else f" ×{len(trace.members)}"
         )
         line: Line = [(f" {swatch} ", trace.style), (f"{label} ", "" if trace.is_selected else "muted")]

@@ -9,102 +9,97 @@ from tuimon.core.analysis.compare import ABSENT, setting_of
 from tuimon.core.analysis.groups import telling_settings
 from tuimon.core.model import Run
 from tuimon.ui.keys import key
-from tuimon.ui.pane import ListPane, with_scrollbar
-from tuimon.ui.prompt import Prompt
-from tuimon.ui.text import Line, cell, centred, fuzzy
+from tuimon.ui.lists import FilteredPane, with_scrollbar
+from tuimon.ui.pane import notice
+from tuimon.ui.text import Line, cell, fuzzy, shared_folder
 
 _NARROWEST_COLUMN = 12
+_MOST_VALUES = 20
 
 
-class Config(ListPane):
+class Config(FilteredPane):
     TITLE = "Config"
     PLACE = "below"
     NEEDS = (150, 36)
-    _filter = ""
 
     def inputs(self) -> object:
         return [run.config for run in self._runs()]
 
     def hints(self) -> str:
-        return "j/k scroll, J/K run, / find, space compare, a all"
+        return "j/k scroll, J/K run, / filter, space compare, a all"
 
     def draw(self, width: int, height: int) -> list[Line]:
-        runs, is_diff = self._runs(), bool(self.scene.compared) and len(self.scene.drawn) > 1
-        varying = telling_settings(runs)
-        if not is_diff:
-            own = runs[0].config if runs else {}
-            varying = {name: values for name, values in varying.items() if name in own}
-            varying |= {name: (setting_of(runs[0], name),) for name in own if name not in varying}
-        names = fuzzy(self._filter, varying)
-        self.heading = [(f"What differs among {len(runs)} runs" if is_diff else self.TITLE, "")]
-        self.heading.append((f" {len(names)}" + f"  /{self._filter}" * bool(self._filter), "muted"))
+        runs = self._runs()
+        settings = self._settings(runs)
+        names = fuzzy(self.pattern, settings)
+        self.entitle(f"What differs among {len(runs)} runs" if self._is_diff else self.TITLE, len(names))
         if not names:
-            words = (
-                "No setting matches."
-                if varying
-                else "No setting differs."
-                if is_diff
-                else "No settings found."
-            )
-            return centred([[(words, "muted")]], width, height)
-        left = min(max(map(len, names)), width * 2 // 5 if not is_diff else width // 4) + 1
+            verb = "matches" if settings else "differs" if self._is_diff else "was found"
+            return notice(f"No setting {verb}.", width, height)
+        left = min(max(map(len, names)), width * 2 // 5 if len(runs) == 1 else width // 4) + 1
         room = width - left - 2
-        side_by_side = is_diff and room // len(runs) >= _NARROWEST_COLUMN
-        if side_by_side:
-            each = min(room // len(runs), 40)
-            head: Line = [(" " + cell(run.name, each - 1), f"{self.scene.colour(run)} bold") for run in runs]
+        is_side_by_side = self._is_diff and room // len(runs) >= _NARROWEST_COLUMN
+        if is_side_by_side:
+            each, folder = min(room // len(runs), 40), shared_folder(run.name for run in runs)
+            head = [
+                (cell(f" {run.name.removeprefix(folder)}", each), f"{self.scene.colour(run)} bold")
+                for run in runs
+            ]
         else:
-            each = min(max(len(varying[name][0]) for name in names) + 2, room // 3) if len(runs) > 1 else room
-            each = max(each, min(room, 10))
+            each = room // 3
             head = [(cell(" this run", each), "bold"), (f" the other {len(runs) - 1}", "bold")]
-        header = [[(" " * (left + 1), ""), *head]] if len(runs) > 1 else []
+        header: list[Line] = [[(" " * (left + 1), ""), *head]] * (len(runs) > 1)
         shown = self.window(len(names), height - len(header))
+        spell = _side_by_side if is_side_by_side else _against_the_rest
         rows = [
-            [(" " + cell(names[n], left), "muted"), *_values(varying[names[n]], each, side_by_side)]
-            for n in shown
+            [(f" {cell(names[n], left)}", "muted"), *spell(_short(settings[names[n]]), each)] for n in shown
         ]
         return header + with_scrollbar(rows, width, shown, len(names))
-
-    def back(self) -> bool:
-        was_filtered, self._filter = bool(self._filter), ""
-        return was_filtered
 
     @key("c", "The config, and how it differs from other runs'", scope="app")
     def open_config(self) -> None:
         self.view.toggle("config")
 
-    @key("/", "Find a setting")
-    def ask_for_filter(self) -> None:
-        def accept(text: str) -> None:
-            self._filter = text.strip()
-
-        self.view.prompt = Prompt("find setting", accept, self._filter, live=True)
+    @property
+    def _is_diff(self) -> bool:
+        return bool(self.scene.compared) and len(self.scene.drawn) > 1
 
     def _runs(self) -> Sequence[Run]:
         """The selected run, then those that it is held against: the compared ones, else its listed kin."""
-        scene, run = self.scene, self.scene.run
-        if run is None or (scene.compared and len(scene.drawn) > 1):
-            return scene.drawn
-        if not self.is_full:
-            return [run]
-        names = run.config.keys()
-        kin = (each for each in scene.runs if 2 * len(names & each.config.keys()) > len(names))
+        run = self.scene.run
+        if run is None or self._is_diff:
+            return self.scene.drawn
+        names, others = run.config.keys(), self.scene.runs if self.is_full else ()
+        kin = (each for each in others if 2 * len(names & each.config.keys()) > len(names))
         return [run, *(each for each in kin if each is not run)]
 
+    def _settings(self, runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:
+        """Those that vary with a value for each run, and the rest with one."""
+        varying = telling_settings(runs)
+        if self._is_diff or not runs:
+            return varying
+        own = {name: values for name, values in varying.items() if name in runs[0].config}
+        return own | {name: (setting_of(runs[0], name),) for name in runs[0].config if name not in own}
 
-def _values(values: tuple[str, ...], width: int, side_by_side: bool) -> Line:
+
+def _short(values: tuple[str, ...]) -> tuple[str, ...]:
+    """Paths differ at their ends."""
+    folder = shared_folder(set(values) - {ABSENT}) if len(set(values) - {ABSENT}) > 1 else ""
+    return tuple(each.replace(folder, "…", 1) for each in values) if folder else values
+
+
+def _side_by_side(values: tuple[str, ...], width: int) -> Line:
+    styles = {values[0]: "", ABSENT: "muted"}
+    return [(cell(f" {each}", width), styles.get(each, "warn")) for each in values]
+
+
+def _against_the_rest(values: tuple[str, ...], width: int) -> Line:
     own, *others = values
-    if side_by_side:
-        return [
-            (" " + cell(each, width - 1), "muted" if each == ABSENT else "" if each == own else "warn")
-            for each in values
-        ]
     if not others:
         return [(f" {own}", "")]
-    line: Line = [(" " + cell(own, width - 1), "accent bold")]
-    for value, times in Counter(others).most_common(20):
-        line += [
-            (f" {value}", "muted" if value == own else ""),
-            (f" ×{times} " if times > 1 else " ", "muted"),
-        ]
-    return line
+    line: Line = [(cell(f" {own}", width), "accent bold")]
+    tally = Counter(others)
+    same = tally.pop(own, 0)
+    for value, times in tally.most_common(_MOST_VALUES):
+        line += [(f" {value}", ""), (f" ×{times}" * (times > 1) + " ", "muted")]
+    return [*line, (f" same ×{same}" * bool(same), "muted")]

@@ -6,7 +6,8 @@ import math
 
 from tuimon.ui.glyphs import EVENTS, STATUS
 from tuimon.ui.keys import key, keys_of
-from tuimon.ui.pane import ListPane, Pane, with_scrollbar
+from tuimon.ui.lists import ListPane, with_scrollbar
+from tuimon.ui.pane import Pane
 from tuimon.ui.text import Line, fit, flow
 
 _COLUMN = 66
@@ -42,11 +43,15 @@ class Help(ListPane):
         self.view.toggle("help")
 
     def _sections(self, width: int) -> list[list[Line]]:
-        keys = {"Everywhere": keys_of(self.screen), "Charts": [], "Any list": keys_of(self, ListPane)}
+        keys = {"Everywhere": keys_of(self.screen), "Charts": [], "Lists": []}
         for pane in self.screen.query(Pane):
-            for each in keys_of(pane, type(pane)):
-                title = {"app": "Everywhere", "charts": "Charts", "pane": pane.TITLE}[each.scope]
-                keys.setdefault(title, []).append(each)
+            own = [each.help for each in keys_of(pane, type(pane))]
+            for each in keys_of(pane):
+                home = pane.TITLE if each.help in own else "Lists"
+                listed = keys.setdefault(
+                    {"app": "Everywhere", "charts": "Charts", "pane": home}[each.scope], []
+                )
+                listed += [each] * all(each.help != other.help for other in listed)
         sections: dict[str, list[Line]] = {
             title: [[(f" {each.spelled:<{_KEYS}} ", "accent"), (each.help, "")] for each in listed]
             for title, listed in keys.items()

@@ -12,8 +12,9 @@ from tuimon.core.model import Run
 from tuimon.ui import cursor, logtext
 from tuimon.ui.background import Errand, Result
 from tuimon.ui.keys import key
+from tuimon.ui.lists import FAR, ListPane
 from tuimon.ui.logtext import Page, Row
-from tuimon.ui.pane import FAR, ListPane
+from tuimon.ui.pane import notice
 from tuimon.ui.prompt import Prompt
 from tuimon.ui.scene import Scene
 from tuimon.ui.text import Line, cell, centred, fit, styled
@@ -61,7 +62,7 @@ class Log(ListPane):
         run = self.scene.run
         if run is None or not run.logs:
             self.heading = [(self.TITLE, "")]
-            return centred([[("This run has no text log.", "muted")]], width, height)
+            return notice("This run has no text log.", width, height)
         if run.id != self._aimed_at:
             self._aimed_at, self._page = run.id, None
             self._go(_spot_of(self.scene, run))

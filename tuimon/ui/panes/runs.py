@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from weakref import WeakKeyDictionary
@@ -18,7 +19,7 @@ from tuimon.ui.chart.spark import sparkline
 from tuimon.ui.glyphs import STATUS
 from tuimon.ui.keys import key
 from tuimon.ui.listing import Section, needs_attention
-from tuimon.ui.pane import ListPane, stepped, with_scrollbar
+from tuimon.ui.lists import ListPane, stepped, with_scrollbar
 from tuimon.ui.prompt import Prompt
 from tuimon.ui.scene import MOST_DRAWN, curve_colour
 from tuimon.ui.text import Line, cell, fit, spread, styled
@@ -109,7 +110,7 @@ class Runs(ListPane):
     def compare(self) -> None:
         if self.scene.run and self._section:
             is_folded = self._section.heading in self.view.folded and self.view.active != "table"
-            self._toggle(list(self._section.runs) if is_folded else [self.scene.run])
+            self._toggle(self._section.runs if is_folded else [self.scene.run])
 
     @key("a", "Compare all listed runs, or none", scope="app")
     def compare_all(self) -> None:
@@ -148,7 +149,7 @@ class Runs(ListPane):
     def _section(self) -> Section | None:
         return next((section for section in self.scene.sections if self.scene.run in section.runs), None)
 
-    def _toggle(self, runs: list[Run]) -> None:
+    def _toggle(self, runs: Sequence[Run]) -> None:
         # Runs that are gone give up their colours.
         compared = self.view.compared = {run.id: self.view.compared[run.id] for run in self.scene.compared}
         added = [run for run in runs if run.id not in compared]

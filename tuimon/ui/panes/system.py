@@ -8,7 +8,7 @@ from tuimon.core.model import Run
 from tuimon.ui.background import Errand
 from tuimon.ui.keys import key
 from tuimon.ui.listing import is_live
-from tuimon.ui.pane import ListPane, with_scrollbar
+from tuimon.ui.lists import ListPane, with_scrollbar
 from tuimon.ui.panes.summary import job_lines, problem_lines
 from tuimon.ui.scene import Scene
 from tuimon.ui.text import Line, bar, cell

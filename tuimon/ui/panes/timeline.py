@@ -10,8 +10,9 @@ from tuimon.core.model import Event
 from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import EVENTS, TROUBLES
 from tuimon.ui.keys import key
-from tuimon.ui.pane import ListPane, stepped, with_scrollbar
-from tuimon.ui.text import Line, centred, clean, fit, styled
+from tuimon.ui.lists import ListPane, stepped, with_scrollbar
+from tuimon.ui.pane import notice
+from tuimon.ui.text import Line, clean, fit, styled
 
 _DETAIL_ROWS = 3
 
@@ -30,7 +31,7 @@ class Timeline(ListPane):
         events, here = self._events, self._here()
         self.heading = [(self.TITLE, ""), (f" {len(events):,}", "muted")]
         if not events:
-            return centred([[("Nothing has happened yet.", "muted")]], width, height)
+            return notice("Nothing has happened yet.", width, height)
         details = self._details(events[here], width) if self.is_full and here is not None else []
         shown = self.window(len(events), height - len(details), len(events) - 1 if here is None else here)
         steps = max(len(_step(events[number])) for number in shown)

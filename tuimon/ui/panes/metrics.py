@@ -7,24 +7,18 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
-from tuimon.core import wording
 from tuimon.core.analysis.metrics import Metric, held_out
-from tuimon.ui.chart.plot import Plot, bare, column_edges
-from tuimon.ui.chart.spark import sparkline
+from tuimon.ui.card import card
 from tuimon.ui.keys import key
-from tuimon.ui.pane import ListPane, stepped, with_scrollbar
-from tuimon.ui.prompt import Prompt
-from tuimon.ui.text import Line, cell, centred, fit, fuzzy, styled
-from tuimon.ui.traces import extent, strokes, traces
+from tuimon.ui.lists import FilteredPane, stepped, with_scrollbar
+from tuimon.ui.pane import notice
+from tuimon.ui.text import Line, fuzzy, styled
 from tuimon.ui.view import toggle_in
 
 _PREFIX = re.compile(r"[^/.]+[/.]")
 _ROLE_ORDER = {"lr": 0, "throughput": 1}
-# A small chart cannot tell more runs apart.
-_MOST_RUNS = 6
-_LABELS = 7
+# A pane this low holds one-line cards.
+_LOW = 3
 
 
 @dataclass(frozen=True)
@@ -35,32 +29,31 @@ class Shelf:
     metrics: list[Metric]
 
 
-class Metrics(ListPane):
+class Metrics(FilteredPane):
     TITLE = "Metrics"
     PLACE = "main"
     NEEDS = (0, 20)
     HAS_CHARTS = True
-    _filter = ""
     _columns = 1
     _shelf_height = 1
 
     def is_wanted(self) -> bool:
         return bool(self._others())
 
+    def rows_wanted(self, width: int) -> int | None:
+        return None if self.is_full or self.screen.has_class("roomy") else 1 + min(len(self._others()), _LOW)
+
     def hints(self) -> str:
-        return "j/k/h/l metric, enter open, p pin, " + (
-            "/ filter, s smooth" if self.is_full else "m all, tab pane"
-        )
+        more = "/ filter, s smooth, y log" if self.is_full else "m all, tab pane"
+        return f"h/j/k/l metric, enter open, p pin, {more}"
 
     def draw(self, width: int, height: int) -> list[Line]:
         groups = self._groups()
         total = sum(map(len, groups.values()))
-        self.heading = [(self.TITLE, ""), (f" {total}" + f"  /{self._filter}" * bool(self._filter), "muted")]
+        self.entitle(self.TITLE, total)
         if not total:
-            return centred(
-                [[("No metric matches." if self._filter else "No metrics.", "muted")]], width, height
-            )
-        has_headings, is_low = self.is_full and len(groups) > 1, height < 4
+            return notice("No metric matches." if self.pattern else "No metrics.", width, height)
+        has_headings, is_low = self.is_full and len(groups) > 1, height <= _LOW
         if is_low:
             self._columns = min(max(width // 23, 1), math.ceil(total / height))
         else:
@@ -82,10 +75,6 @@ class Metrics(ListPane):
 
     def enter(self) -> None:
         self.view.open("metrics" if self._place(self._shelves())[0] is None else "chart")
-
-    def back(self) -> bool:
-        was_filtered, self._filter = bool(self._filter), ""
-        return was_filtered
 
     def move(self, rows: int) -> None:
         shelves = self._shelves()
@@ -113,15 +102,11 @@ class Metrics(ListPane):
         if self.scene.metric:
             toggle_in(self.view.pinned, self.scene.metric.key)
 
-    @key("/", "Filter metrics, fuzzily")
-    def ask_for_filter(self) -> None:
-        def accept(text: str) -> None:
-            self._filter = text.strip()
-            if self._place(shelves := self._shelves())[0] is None and shelves:
-                self.scene.show(shelves[0].metrics[0].key)
-
-        self.view.open("metrics")
-        self.view.prompt = Prompt("filter metrics", accept, self._filter, live=True)
+    def filter_by(self, pattern: str) -> None:
+        super().filter_by(pattern)
+        shelves = self._shelves()
+        if shelves and self._place(shelves)[0] is None:
+            self.scene.show(shelves[0].metrics[0].key)
 
     def _others(self) -> list[Metric]:
         """Those that the main chart does not show by default."""
@@ -137,7 +122,7 @@ class Metrics(ListPane):
         pinned = [metric for metric in listed if metric.key in self.view.pinned]
         if not self.is_full:
             return {"": pinned + [metric for metric in listed if metric not in pinned]}
-        matching = set(fuzzy(self._filter, (metric.label for metric in listed)))
+        matching = set(fuzzy(self.pattern, (metric.label for metric in listed)))
         prefixes = {m: found[0] if (found := _PREFIX.match(m.series.name)) else "" for m in listed}
         sizes = Counter(prefixes.values())
         groups: dict[str, list[Metric]] = {"pinned": []}
@@ -163,32 +148,10 @@ class Metrics(ListPane):
 
     def _shelf(self, shelf: Shelf, width: int, has_heading: bool) -> list[Line]:
         each, height = width // self._columns, self._shelf_height - has_heading
-        cards = [self._card(metric, each - 1, height) for metric in shelf.metrics]
+        cards = [card(self.scene, metric, each - 1, height) for metric in shelf.metrics]
+        for metric, lines in zip(shelf.metrics, cards, strict=True):
+            if metric is self.scene.metric:
+                lines[0] = styled(lines[0], self.chosen())
         heading: Line = [(f" {shelf.heading} ", "accent"), ("─" * (width - len(shelf.heading) - 2), "faint")]
-        body = [
-            [span for card in cards for span in [(" ", ""), *fit(card[y], each - 1)]] for y in range(height)
-        ]
+        body = [[span for lines in cards for span in [(" ", ""), *lines[y]]] for y in range(height)]
         return [heading if shelf.heading else []] * has_heading + body
-
-    def _card(self, metric: Metric, width: int, height: int) -> list[Line]:
-        scene, view = self.scene, self.view
-        shown = traces(scene, metric.key, _MOST_RUNS)
-        name = "★ " * (metric.key in view.pinned) + metric.label
-        value = wording.number(shown[0].value(view.cursor)) if shown and shown[0].is_selected else "–"
-        window = view.zoom or extent(shown)
-        chosen = self.chosen() if metric is scene.metric else ""
-        if height == 1:
-            edges = np.linspace(*window, max((width - 9) * 2 // 5, 2) + 1)
-            spark = sparkline(shown[0].outline(edges), edges) if value != "–" else ""
-            name = cell(name, width - len(edges) - max(len(value), 6) - 1)
-            return [styled([(name, "muted"), (f" {value:>6} ", ""), (spark, "c0")], chosen)]
-        title = [(cell(name, width - len(value) - 2).rstrip() + " ", "muted"), (value, "bold")]
-        cells = max(width - _LABELS - 1, 2)
-        plot = Plot(
-            strokes=strokes(scene, shown, column_edges(window, cells)),
-            window=window,
-            log=view.log,
-            clip=view.clip and metric.series.role != "lr",
-            cursor=view.cursor,
-        )
-        return [styled(fit(title, width), chosen), *bare(plot, cells, height - 1, _LABELS)]

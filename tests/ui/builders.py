@@ -1,0 +1,136 @@
+"""Runs built by hand, and a monitor that serves them."""
+
+from dataclasses import replace
+from threading import Event as Flag
+
+import numpy as np
+
+from tuimon.core.column import new_lineage, unknown
+from tuimon.core.model import Event, Job, Run, Series, Snapshot
+from tuimon.core.monitor import Gpu, SystemUsage
+
+START = 1_740_819_600.0
+NOW = START + 5 * 3600
+
+
+def series(name, values, steps=None, **fields):
+    values = np.asarray(values, float)
+    steps = np.arange(1.0, len(values) + 1) * 10 if steps is None else np.asarray(steps, float)
+    columns = {"epoch": unknown(len(values)), "time": unknown(len(values)), "settled": len(values)}
+    return Series(name=name, step=steps, value=values, **{"lineage": new_lineage(), **columns, **fields})
+
+
+def loss(values, steps=None, name="loss", **fields):
+    return series(name, values, steps, role="loss", better="lower", **fields)
+
+
+def run(name, *curves, status="finished", **fields):
+    return Run(
+        **{"id": name, "name": name, "path": f"{name}.log", "status": status, "series": curves, **fields}
+    )
+
+
+def noise(count, seed):
+    """The same on every NumPy."""
+    return np.sin(np.arange(count) ** 2 * (0.37 + seed / 7))
+
+
+def training(name, lr, points=400, seed=0, spike_at=None, status="finished", cause=None, **fields):
+    """A run with a log to match, and that log's bytes."""
+    steps, source = np.arange(1.0, points + 1) * 100, f"{name}.log"
+    floor = 2.2 + 0.25 * abs(np.log10(lr / 1e-3))
+    values = np.round(floor + 4.5 * np.exp(-steps / 5000) + 0.07 * noise(points, seed), 4)
+    if spike_at:
+        values[spike_at] = 5.1
+    lines = [f"step {step:.0f} | loss {value} | lr {lr}\n" for step, value in zip(steps, values, strict=True)]
+    lines += ["Traceback (most recent call last):\n", "OutOfMemoryError: CUDA out of memory\n"] * (
+        cause == "oom"
+    )
+    offsets = np.cumsum([0, *map(len, lines)])
+    where = {"source": source, "line": np.arange(1, points + 1), "offset": offsets[:points]}
+    when = {"time": START + steps * 0.4, "epoch": steps // 10_000}
+
+    def event(kind, text, index):
+        step = steps[min(index, points - 1)]
+        place = {"source": source, "line": index + 1, "offset": int(offsets[index])}
+        return Event(kind=kind, text=text, step=step, time=START + step * 0.4, **place)
+
+    events = [event("start", "started", 0)]
+    events += [event("checkpoint", f"out/ckpt-{steps[n]:.0f}", n) for n in range(99, points, 100)]
+    events += [event("spike", "loss 2.4 → 5.1, back in 100 steps", spike_at)] if spike_at else []
+    events += [event("fail", "CUDA out of memory on rank 3", points + 1)] * 1 if cause == "oom" else []
+    verdict = f"failed at step {steps[-1]:,.0f}: CUDA out of memory on rank 3" if cause else status
+    evaluated = steps[49::50]
+    made = run(
+        name,
+        loss(values, steps, **where, **when),
+        series(
+            "val_loss", floor + 0.25 + 4.5 * np.exp(-evaluated / 5000), evaluated, split="val", better="lower"
+        ),
+        series(
+            "val_acc", 1.3 - floor / 4 - np.exp(-evaluated / 5000), evaluated, split="val", better="higher"
+        ),
+        series("lr", lr * np.minimum(steps / 3000, 1.05 - steps / 40_000), steps, role="lr", **when),
+        series("tokens/s", 48_000 + 600 * noise(points, seed + 1), steps, role="throughput", **when),
+        series("grad_norm", 0.8 + values / 4 + 0.1 * noise(points, seed + 2), steps, **when),
+        status=status,
+        cause=cause,
+        verdict=verdict,
+        evidence=events[-1] if cause else None,
+        events=tuple(sorted(events, key=lambda each: each.step)),
+        config={"lr": lr, "seed": seed, "model.layers": 12, "optimizer": "adamw", "out_dir": f"out/{name}"},
+        step=steps[-1],
+        total_steps=40_000,
+        progress=steps[-1] / 40_000,
+        logs=(source,),
+        last_write=NOW - 47 * 60,
+    )
+    return replace(made, **fields), "".join(lines).encode()
+
+
+def sweep():
+    job = Job(id="4242", state="RUNNING", nodes="gpu[01-02]", ends_at=NOW + 1800)
+    made = [
+        training("sweep/lr1e-3", 1e-3, 310, 1, spike_at=252, status="running", eta_seconds=3600.0),
+        training("sweep/lr3e-4", 3e-4, 280, 2, status="running", eta_seconds=4800.0, job=job),
+        training("sweep/lr3e-3", 3e-3, 120, 3, status="failed", cause="oom"),
+        training("big", 1e-4, 200, 4, status="stalled"),
+        training("baseline", 3e-4, 400, 5),
+    ]
+    return StillMonitor(*(each for each, _ in made), logs={each.logs[0]: text for each, text in made})
+
+
+class Text:
+    def __init__(self, data):
+        self.data, self.size = data, len(data)
+
+    def read(self, offset, length):
+        return self.data[offset : offset + length]
+
+
+class StillMonitor:
+    """Serves one snapshot, until `put` gives it another."""
+
+    def __init__(self, *runs, logs=(), **fields):
+        self.logs, self.focused, self._changed = dict(logs), [], Flag()
+        self.put(*runs, **fields)
+
+    def put(self, *runs, **fields):
+        self.snapshot = Snapshot(runs=runs, **fields)
+        self._changed.set()
+
+    def poll(self, timeout):
+        if self._changed.wait(timeout):
+            self._changed.clear()
+        return self.snapshot
+
+    def focus(self, run_ids):
+        self.focused = list(run_ids)
+
+    def log(self, source):
+        return Text(self.logs[source])
+
+    def system(self, run):
+        gpu = Gpu(index=0, name="H100", percent=97, memory_used=61 << 30, memory_total=80 << 30)
+        sizes = {"memory": 9 << 30, "disk_free": 300 << 30, "disk_total": 1 << 40}
+        return SystemUsage(pid=1234, cpu_percent=380, gpus=(gpu,), **sizes)
