@@ -8,9 +8,9 @@ from tuimon.core.runs.join import File, Joiner, Merger
 from tuimon.core.settings import Settings
 
 
-def reader_for(path, *pieces, settings=None):
-    """The reader that tuimon picks for the path, fed the pieces."""
-    found = format_for(PurePosixPath(path), b"".join(pieces)[:4096])
+def reader_for(path, *pieces, settings=None, head=None):
+    """The reader that tuimon picks for the path and its first bytes, fed the pieces."""
+    found = format_for(PurePosixPath(path), b"".join(pieces)[:4096] if head is None else head)
     reader = found.reader(Origin(source=str(path), local_path=Path(path), settings=settings or Settings()))
     for piece in pieces:
         reader.feed(piece)

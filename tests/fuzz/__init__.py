@@ -1,0 +1,1 @@
+HARNESSES = ("tfevents", "wandb", "mlflow", "documents", "requests", "decoder", "text")

@@ -1,0 +1,25 @@
+"""The reader of text logs, tables and JSON Lines."""
+
+from tests.fuzz.cutting import check_cutting
+
+LINES = (
+    "2025-03-01 09:00:0{n},120 INFO epoch=0 step={n}/9 loss=2.{n}1 lr=1e-0{n} 3{n}.5 tok/s\n",
+    "{{'loss': 0.{n}5, 'grad_norm': nan, 'epoch': 0.{n}}}\n",
+    '{{"step": {n}, "train": {{"loss": -{n}.5e-1}}, "time": 170000000{n}}}\n',
+    "Epoch 1:  {n}0%|█▎  | {n}/10 [00:0{n}<00:09, 1.{n}it/s, loss=0.{n}]\r",
+    "[rank{n}]: \x1b[32mI0301 09:00:0{n}.5 Iter [{n}/9] Loss 1.{n} (1.2) Acc@1 {n}0%\x1b[0m\r\n",
+    "------\n| loss | 0.{n} |\n| total_timesteps | {n}00 |\n------\n",
+)
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 9, in f\nRuntimeError: out of memory\n'
+SEEDS = [
+    *("".join(line.format(n=n) for n in (1, 2, 3, 4)).encode() for line in LINES),
+    b"epoch,step,loss,val_loss\n0,1,0.5,\n0,2,0.4,\n0,2,,0.6\n",
+    b"  Epoch   loss   acc\n    1/3  0.512  0.25\n    2/3  0.433  0.35\n",
+    b"Namespace(lr=0.1, name='a')\nstep 1 loss 3.5\nSaving checkpoint to a/b.pt\nResuming from step 1\n",
+    f"step 5 loss 1.5\nstep 1 loss 2.5\nvalid loss 2.0\n{TRACEBACK}".encode(),
+]
+
+
+def check(data):
+    if b"\0" not in data:  # A reader of text is never given zeros.
+        check_cutting("/logs/train.log", data)

@@ -1,0 +1,20 @@
+"""TensorBoard's records, and the protocol buffers in them."""
+
+import struct
+
+from tests.fuzz.cutting import BETWEEN, check_cutting
+from tests.stores.writing import field, hparams, scalar, tensor, tf_event, tf_record
+
+EVENTS = [
+    tf_event(1, scalar("loss", 0.5), scalar("val/acc", 0.25)),
+    tf_event(0, hparams(lr=0.1, name="adam", amp=True)),
+    tf_event(300, tensor("x", field(1, 2), field(6, 0.5)), tensor("y", field(1, 19), field(13, 0x3E00))),
+    tf_event(2, tensor("z", field(1, 9), field(4, struct.pack("<q", 7)))),
+]
+SEEDS = [b"\0" + b"".join(EVENTS), b"\0" + EVENTS[0] * 20, b"\1" + BETWEEN.join(e[12:-4] for e in EVENTS)]
+
+
+def check(data):
+    is_payload = data[:1] > b"\0"
+    records = b"".join(map(tf_record, data[1:].split(BETWEEN))) if is_payload else data[1:]
+    check_cutting("/logs/events.out.tfevents.1", records)
