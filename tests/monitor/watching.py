@@ -3,7 +3,7 @@
 import os
 import time
 
-DEADLINE = 60
+DEADLINE = 30
 
 
 def eventually(condition):

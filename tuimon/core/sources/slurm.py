@@ -123,7 +123,7 @@ def parse_accounts(text: str) -> dict[str, Listed]:
     return jobs
 
 
-def _outputs(job: Job, number: str, folder: str, *patterns: str) -> tuple[str, ...]:
+def _outputs(job: Job, number: str, folder: str, out: str, err: str) -> tuple[str, ...]:
     if not job.nodes or job.state == "PENDING":
         return ()
     array, _, task = job.id.partition("_")
@@ -137,9 +137,11 @@ def _outputs(job: Job, number: str, folder: str, *patterns: str) -> tuple[str, .
         value = values[match[2]]
         return value.zfill(min(10, int(match[1] or 0))) if value.isdigit() else value
 
-    given = [pattern for pattern in patterns if pattern not in ("", "(null)", "N/A")]
+    # For a task of an array with no --output, squeue names the default of a plain job.
+    unset = ("", "(null)", "N/A", f"{folder}/slurm-{number}.out")
     default = "slurm-%A_%a.out" if task else "slurm-%j.out"
-    paths = (posixpath.join(folder, _PLACEHOLDER.sub(expand, pattern)) for pattern in given or [default])
+    given = [default if out in unset else out, *([] if err in unset else [err])]
+    paths = (posixpath.join(folder, _PLACEHOLDER.sub(expand, pattern)) for pattern in given)
     return tuple(path for path in dict.fromkeys(paths) if path != os.devnull)
 
 

@@ -1,0 +1,118 @@
+import os
+import subprocess
+import time
+
+import pytest
+
+from tests.monitor.watching import loaded, steps, until, write
+from tests.sources.following import lines
+from tests.sources.servers import slurm_cluster
+from tuimon.core.monitor import Monitor
+from tuimon.core.sources import slurm
+
+# Ten steps of a million, at one a second by its own clock.
+TRAIN = 'for i in $(seq 10 19); do echo "$(date "+%F %H:%M"):$i step $i/1000000 loss 0.$((99 - i))"; done'
+
+
+def submit(*options, script):
+    return subprocess.check_output(["sbatch", "--parsable", *options, "--wrap", script], text=True).strip()
+
+
+def job_runs(monitor, states):
+    """The runs by their job's id, once the jobs are in these states."""
+
+    def by_job(snapshot):
+        return {run.job.id: run for run in snapshot.runs if run.job and not run.partial}
+
+    def is_ready(snapshot):
+        runs = by_job(snapshot)
+        return all(id in runs and (runs[id].job.state, len(steps(runs[id]))) == states[id] for id in states)
+
+    return by_job(until(monitor, is_ready))
+
+
+@pytest.mark.servers
+def test_jobs_of_a_real_cluster_from_pending_to_their_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(slurm, "INTERVAL", 0.5)
+    monkeypatch.chdir(write(tmp_path / "my runs/x", "").parent)
+    (tmp_path / "cluster").mkdir()
+    with slurm_cluster(tmp_path / "cluster") as configuration:
+        monkeypatch.setenv("SLURM_CONF", str(configuration))
+        # SLURM's own last words go elsewhere, so that only the scheduler can tell how these end.
+        late = submit(
+            "--time=10", "--output=%x-%5j.log", "--error=/dev/null", "-J", "a b", script=f"{TRAIN}; sleep 600"
+        )
+        doomed = submit("--error=/dev/null", script=f"{TRAIN}; sleep 600")
+        array = submit("--array=0-1", script=f"{TRAIN}; exit $((3 * SLURM_ARRAY_TASK_ID))")
+        held = submit("--hold", "--job-name=later", script=TRAIN)
+        with Monitor([], slurm=True) as monitor:
+            runs = job_runs(
+                monitor,
+                {
+                    late: ("RUNNING", 10),
+                    doomed: ("RUNNING", 10),
+                    f"{array}_0": ("COMPLETED", 10),
+                    f"{array}_1": ("FAILED", 10),
+                    held: ("PENDING", 0),
+                },
+            )
+            assert len(runs) == 5
+            assert (runs[late].path, runs[late].job.nodes) == (f"a b-{late:0>5}.log", "node1")
+            assert time.time() < runs[late].job.ends_at < time.time() + 601
+            assert "time limit" in runs[late].verdict
+            assert runs[f"{array}_0"].status == "finished"
+            assert (runs[f"{array}_1"].status, runs[f"{array}_1"].job.exit_code) == ("failed", 3)
+            assert "JobHeld" in runs[held].verdict
+
+            subprocess.run(["scancel", doomed], check=True)
+            subprocess.run(["scontrol", "release", held], check=True)
+            subprocess.run(["scontrol", "update", f"JobId={late}", "EndTime=now+2seconds"], check=True)
+            runs = job_runs(
+                monitor, {late: ("TIMEOUT", 10), doomed: ("CANCELLED", 10), held: ("COMPLETED", 10)}
+            )
+            assert (runs[late].status, runs[late].cause) == ("failed", "time_limit")
+            assert (runs[doomed].status, runs[doomed].cause) == ("failed", "killed")
+            snapshot = loaded(monitor)
+            assert (len(snapshot.runs), snapshot.problems) == (5, ())
+
+
+@pytest.fixture
+def commands(tmp_path, monkeypatch):
+    """Puts shell scripts in place of SLURM's programs, and of every other."""
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    return lambda name, script: write(tmp_path / "bin" / name, f"#!/bin/sh\n{script}\n").chmod(0o755)
+
+
+def test_with_no_slurm_the_rest_works(tmp_path, commands):
+    write(tmp_path / "a.log", lines(1, 20))
+    with Monitor([str(tmp_path)], slurm=True) as monitor:
+        snapshot = monitor.read_all()
+    assert (len(snapshot.runs), snapshot.problems) == (1, ("SLURM: squeue is not installed",))
+
+
+def test_a_query_that_hangs_is_given_up(commands, monkeypatch):
+    monkeypatch.setattr(slurm, "_TIMEOUT", 0.1)
+    commands("squeue", "exec /bin/sleep 600")
+    with Monitor([], slurm=True) as monitor:
+        assert monitor.read_all().problems == ("SLURM: squeue did not answer in 0.1 s",)
+
+
+def test_the_accounts_settle_jobs_that_left_the_queue_and_are_not_asked_again(tmp_path, commands):
+    write(tmp_path / "slurm-7_2.out", lines(1, 20), age=3600)
+    commands("squeue", f"echo squeue >> {tmp_path}/asked")
+    commands(
+        "sacct",
+        f"echo sacct >> {tmp_path}/asked; echo '7_2|9|OUT_OF_MEMORY|gpu[01-04]|0:9|{tmp_path}|a|b'\n"
+        f"echo '8|8|CANCELLED by {os.getuid()}|None assigned|0:0|{tmp_path}|never started'",
+    )
+    with Monitor([], slurm=True) as monitor:
+        monitor.read_all()
+        (run,) = monitor.read_all().runs
+    assert (run.status, run.cause, run.job.id, run.job.name, run.job.exit_code) == (
+        "failed",
+        "oom",
+        "7_2",
+        "a|b",
+        137,
+    )
+    assert (tmp_path / "asked").read_text() == "squeue\nsacct\n"
