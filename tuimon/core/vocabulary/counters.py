@@ -25,19 +25,21 @@ _QUALIFIERS = _GLOBAL | word_set("current cur curr trainer time n micro mini opt
 _NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log")
 _SEEN = re.compile(r"(?i)(?:samples|images|examples)[ _](?:count|seen)")
 _NOT_DATA = re.compile(
-    r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size|percent(?:age)?"
-    r"|progress|code|errno|thread|n_param\w*|parameters|params|patience|date|level|index|idx|task)"
+    r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size"
+    r"|percent(?:age)?|progress|code|errno|thread|n_param\w*|parameters|params|patience|date|level|index|idx|task)"
 )
 _DEVICE = re.compile(
     r"(?i)(?:.* )?(?:(?:local|global)?[ _]?rank|device(?: \w+)?|gpu(?:[ _]?id)?|worker|replica)"
 )
 _CLOCK = re.compile(r"(?i)_?(?:wall[ _]?)?(?:t|ts|time|timestamp|created|date)(?:_ms)?")
 _SETTINGS = re.compile(
-    r"(?i)batch[ _-]?size|seed|weight[ _-]decay|momentum|optimi[sz]er|num[ _-]workers|dropout|\w_(?:dir|path)\b"
-    r"|(?:num|max|n)[ _-](?:epochs|layers|steps|iters)|warmup|hidden|\b(?-i:True|False|None|true|false)\b"
+    r"(?i)batch[ _-]?size|seed|weight[ _-]decay|momentum|optimi[sz]er|num[ _-]workers|dropout"
+    r"|\w_(?:dir|path)\b|(?:num|max|n)[ _-](?:epochs|layers|steps|iters)|warmup|hidden"
+    r"|\b(?-i:True|False|None|true|false)\b"
 )
 _SETTINGS_TITLE = re.compile(
-    r"(?i)\bNamespace\(|^[\w ]{0,24}(?:config\w*|args|arguments|hyper-?param\w*|hparams|options|settings)\W* [{(\w]"
+    r"(?i)\bNamespace\("
+    r"|^[\w ]{0,24}(?:config\w*|args|arguments|hyper-?param\w*|hparams|options|settings)\W* [{(\w]"
 )
 
 

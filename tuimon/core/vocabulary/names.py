@@ -44,6 +44,11 @@ HIGHER = word_set(
     "准确率 精度 正确率 召回率"
 )
 LOWER = word_set("wer cer ler ter fid kid lpips eer mape")
+# A number after one of these is part of a sentence.
+FUNCTION_WORDS = word_set(
+    "a an the and or to of in on at by for from with than over after before about into under as are has have "
+    "had be been not using took got found reached only all every per"
+)
 KNOWN = frozenset().union(
     LOSSES, *LOSS_ALIASES, THROUGHPUTS, REWARDS, HIGHER, LOWER, word_set("lr norm gnorm kl")
 )
@@ -120,7 +125,8 @@ def loss_rank(name: str) -> int | None:
         return None
     if not LOSSES.isdisjoint(parts):
         others = set(parts) - LOSSES
-        return 0 if not others else 1 if others <= WHOLE else 2
+        is_whole = others <= WHOLE or name.lower().endswith("/loss")
+        return 0 if not others else 1 if is_whole else 2
     return next(
         (3 + rank for rank, aliases in enumerate(LOSS_ALIASES) if not aliases.isdisjoint(parts)), None
     )

@@ -13,9 +13,11 @@ from tuimon.core.vocabulary import phrases
 _WORDS: dict[str, Setting] = {"true": True, "false": False, "none": None, "null": None}
 _NUMBER = re.compile(r"[-+]?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,30}\.?\d{0,30}|\.\d{1,30})(?:[eE][-+]?\d{1,2})?")
 _TOKEN = re.compile(
-    r"""(?: u?(?P<quote>["'])(?P<quoted>[^"'\n]{1,80})(?P=quote)\ ?: | (?<![\w./-])(?P<bare>[A-Za-z_][\w./-]{0,80})\ ?[=:] )
+    r"""(?: u?(?P<quote>["'])(?P<quoted>[^"'\n]{1,80})(?P=quote)\ ?:
+      | (?<![\w./-])(?P<bare>[A-Za-z_][\w./-]{0,80})\ ?(?:=|:(?!\ \w+=)) )
     \ *(?: (?P<opens>(?:[A-Z]\w{0,40}\((?=\w+=|$)|\{))
-         | (?P<value>"[^"\n]{0,400}"|'[^'\n]{0,400}'|\[[^\[\]]{0,400}\]|\([^()]{0,400}\)|[^\s,;|(){}]{1,400}) )
+         | (?P<value>"[^"\n]{0,400}"|'[^'\n]{0,400}'|\[[^\[\]]{0,400}\]
+             |\([^()]{0,400}\)|[^\s,;|(){}]{1,400}) )
     | (?P<open>[{(]) | (?P<close>[})])""",
     re.VERBOSE,
 )
@@ -25,7 +27,9 @@ _LISTED = re.compile(
     r" {0,80}(?:[:=：](?!/)|\.{3,200}|(?<= )\|) *(?P<value>.*)"
 )
 _FLAG = re.compile(r"(?<!\S)--([a-zA-Z][\w-]{0,60})[ =](?!--)([^\s'\"]{1,200})")
-_ASSIGNMENTS = re.compile(r"\w=[^=]{1,400}?[,\s]\s*[\w.]+=|[\w'\"]: [^:]{1,80}, +[\w'\" ]{1,40}: ")
+_ASSIGNMENTS = re.compile(
+    r"\w=[^=]{1,400}?[,\s]\s*[\w.]+=|[\w'\"]: [^:]{1,80}, +[\w'\" ]{1,40}: |\w: \w{1,80}=\S"
+)
 _KEY_AND_VALUE = ("key", "value")
 
 
@@ -50,7 +54,11 @@ def read_config(lines: Iterable[str]) -> dict[str, Setting]:
         elif flags := _FLAG.findall(message):
             config.update((name, _value(value)) for name, value in flags)
         elif listed:
-            depth, name, value = len(listed["indent"]), listed["name"], listed["value"].strip(" |,\t")
+            depth, name, value = (
+                len(listed["indent"]),
+                listed["name"].rstrip(" ."),
+                listed["value"].strip(" |,\t"),
+            )
             indents = [(indent, parent) for indent, parent in indents if indent < depth][: limits.NESTING]
             if not value and " " not in name:
                 indents.append((depth, name))

@@ -120,21 +120,18 @@ class Passages:
             if meaning.is_frame:
                 starts.pop()
                 self._tracebacks[device] = (first or _messages(batch, record)[0][0].strip(), 0)
-            elif first and (message := _messages(batch, record)[0][0]).startswith("  "):
+            elif first and _messages(batch, record)[0][0].startswith("  "):
                 inside[record] = ""
-            elif (
-                first
-                and _EXCEPTION.match(message)
-                and not meaning.plans[:1]
-                or _is_exception(first, batch, record)
-            ):
-                inside[record] = first or ""
+            elif first and _ends_traceback(_messages(batch, record), bool(meaning.plans)):
+                inside[record] = first
                 self._tracebacks.pop(device, None)
         return inside
 
 
-def _is_exception(first: str | None, batch: Batch, record: int) -> bool:
-    return bool(first) and any(note and note[0] == "exception" for _, note in _messages(batch, record))
+def _ends_traceback(said: list[tuple[str, phrases.Meaning | None]], holds_numbers: bool) -> bool:
+    """An exception's name need not end in `Error`, but `Loss: 0.3` is none."""
+    is_shaped_so = bool(_EXCEPTION.match(said[0][0])) and not holds_numbers
+    return is_shaped_so or any(note and note[0] == "exception" for _, note in said)
 
 
 def _remarks(batch: Batch, meaning: Meaning, records: list[int], inside: dict[int, str]) -> Iterator[Remark]:

@@ -82,10 +82,12 @@ class TextReader(Reader):
     def problems(self) -> Sequence[str]:
         pipeline = self._pipeline
         reached = {
-            f"skipped {pipeline.cutter.long_lines} line(s) past the limit of {limits.LINE_BYTES:,} bytes a line": (
+            f"past the limit of {limits.LINE_BYTES:,} bytes a line; such lines are skipped": (
                 pipeline.cutter.long_lines
             ),
-            f"past the limit of {limits.SHAPES_PER_FILE:,} line shapes; new ones are skipped": pipeline.shapes.is_full,
+            f"past the limit of {limits.SHAPES_PER_FILE:,} line shapes; new ones are skipped": (
+                pipeline.shapes.is_full
+            ),
             f"past the limit of {limits.SERIES_PER_RUN:,} series; new ones are skipped": (
                 pipeline.tables.is_full or pipeline.assembler.has_too_many_series
             ),

@@ -54,12 +54,9 @@ class Shapes:
         ids = np.fromiter(map(self._by_text.get, scan.shapes, repeat(-1)), np.int64, len(scan.shapes))
         new = np.flatnonzero(ids < 0).tolist()
         learned = 0
-        for learned, record in enumerate(new):
-            if self._analysed >= _UNFILTERED and not self._settings.lines:
-                break
-            self._learn(text, scan, record)
-        else:
-            learned = len(new)
+        while learned < len(new) and (self._analysed < _UNFILTERED or self._settings.lines):
+            self._learn(text, scan, new[learned])
+            learned += 1
         if learned < len(new):
             for index in promising([scan.shapes[record] for record in new[learned:]]):
                 self._learn(text, scan, new[learned + index])

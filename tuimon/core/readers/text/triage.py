@@ -35,7 +35,7 @@ def promising(shapes: list[bytes]) -> list[int]:
 
 def _hashes(text: bytes, shift: int) -> NDArray[np.uint32]:
     words = np.frombuffer(text, "<u4", (len(text) - shift) // 4, shift)
-    return (words * _HASH) >> np.uint32(32 - _BITS)
+    return np.asarray((words * _HASH) >> np.uint32(32 - _BITS))
 
 
 @cache

@@ -16,10 +16,10 @@ from tuimon.core.readers.text.assembly import sheets
 from tuimon.core.readers.text.assembly.clock import Clock
 from tuimon.core.readers.text.assembly.curves import Curve, backbone, find_curves
 from tuimon.core.readers.text.assembly.launches import total_steps
-from tuimon.core.readers.text.assembly.layout import find_layout
+from tuimon.core.readers.text.assembly.layout import Layout, find_layout
 from tuimon.core.readers.text.assembly.notes import Notebook
 from tuimon.core.readers.text.assembly.placement import counts_alike
-from tuimon.core.readers.text.assembly.selection import Candidate, select
+from tuimon.core.readers.text.assembly.selection import Candidate, Choice, select
 from tuimon.core.readers.text.assembly.sheets import Recipe, Sheet
 from tuimon.core.readers.text.assembly.spine import Spine
 from tuimon.core.readers.text.config import read_config
@@ -96,11 +96,10 @@ class Assembler:
         if not spine or not spine.launches or not main:
             notes, config = tuple(self._notebook.of(0)), self._config(passages, -1, _END)
             return [Draft(notes=notes, config=config, first_line=1, last_line=last_line)]
-        candidates = self.candidates(committed)
         relaunch = _relaunch(spine, passages)
         drafts = []
-        for run, launch in enumerate(spine.launches):
-            series = select(candidates[run], launch, main, spine.layout.axis == "epoch")
+        for run, (launch, choices) in enumerate(zip(spine.launches, self.choices(committed), strict=True)):
+            series = [each for choice in choices for each in choice.series]
             self.has_too_many_series |= len(series) > limits.SERIES_PER_RUN
             notes = tuple(note for note in self._notes(run, series) if (note.offset or 0) < relaunch)
             lines = [int(each.line[end]) for each in series if each.line is not None for end in (0, -1)]
@@ -133,7 +132,19 @@ class Assembler:
             drafts.append(draft)
         return drafts
 
-    def candidates(self, committed: int) -> Mapping[int, list[Candidate]]:
+    @property
+    def layout(self) -> Layout | None:
+        return self._spine and self._spine.layout
+
+    def choices(self, committed: int) -> list[list[Choice]]:
+        """For each run, what becomes of each of its curves."""
+        if not self._spine or not self._backbone:
+            return []
+        candidates, by_epoch = self._candidates(committed), self._spine.layout.axis == "epoch"
+        launches = enumerate(self._spine.launches)
+        return [select(candidates[run], launch, self._backbone, by_epoch) for run, launch in launches]
+
+    def _candidates(self, committed: int) -> Mapping[int, list[Candidate]]:
         found: dict[int, dict[Curve, list[tuple[Series, bool]]]] = defaultdict(lambda: defaultdict(list))
         for index, recipe in self._recipes.items():
             for (run, device), strip in sorted(self._sheets[recipe].strips.items()):

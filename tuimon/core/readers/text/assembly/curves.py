@@ -37,9 +37,10 @@ def find_curves(tables: Mapping[int, Table]) -> list[Curve]:
     curves: dict[object, Curve] = {}
     for number, table in tables.items():
         signature = table.signature
+        line = tuple(measure.name for measure in signature.measures)
         for index, measure in enumerate(signature.measures):
             is_loss = measure.split in (None, "train") and names.loss_rank(measure.name) is not None
-            counting = "bar" if signature.is_bar else signature.counters or is_loss or signature.measures
+            counting = "bar" if signature.is_bar else signature.counters or is_loss or line
             key = (measure.name, measure.split or "train", counting, signature.lead, signature.is_running)
             curves.setdefault(key, Curve(measure, signature)).members.append((number, (index,)))
     return list(curves.values())
@@ -50,11 +51,12 @@ def backbone(tables: Mapping[int, Table], curves: Sequence[Curve], chosen_loss: 
     sizes = {curve: sum(len(tables[number]) for number in curve.tables) for curve in curves}
     tiers: dict[int, list[Curve]] = {}
     for curve in curves:
-        if (tier := _tier(curve, sizes[curve], chosen_loss)) is not None:
+        if (tier := _tier(curve, sizes[curve], chosen_loss)) is not None and _is_sound(tables, curve):
             tiers.setdefault(tier, []).append(curve)
     longest = max((sizes[curve] for tier in tiers if tier < 4 for curve in tiers[tier]), default=0)
     for _, candidates in sorted(tiers.items()):
-        sound = [curve for curve in candidates if _is_sound(tables, curve, sizes[curve], longest)]
+        # A closing summary stands alone.
+        sound = [curve for curve in candidates if sizes[curve] > 1 or longest < 3]
         if sound:
             most = max(sizes[curve] for curve in sound)
             return min((curve for curve in sound if sizes[curve] >= _AS_OFTEN * most), key=_preference)
@@ -78,11 +80,9 @@ def _tier(curve: Curve, size: int, chosen_loss: str | None) -> int | None:
     return 5 if is_known and names.better(name) and size >= 3 and len(curve.signature.measures) < 3 else None
 
 
-def _is_sound(tables: Mapping[int, Table], curve: Curve, size: int, longest: int) -> bool:
-    """A setting that is called `loss` does not vary, and a closing summary stands alone."""
-    if size == 1 and longest >= 3:
-        return False
-    if curve.signature.counters and names.is_known(curve.measure.name):
+def _is_sound(tables: Mapping[int, Table], curve: Curve) -> bool:
+    """A setting that is called `loss` does not vary."""
+    if (curve.signature.counters or curve.signature.is_bar) and names.is_known(curve.measure.name):
         return True
     values = first_rows(tables, curve.members, 256).values[0]
     return bool((values != values[0]).any())

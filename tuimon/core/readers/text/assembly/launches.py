@@ -6,13 +6,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from math import isnan, nan
-from typing import NamedTuple
 
 from tuimon.core.draft import NoteKind
 from tuimon.core.readers.text.assembly.layout import Layout
+from tuimon.core.readers.text.provisional import Shared
 
 
-class Point(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Point(Shared):
     """A row of the backbone. `count` is its step as printed, or its epoch where it has no step."""
 
     offset: int

@@ -42,11 +42,9 @@ class Layout(Shared):
         if self.total_is_step and "steps" in places and "epoch" not in places:
             places["epoch"], places["step"] = places["step"], places.pop("steps")
         if self.step_marker is not None and "step" not in places:
-            for place in ("step", "steps"):
-                places[place] = latest(tables[self.step_marker], place, rows.offset)
+            places |= latest(tables[self.step_marker], ("step", "steps"), rows.offset)
         if self.epoch_marker is not None and "epoch" not in places:
-            for place in ("epoch", "epochs"):
-                places[place] = latest(tables[self.epoch_marker], place, rows.offset)
+            places |= latest(tables[self.epoch_marker], ("epoch", "epochs"), rows.offset)
             if self.first_epoch is not None:
                 places["epoch"] = np.nan_to_num(places["epoch"] + 1, nan=self.first_epoch)
         return replace(rows, places=places)
@@ -68,7 +66,7 @@ def find_layout(tables: Mapping[int, Table], backbone: Curve, modified: float) -
         layout = replace(layout, total_is_step=True)
     others = {number: table for number, table in tables.items() if number not in backbone.tables}
     if "step" not in rows.places:
-        layout = replace(layout, step_marker=_step_marker(others, rows))
+        layout = replace(layout, step_marker=_step_marker(others, rows, backbone.signature.is_wrapped))
     if "epoch" not in layout.counted(tables, rows).places:
         layout = _with_epoch_marker(layout, others, rows)
     rows = layout.counted(tables, rows)
@@ -92,14 +90,14 @@ def _stride(counter: Floats) -> float:
     return float(rises[len(rises) // 2]) if len(rises) else 1
 
 
-def _step_marker(others: Mapping[int, Table], rows: Rows) -> int | None:
+def _step_marker(others: Mapping[int, Table], rows: Rows, is_wrapped: bool) -> int | None:
     """A table whose step is new at every row. Buffered output fails that, as it lands beside one frame."""
     fitting = []
     for number, table in others.items():
         signature = table.signature
-        if "step" in signature.places and signature.split in (None, "train") and len(table) >= len(rows):
-            steps = latest(table, "step", rows.offset)
-            is_near = len(rows) > 1 or not signature.is_bar
+        if "step" in signature.places and not signature.split and len(table) >= len(rows):
+            steps = latest(table, ("step",), rows.offset)["step"]
+            is_near = len(rows) > 1 or not signature.is_bar or is_wrapped
             if (
                 is_near
                 and not np.isnan(steps).any()
@@ -124,10 +122,11 @@ def _with_epoch_marker(layout: Layout, others: Mapping[int, Table], rows: Rows) 
             continue
         opens = table.offset.view[0] <= rows.offset[0]
         varies = bool((epochs[:FIRST_ROWS] != epochs[0]).any() or epochs[-1] != epochs[0])
-        is_believable = varies or epochs[0] <= 1 or "epochs" in table.signature.places
+        is_first = epochs[0] <= 1 or "epochs" in table.signature.places
+        is_believable = varies or (is_first and table.signature.names_epoch)
         if is_believable and (opens or "step" not in table.signature.places):
-            fitting.append((not varies, not opens, number, float(epochs[0])))
+            fitting.append((not varies, not table.signature.names_epoch, not opens, number, float(epochs[0])))
     if not fitting:
         return layout
-    _, closes, number, first = min(fitting)
+    *_, closes, number, first = min(fitting)
     return replace(layout, epoch_marker=number, first_epoch=first if closes else None)

@@ -23,7 +23,7 @@ class Notebook:
         self._done = 0
 
     def of(self, run: int) -> list[Note]:
-        return self._by_run[run].view.tolist() if run in self._by_run else []  # type: ignore[no-any-return]
+        return self._by_run[run].view.tolist() if run in self._by_run else []
 
     def extend(self, log: Log, spine: Spine | None, clock: Clock, time_shift: float) -> None:
         remarks: list[Remark] = log.items.view[self._done :].tolist()

@@ -71,8 +71,11 @@ def counts_alike(spine: Spine, tables: Mapping[int, Table], members: Sequence[Me
     if any(number == each for number, _ in members for each, _ in layout.backbone):
         return True
     if layout.axis == "step" and "step" not in signature.places:
-        return layout.step_marker is not None
-    if layout.axis == "step" and signature.step_rank < min(counters.STEP, main.step_rank + signature.is_bar):
+        if layout.step_marker is None:
+            return False
+    elif layout.axis == "step" and signature.step_rank < min(
+        counters.STEP, main.step_rank + signature.is_bar
+    ):
         return False
     rows = layout.counted(tables, first_rows(tables, members, FIRST_ROWS))
     own, latest = place(spine, rows, True), place(spine, rows, False)

@@ -74,10 +74,11 @@ def new_rows(tables: Mapping[int, Table], members: Sequence[Member], done: list[
         yield merged(pieces)
 
 
-def latest(marker: Table, place: Place, offsets: Ints) -> Floats:
-    """What the marker last said of `place` at or before each offset."""
-    column = marker.place(place)
-    if column is None:
-        return unknown(len(offsets))
+def latest(marker: Table, places: Sequence[Place], offsets: Ints) -> dict[Place, Floats]:
+    """What the marker last said of each place at or before each offset."""
     at = np.searchsorted(marker.offset.view, offsets, "right") - 1
-    return np.where(at >= 0, column[at], np.nan)
+    columns = {place: marker.place(place) for place in places}
+    return {
+        place: unknown(len(offsets)) if column is None else np.where(at >= 0, column[at], np.nan)
+        for place, column in columns.items()
+    }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -24,22 +25,30 @@ class Candidate:
     varies: bool
 
 
-def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_epoch: bool) -> list[Series]:
+@dataclass(frozen=True)
+class Choice:
+    curve: Curve
+    series: Sequence[Series] = ()
+    why_hidden: str | None = None
+
+
+def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_epoch: bool) -> list[Choice]:
     points = max((len(each.series[0]) for each in candidates if each.curve is backbone), default=0)
-    held_out = {names.bare(each.curve.measure.name) for each in candidates if not each.curve.is_training}
-    shown: dict[tuple[str, Split], list[Series]] = {}
+    held_out: dict[str, int] = defaultdict(int)
+    for each in candidates:
+        held_out[names.bare(each.curve.measure.name)] += 0 if each.curve.is_training else len(each.series[0])
+    shown: set[tuple[str, Split]] = set()
     by_size = sorted(candidates, key=lambda each: (each.curve is not backbone, -len(each.series[0])))
-    placed: dict[Curve, list[Series]] = {}
+    choices: dict[Curve, Choice] = {}
     for candidate in by_size:
         curve, size = candidate.curve, len(candidate.series[0])
         name, split = curve.measure.name, curve.measure.split or "train"
         is_rare = by_epoch or 2 * size <= points
-        if (
-            _scores_an_evaluation(curve, backbone, is_rare, 2 * size <= points)
-            and names.bare(name) not in held_out
-        ):
+        has_held_out_twin = 2 * held_out[names.bare(name)] > size
+        if not has_held_out_twin and _scores_an_evaluation(curve, backbone, is_rare, 2 * size <= points):
             split = "val"
-        if curve is not backbone and why_hidden(candidate, split, launch, backbone):
+        if curve is not backbone and (reason := _why_hidden(candidate, split, launch, backbone)):
+            choices[curve] = Choice(curve, why_hidden=reason)
             continue
         if (name, split) in shown:
             # A second line with the same name is a summary. Printed once, it is no curve.
@@ -48,15 +57,17 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
             )
             name = f"{name} ({kind})"
             if size < 2 or (name, split) in shown:
+                choices[curve] = Choice(curve, why_hidden="it sums up a curve of the same name")
                 continue
         is_loss = curve is backbone and (names.loss_rank(name) is not None or not curve.measure.is_named)
         role = "loss" if is_loss and split == "train" else curve.measure.role
         series = [replace(each, name=name, split=split, role=role) for each in _devices(candidate.series)]
-        shown[name, split] = placed[curve] = series
-    return [each for candidate in candidates for each in placed.get(candidate.curve, ())]
+        shown.add((name, split))
+        choices[curve] = Choice(curve, series)
+    return [choices[candidate.curve] for candidate in candidates]
 
 
-def why_hidden(candidate: Candidate, split: Split, launch: Launch, backbone: Curve) -> str | None:
+def _why_hidden(candidate: Candidate, split: Split, launch: Launch, backbone: Curve) -> str | None:
     curve, series = candidate.curve, candidate.series[0]
     signature, size = curve.signature, len(series)
     assert series.offset is not None
@@ -74,9 +85,13 @@ def why_hidden(candidate: Candidate, split: Split, launch: Launch, backbone: Cur
     is_line_known = is_known or any(
         _is_known(each.name) or each.role != "metric" for each in signature.measures
     )
-    if is_line_known and split != "train":
+    if size > 3 and series.step[0] == series.step[-1] and not signature.counters:
+        return "its values all stand at one step, like those of a list of classes"
+    if is_line_known and split != "train" and (is_known or size > 1):
         return None
     repeats = len(launch.resumes) if before else 0
+    if size == 1 and not is_known:
+        return "it comes once, and its name is none that trainings commonly measure"
     if is_line_known and (amid > repeats or (signature.counters and size > 1 and before < size)):
         return None
     recurs = amid >= repeats + (2 if signature.counters or split != "train" else 3) and 2 * amid >= size

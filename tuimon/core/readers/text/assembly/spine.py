@@ -43,6 +43,7 @@ class Spine:
         self.offset, self.step, self.epoch, self.time = Column(np.int64), Column(), Column(), Column()
         self._done = [0] * len(layout.backbone)
         self._after_reprint = False
+        self._reprinted_at = -1
         self._reading, self._turned = nan, 0.0
 
     def extend(self, tables: Mapping[int, Table], passages: Passages) -> None:
@@ -103,7 +104,7 @@ class Spine:
         if not self.launches:
             return self._begin(Launch(point, point, -1), 0, row)
         layout, run = self.layout, self.launches[self.current]
-        gap = (run.last.offset, point.offset)
+        gap = (max(run.last.offset, self._reprinted_at), point.offset)
         openings = passages.openings.offset.view[passages.openings.between(*gap)]
         said: set[NoteKind] = {
             each.kind for each in passages.remarks.items.view[passages.remarks.between(*gap)]
@@ -123,7 +124,7 @@ class Spine:
             preamble = min([run.last.offset, *(earlier[-1:] - 1).tolist()])
             return self._begin(Launch(point, point, preamble), start, row)
         if turn is Turn.REPRINT:
-            self._after_reprint = True
+            self._after_reprint, self._reprinted_at = True, point.offset
             self.stretches.begin(point.offset, NO_RUN, row - 1, run)
             return self.stretches.begin(point.offset + 1, self.current, row - 1, run)
         if turn is Turn.WRAP:

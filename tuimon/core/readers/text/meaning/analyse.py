@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from tuimon.core.draft import NoteKind
 from tuimon.core.readers.text.meaning import measures
 from tuimon.core.readers.text.meaning.clutter import parts, take_bar, take_clutter
 from tuimon.core.readers.text.meaning.columns import Header, read_box_row, read_header, read_row
@@ -79,6 +80,7 @@ class _Part:
         self.prefix: Prefix = take_prefix(line, start)
         self.message = line.text[self.prefix.end : len(line.rest)]
         self.is_bar = False
+        self.bar_start: int | None = None
         self.is_taught = False
         meaning.stamp = meaning.stamp or self.prefix.stamp
         meaning.device = meaning.device or self.prefix.device
@@ -110,7 +112,7 @@ class _Part:
             line.marks += [(pair.span, f"in a {note[0]} line") for pair in chosen]
             chosen, places = [], places if self.is_bar else Places()
         meaning.is_setting |= not is_point and not self.is_bar and bool(_SETTING.search(self.message[:400]))
-        self._plan(places, chosen, is_note=note is not None)
+        self._plan(places, chosen, note and note[0])
 
     def _taught(self) -> list[Pair]:
         found = next(filter(None, (each.search(self.line.text) for each in self.settings.lines)), None)
@@ -133,7 +135,8 @@ class _Part:
             return [pair] if pair else []
         self.is_bar = take_bar(line)
         bars = (span[0] for span, label in line.marks if label == "progress bar" and span[0] >= start)
-        cells = (start, min(bars, default=len(line.rest.rstrip(" "))))
+        self.bar_start = min(bars, default=None)
+        cells = (start, len(line.rest.rstrip(" ")) if self.bar_start is None else self.bar_start)
         take_clutter(line)
         pairs = find_pairs(line, start)
         within = [pair for pair in pairs if pair.span[0] < cells[1]]
@@ -154,7 +157,7 @@ class _Part:
         opening = self.line.text[self.prefix.end : known.span[1]]
         return not phrases.classify(opening, None if is_point else self.prefix.level)
 
-    def _plan(self, places: Places, chosen: list[Pair], is_note: bool) -> None:
+    def _plan(self, places: Places, chosen: list[Pair], note: NoteKind | None) -> None:
         meaning, line, above = self.meaning, self.line, self.above
         found = {"stamp": self.prefix.stamp, "device": self.prefix.device, **places.found}
         has_counter = "step" in found or "epoch" in found
@@ -164,8 +167,11 @@ class _Part:
             meaning.is_dependent = bool(chosen) or has_counter
         elif not has_counter and chosen and not meaning.plans:
             meaning.is_dependent = True
-        elif not is_note and (has_counter or _is_heading(self.message)):
-            meaning.heading = Heading(split, is_bar=self.is_bar and bool(chosen))
+        elif note == "warning" or (not has_counter and not split and line.text.startswith("  ")):
+            # A warning and the line of source under it can fall into any block.
+            meaning.is_dependent = not meaning.plans
+        elif not note and (has_counter or _is_heading(self.message)):
+            meaning.heading = Heading(split, is_bar=self.is_bar)
         if not chosen and (not has_counter or len(self.message.split()) > 16 + 20 * self.is_bar):
             return
         is_wrapped = line.text.startswith(" " * 8) and not self.prefix.stamp
@@ -184,11 +190,12 @@ class _Part:
         meaning.name_slots += [slot for pair in chosen for slot in line.slots_in(pair.name_span)]
         sources = {place: source for place, source in sorted(found.items()) if source}
         signature = Signature(
-            places=tuple(sources),  # type: ignore[arg-type]
+            places=tuple(sources),
             measures=tuple(measure for measure, _ in described),
             step_rank=places.step_rank,
-            lead=measures.lead_words(before),
-            split=split,
+            names_epoch=places.names_epoch,
+            lead=measures.lead_words(before if self.bar_start is None else line.rest[: self.bar_start]),
+            split=None if split == "train" else split,
             is_bar=self.is_bar,
             is_running=is_running,
             is_wrapped=is_wrapped,

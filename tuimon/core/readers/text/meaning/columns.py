@@ -39,6 +39,7 @@ def read_header(line: Line, span: Span) -> Header | None:
     titles = tuple(line.rest[start:end].strip(" \t\"'~#:*" + TAKEN) for start, end in cells)
     telling = sum(bool(counters.counter(title)) or names.is_known(title) for title in titles)
     is_sentence = any(len(title.split()) > 5 or "=" in title for title in titles)
+    is_sentence |= not delimiters and sum(title.lower() in names.FUNCTION_WORDS for title in titles) > 1
     if sum(map(bool, titles)) < 2 or telling < needed or is_sentence or len(titles) > _MOST_CELLS:
         return None
     return Header(delimiters, titles, tuple(cells))

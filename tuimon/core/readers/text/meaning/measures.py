@@ -12,11 +12,6 @@ from tuimon.core.readers.text.meaning.pairs import Pair
 from tuimon.core.readers.text.meaning.plan import Measure
 from tuimon.core.vocabulary import counters, names
 
-# A number after one of these is part of a sentence.
-_FUNCTION_WORDS = names.word_set(
-    "a an the and or to of in on at by for from with than over after before about into under as are has have "
-    "had be been not using took got found reached only all every per"
-)
 _NAMED_BY_TEXT = re.compile(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")
 _SPLIT_AS_VALUE = re.compile(
     r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)"""
@@ -41,7 +36,7 @@ def lead_words(before: str) -> str:
     telling = (
         token
         for token in tokens
-        if token.lower() not in _FUNCTION_WORDS
+        if token.lower() not in names.FUNCTION_WORDS
         and not (names.split_in(token) or names.is_time(token) or counters.counter(token))
     )
     return " ".join(list(telling)[:6])
@@ -91,7 +86,7 @@ def _is_prose(pair: Pair) -> bool:
         return False
     if tokens[-1] == "of" and names.is_known(" ".join(tokens[-2:])):
         return False
-    return tokens[-1] in _FUNCTION_WORDS or len(tokens) > 4 or (pair.is_whole and len(tokens) > 3)
+    return tokens[-1] in names.FUNCTION_WORDS or len(tokens) > 4 or (pair.is_whole and len(tokens) > 3)
 
 
 def _positional(pairs: list[Pair], loose_words: int, has_counter: bool) -> Iterator[Pair]:

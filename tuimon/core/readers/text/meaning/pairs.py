@@ -34,7 +34,8 @@ _RATIO_RESULT = re.compile(rf" ?(?:= ?|\( ?)(?P<number>{_NUMBER})(?: ?%)?")
 _LIST_ITEMS = re.compile(rf"(?:,? +'?{_NUMBER}'?){{1,64}} ?[\])]")
 _WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$ ]){0,12}"
 _SEPARATOR = re.compile(
-    rf"[\"'\]]? *(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}|(?<= )-(?= )|\b(?:is|was)\b:?|为|是)?\s*(?P<wrapper>{_WRAPPER})$"
+    rf"[\"'\]]? *(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}|(?<= )-(?= )|\b(?:is|was)\b:?|为|是)?"
+    rf"\s*(?P<wrapper>{_WRAPPER})$"
 )
 _WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]))*"
 _NAME = re.compile(

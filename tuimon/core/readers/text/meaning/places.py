@@ -19,6 +19,7 @@ _PREPOSITION = re.compile(r"(?i)\s*(?:@|\b(?:at|after|for|in|of|on|the|this))\s*
 class Places:
     found: dict[Place, Number | Stamp] = field(default_factory=dict)
     step_rank: int = 0
+    names_epoch: bool = False
     # The pairs that are left, and may be measures.
     rest: list[Pair] = field(default_factory=list)
     # The words that stood around the counters before the first of those.
@@ -55,7 +56,7 @@ def find_places(line: Line, pairs: list[Pair], chosen_step: str | None) -> Place
             words = ""
             continue
         words += f" {pair.before} {'' if carried else pair.name}"
-    places.words = words
+    places.words, places.names_epoch = words, bool(epochs)
     _settle(line, places, epochs[:1], steps, unnamed)
     return places
 

@@ -31,8 +31,11 @@ class Signature(Shared):
     places: tuple[Place, ...]
     measures: tuple[Measure, ...]
     step_rank: int = 0
+    # False where the epoch is only a guess from the order of bare numbers.
+    names_epoch: bool = False
     # The words before the first measure, which tell a summary from a training line with the same names.
     lead: str = ""
+    # Set only for held-out data.
     split: Split | None = None
     is_bar: bool = False
     # Its measures are running averages over the batches of one evaluation: only the last counts.

@@ -16,8 +16,8 @@ _PIECE = re.compile(
     rf"""
     (?P<stamp>{TAKEN}+)
     | (?P<level>\b(?:{_LEVELS})\b|(?<=\[)(?i:{_LEVELS})(?=\ *\]))(?::[\w.]{{1,60}}:(?!\ ?\d))?
-    | [\[(]\ ?(?i:(?:local|global)?[_\ ]?rank|gpu|worker|proc(?:ess)?|default|device)[\ :=_-]{{0,2}}(?P<rank>\d+)
-      (?:/\d+)?\ ?[\])]
+    | [\[(]\ ?(?i:(?:local|global)?[_\ ]?rank|gpu|worker|proc(?:ess)?|default|device)
+      [\ :=_-]{{0,2}}(?P<rank>\d+)(?:/\d+)?\ ?[\])]
     | \[\d+,(?P<mpi_rank>\d+)\]<std(?:out|err)>
     | \([\w.]{{1,60}}\ pid=\d+[^)]{{0,40}}\)
     | (?:\d+\ +)?[\w./-]{{1,120}}\.(?:py|cc|cpp|c|cu|h|hpp|go|lua)(?:[:\ ]\ ?|\[line:|,\ line\ )\d+
@@ -51,7 +51,8 @@ class Prefix:
 
 
 def take_prefix(line: Line, start: int) -> Prefix:
-    end, level, device, split = start, None, None, None
+    end, level, device = start, None, None
+    split: Split | None = None
     if tag := _TAG.match(line.rest, start):
         end = tag.end()
         device = line.number(tag.span(tag.lastgroup)) if tag.lastgroup else None

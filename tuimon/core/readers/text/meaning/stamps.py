@@ -42,7 +42,8 @@ _TIME = re.compile(
     r"(?<!\d)(?P<hour>[012]?\d):(?P<minute>[0-5]\d)(?!\d)"
     r"(?::(?P<second>[0-6]\d(?:\.\d+)?)(?:[,:](?P<milli>\d{3})(?![\d.]))?)?(?!\d)"
     r"(?: ?(?P<half>[AP]M)\b)?"
-    r"(?: ?(?P<zone>Z\b|UTC\b|GMT\b|[+-](?P<zone_hour>[01]\d(?:[03]0)?)(?::(?P<zone_minute>\d\d))?(?![\d.])))?"
+    r"(?: ?(?P<zone>Z\b|UTC\b|GMT\b"
+    r"|[+-](?P<zone_hour>[01]\d(?:[03]0)?)(?::(?P<zone_minute>\d\d))?(?![\d.])))?"
     r"(?:(?: [A-Z]{3,4})? (?P<late_year>20\d\d)(?![\d./]))?"
 )
 # A time of day with no date counts only where a logger would put it: first, or after a name or two.
@@ -70,7 +71,7 @@ class Stamp:
             return np.asarray(date * DAY + seconds)
         zone = part.get("zone_hour", 0)
         minutes = np.where(zone < 100, zone * 60, zone // 100 * 60 + zone % 100) + part.get("zone_minute", 0)
-        return -(days_since_1970(date) * DAY + seconds - self.zone_sign * minutes * 60)
+        return np.asarray(self.zone_sign * minutes * 60 - days_since_1970(date) * DAY - seconds)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,131 @@
+"""`tuimon explain`: how a file was read, so that a wrong reading can be understood and corrected."""
+
+from __future__ import annotations
+
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from textwrap import TextWrapper
+
+from tuimon.cli.output import Page
+from tuimon.cli.reading import monitoring, read_all
+from tuimon.core.model import Run
+from tuimon.core.monitor.monitor import Inspection
+from tuimon.core.plain import plain
+from tuimon.core.readers.base import Origin
+from tuimon.core.readers.text.account import ShapeAccount, give_account
+from tuimon.core.runs.join import Group
+from tuimon.core.secrets import masked_text
+from tuimon.core.sources.logtext import LogText
+
+# What a part of a line can be taken for, and its colour. Every other label is a reason to ignore it.
+_FIELDS = {"step": "36", "epoch": "34", "time": "35", "device": "33", "name": "1", "value": "1;32"}
+_IGNORED = "2"
+_SHAPES_SHOWN = 12
+_SAMPLE_CHARS = 400
+_CHUNK_BYTES = 4 << 20
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="FILE", help="a file, HOST:FILE, or - for standard input")
+    parser.add_argument("--all", action="store_true", help="list every shape, not only the commonest")
+
+
+def run(args: Namespace) -> int:
+    page = Page(args.ascii)
+    with monitoring(args) as monitor:
+        read_all(monitor)
+        for inspection in [monitor.inspect(path) for path in args.paths]:
+            _explain(page, inspection, args)
+    return 0
+
+
+def _explain(page: Page, inspection: Inspection, args: Namespace) -> None:
+    file = inspection.file
+    page.line(f"{inspection.source}: {file.format.name if file else 'nothing that tuimon reads'}", "heading")
+    for each, group in inspection.runs:
+        _list_run(page, each, group)
+    if not file or not file.format.is_text:
+        return
+    origin = Origin(source=inspection.source, settings=file.settings)
+    account = give_account(origin, _chunks(inspection.text), time.time())
+    page.line()
+    if account.axis:
+        page.line(f"The x axis is {account.axis}.")
+    if page.coloured:
+        print(
+            "Colours:", *(_paint(label, colour) for label, colour in {**_FIELDS, "ignored": _IGNORED}.items())
+        )
+    rest = [shape for shape in account.shapes if not shape.gives_points]
+    sections = {
+        "Lines that give points": [shape for shape in account.shapes if shape.gives_points],
+        "Lines that bear on the run": [shape for shape in rest if shape.uses],
+        "Lines whose numbers are ignored": [
+            shape for shape in rest if not shape.uses and any(map(str.isdigit, shape.sample))
+        ],
+    }
+    for title, shapes in sections.items():
+        commonest = sorted(shapes, key=lambda shape: -shape.count)[: None if args.all else _SHAPES_SHOWN]
+        if commonest:
+            page.line()
+            page.line(title, "heading")
+        for shape in sorted(commonest, key=lambda shape: shape.first_line):
+            _list_shape(page, shape, args.reveal_secrets)
+        if len(shapes) > len(commonest):
+            page.line(f"  and {len(shapes) - len(commonest):,} rarer shapes, which --all lists", "muted")
+
+
+def _list_run(page: Page, run: Run, group: Group) -> None:
+    page.line()
+    page.line(f"Run {run.name}: {run.verdict}", "heading")
+    for reason in group.reasons:
+        page.line(f"  joined: {reason}")
+    rows = [
+        ("", each.name, each.split, each.role, each.device or "", f"{len(each):,}", each.better or "")
+        for each in run.series
+    ]
+    if rows:
+        titles = ("", "series", "split", "role", "device", "points", "better")
+        page.table([titles, *rows], right=[5], styles=["heading", *[None] * len(rows)])
+
+
+def _list_shape(page: Page, shape: ShapeAccount, reveal_secrets: bool) -> None:
+    page.line(
+        f"  line {shape.first_line:,}" + (f", {shape.count:,} times" if shape.count > 1 else ""), "muted"
+    )
+    sample = shape.sample[:_SAMPLE_CHARS]
+    masked = sample if reveal_secrets else masked_text(sample)
+    # Once a secret is masked, the marks no longer fit the text.
+    marks = [
+        (span, label) for span, label in shape.marks if span[0] < span[1] <= len(sample) and masked == sample
+    ]
+    if page.coloured and marks:
+        colours = [""] * len(sample)
+        for (start, end), label in sorted(marks, key=lambda mark: mark[1] in _FIELDS):
+            colours[start:end] = [_FIELDS.get(label, _IGNORED)] * (end - start)
+        print("   ", "".join(map(_paint, map(plain, sample), colours)))
+    else:
+        page.line(f"    {masked}")
+    written = [(label, sample[slice(*span)].strip()) for span, label in marks]
+    places = [f"{label} {text}" for label, text in written if label in ("step", "epoch", "time", "device")]
+    by_reason: dict[str, list[str]] = {}
+    for reason, text in (*written, *((reason, name) for name, reason in shape.dropped.items())):
+        if reason not in _FIELDS:
+            by_reason.setdefault(reason, []).append(text[:40])
+    ignored = [f"{' '.join(texts)} ({reason})" for reason, texts in by_reason.items()]
+    if not shape.uses and not ignored:
+        ignored = ["it holds no named number"]
+    for title, items in (("at", places if shape.uses else []), ("read", shape.uses), ("ignored", ignored)):
+        for line in TextWrapper(page.width, f"      {title + ':':9}", " " * 15).wrap(", ".join(items)):
+            page.line(line)
+
+
+def _paint(text: str, colour: str) -> str:
+    return f"\x1b[{colour}m{text}\x1b[0m" if colour else text
+
+
+def _chunks(text: LogText) -> Iterator[bytes]:
+    offset = 0
+    while chunk := text.read(offset, _CHUNK_BYTES):
+        offset += len(chunk)
+        yield chunk
