@@ -26,7 +26,7 @@ _NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every 
 _SEEN = re.compile(r"(?i)(?:samples|images|examples)[ _](?:count|seen)")
 _NOT_DATA = re.compile(
     r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size"
-    r"|percent(?:age)?|progress|code|errno|thread|n_param\w*|parameters|params|patience|date|level|index|idx|task)"
+    r"|percent(?:age)?|progress|code|errno|thread|n_param\w*|parameters|params|eta|remaining|patience|date|level|index|idx|task)"
 )
 _DEVICE = re.compile(
     r"(?i)(?:.* )?(?:(?:local|global)?[ _]?rank|device(?: \w+)?|gpu(?:[ _]?id)?|worker|replica)"
@@ -72,6 +72,11 @@ def counter(name: str) -> Counter | None:
     if parts[-1] not in _STEPS:
         return None
     return Counter("step", GLOBAL if is_global else _STEPS[parts[-1]], prose)
+
+
+def initial(name: str) -> Counter | None:
+    """A counter that is named by its first letter, as in `E=3 B=50`."""
+    return {"e": Counter("epoch"), "b": Counter("step", BATCH), "i": Counter("step", BATCH)}.get(name.lower())
 
 
 def holds_counter(text: str) -> bool:

@@ -30,6 +30,8 @@ _FLAG = re.compile(r"(?<!\S)--([a-zA-Z][\w-]{0,60})[ =](?!--)([^\s'\"]{1,200})")
 _ASSIGNMENTS = re.compile(
     r"\w=[^=]{1,400}?[,\s]\s*[\w.]+=|[\w'\"]: [^:]{1,80}, +[\w'\" ]{1,40}: |\w: \w{1,80}=\S"
 )
+# Several on a line, with only spaces between them.
+_SPACED = re.compile(r"(?:^|\s{2}|\t)([A-Za-z_][\w.-]{0,80}): (\S{1,200})(?=\s{2}|\t|\s?$)")
 _KEY_AND_VALUE = ("key", "value")
 
 
@@ -51,6 +53,8 @@ def read_config(lines: Iterable[str]) -> dict[str, Setting]:
             if not message.lstrip().startswith(("'", '"', "}", ")", "{")) and not message.startswith("  "):
                 brackets = []
             config.update(_read_structure(message, brackets))
+        elif len(spaced := _SPACED.findall(message)) > 1:
+            config.update((name, _value(value)) for name, value in spaced)
         elif flags := _FLAG.findall(message):
             config.update((name, _value(value)) for name, value in flags)
         elif listed:

@@ -30,7 +30,8 @@ class Context:
         meanings = {shape: shapes.known[shape].meaning for shape in present.tolist()}
         depends = np.array([each.is_dependent or each.is_row for each in meanings.values()])[which]
         is_header = np.array([each.header is not None for each in meanings.values()])[which]
-        matters = np.flatnonzero(depends | is_header | np.append(depends[1:], True))
+        opaque = np.flatnonzero(np.array([not each.is_transparent for each in meanings.values()])[which])
+        matters = opaque[(depends | is_header)[opaque] | np.append(depends[opaque[1:]], True)[: len(opaque)]]
         rows: dict[int, int] = {}
         resolved = []
         for shape in ids[matters].tolist():

@@ -150,4 +150,9 @@ def _sample(text: bytes, scan: Scan, record: int) -> tuple[str, dict[int, int]]:
 
 
 def _bears_on_others(meaning: Meaning) -> bool:
-    return meaning.is_row or meaning.is_frame or bool(meaning.header or meaning.heading.split)
+    return (
+        meaning.is_row
+        or meaning.is_frame
+        or meaning.is_transparent
+        or bool(meaning.header or meaning.heading.split)
+    )

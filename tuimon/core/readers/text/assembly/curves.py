@@ -39,7 +39,7 @@ def find_curves(tables: Mapping[int, Table]) -> list[Curve]:
         signature = table.signature
         line = tuple(measure.name for measure in signature.measures)
         for index, measure in enumerate(signature.measures):
-            is_loss = measure.split in (None, "train") and names.loss_rank(measure.name) is not None
+            is_loss = measure.split in (None, "train") and measure.loss_rank is not None
             counting = "bar" if signature.is_bar else signature.counters or is_loss or line
             key = (measure.name, measure.split or "train", counting, signature.lead, signature.is_running)
             curves.setdefault(key, Curve(measure, signature)).members.append((number, (index,)))
@@ -65,7 +65,7 @@ def backbone(tables: Mapping[int, Table], curves: Sequence[Curve], chosen_loss: 
 
 def _tier(curve: Curve, size: int, chosen_loss: str | None) -> int | None:
     name, counts = curve.measure.name, bool(curve.signature.counters)
-    rank = names.loss_rank(name)
+    rank = curve.measure.loss_rank
     if curve.is_training and name == chosen_loss:
         return 0
     if curve.is_training and rank is not None:
@@ -73,7 +73,7 @@ def _tier(curve: Curve, size: int, chosen_loss: str | None) -> int | None:
     if curve.is_training and not curve.measure.is_named:
         return 3 if size >= (3 if counts else 20) else None
     is_known = names.is_known(name) and not names.is_lr(name)
-    if curve.is_training and counts and not names.is_time(name) and (is_known or size >= 3):
+    if curve.is_training and counts and not curve.measure.is_time and (is_known or size >= 3):
         return 3
     if names.is_reward(name) or rank is not None or (counts and is_known):
         return 4
@@ -90,7 +90,7 @@ def _is_sound(tables: Mapping[int, Table], curve: Curve) -> bool:
 
 def _preference(curve: Curve) -> tuple[bool, int, int]:
     """Of lines printed equally often, the fullest is the training line; on it, the surest name leads."""
-    rank = names.loss_rank(curve.measure.name)
+    rank = curve.measure.loss_rank
     is_known = names.is_known(curve.measure.name)
     return (
         not curve.signature.counters,

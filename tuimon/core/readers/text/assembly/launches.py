@@ -72,7 +72,9 @@ def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKin
         restarted = opened and is_fresh and not resumed and not point.epoch > first.epoch
         return Turn.NEW_RUN if restarted else Turn.CARRY_ON
     if point.count > last.count:
-        return Turn.CARRY_ON
+        # A launch that takes up another training's checkpoint.
+        is_far = point.count - last.count > 20 * layout.stride and abs(point.steps - last.steps) > 0
+        return Turn.NEW_RUN if opened and is_far else Turn.CARRY_ON
     if "recap" in between and not opened and point.count < last.count and not point.epoch > last.epoch:
         return Turn.REPRINT
     may_wrap = layout.axis == "step" and (bool(run.epoch_length) or not last.epoch >= first.epoch + 2)

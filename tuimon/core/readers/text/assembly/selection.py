@@ -59,7 +59,7 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
             if size < 2 or (name, split) in shown:
                 choices[curve] = Choice(curve, why_hidden="it sums up a curve of the same name")
                 continue
-        is_loss = curve is backbone and (names.loss_rank(name) is not None or not curve.measure.is_named)
+        is_loss = curve is backbone and (curve.measure.loss_rank is not None or not curve.measure.is_named)
         role = "loss" if is_loss and split == "train" else curve.measure.role
         series = [replace(each, name=name, split=split, role=role) for each in _devices(candidate.series)]
         shown.add((name, split))
@@ -106,7 +106,7 @@ def _scores_an_evaluation(curve: Curve, backbone: Curve, is_rare: bool, is_rarer
     """A line of scores with no loss and no split, apart from the training line, reports on held-out data."""
     line = [measure.name for measure in curve.signature.measures]
     scores = [name for name in line if names.better(name) and not names.is_reward(name)]
-    if curve.measure.split or not is_rare or not scores or names.is_time(curve.measure.name):
+    if curve.measure.split or not is_rare or not scores or curve.measure.is_time:
         return False
     if not set(curve.tables).isdisjoint(backbone.tables) or names.is_reward(backbone.measure.name):
         return False

@@ -97,7 +97,10 @@ class Spine:
             opened = np.searchsorted(openings, rows.offset[still]) > np.searchsorted(openings, before)
             turns[still] = opened | (np.abs(np.diff(rows["epoch"], prepend=last.epoch)[still]) > 0)
         turns[0] |= not self.launches or self._after_reprint
-        return turns, rise > 2 * self.layout.stride
+        jumps = rise > 2 * self.layout.stride
+        if "steps" in rows.places:
+            turns |= jumps & (np.abs(np.diff(rows["steps"], prepend=last.steps)) > 0)
+        return turns, jumps
 
     def _turn(self, point: Point, row: int, tables: Mapping[int, Table], passages: Passages) -> None:
         self._after_reprint = False

@@ -23,6 +23,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _FRAME = re.compile(r' *File "[^"]*", line \d')
 _SETTING = re.compile(r"[^\W\d].{0,120}?(?:[:=：|]|\.{3})|^\W*[}\])],?$|(?:^| )--\w")
 _LAYER = re.compile(r" +\(\w+\): \w+|\s*[A-Z]\w+\(.*\w=.*\)$")
+_SETTINGS_OBJECT = re.compile(r"(?:Namespace|Arguments|Args|Config\w{0,8}|[pP]arams|Options|Settings)\(")
 _OVER = re.compile(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
 
 
@@ -41,6 +42,8 @@ class Meaning:
     is_row: bool = False
     # It may take a split or a section from the heading above, and does not end that heading's reach.
     is_dependent: bool = False
+    # It can fall into any block, as a warning does.
+    is_transparent: bool = False
     is_boxed: bool = False
     is_note: bool = False
     # A traceback's `File "...", line 3`, which the line of source follows.
@@ -89,9 +92,9 @@ class _Part:
         meaning, line = self.meaning, self.line
         if not self.message.strip(" \t-=*_#+|─━~.") or _FRAME.match(self.message):
             meaning.is_frame = bool(_FRAME.match(self.message))
-            meaning.is_dependent = not meaning.is_frame and not meaning.plans
+            meaning.is_transparent = not meaning.is_frame and not meaning.plans
             return
-        if _LAYER.match(self.message) and "Namespace" not in self.message and "Arguments" not in self.message:
+        if _LAYER.match(self.message) and not _SETTINGS_OBJECT.search(self.message[:80]):
             line.take((self.prefix.end, len(line.rest)), "model dump")
             return
         meaning.lists_settings = counters.lists_settings(self.message)
@@ -112,6 +115,7 @@ class _Part:
             line.marks += [(pair.span, f"in a {note[0]} line") for pair in chosen]
             chosen, places = [], places if self.is_bar else Places()
         meaning.is_setting |= not is_point and not self.is_bar and bool(_SETTING.search(self.message[:400]))
+        meaning.is_transparent = False
         self._plan(places, chosen, note and note[0])
 
     def _taught(self) -> list[Pair]:
@@ -144,9 +148,8 @@ class _Part:
             meaning.header = read_header(line, cells)
         elif not any(pair.is_tied or names.is_known(pair.name) for pair in within):
             meaning.is_row = True
-            for header in reversed(headers):
-                if row := read_row(line, cells, header):
-                    return row + pairs[len(within) :]
+            if row := read_row(line, cells, headers):
+                return row + pairs[len(within) :]
         return pairs
 
     def _stands_before_the_note(self, chosen: list[Pair], is_point: bool) -> bool:
@@ -167,9 +170,8 @@ class _Part:
             meaning.is_dependent = bool(chosen) or has_counter
         elif not has_counter and chosen and not meaning.plans:
             meaning.is_dependent = True
-        elif note == "warning" or (not has_counter and not split and line.text.startswith("  ")):
-            # A warning and the line of source under it can fall into any block.
-            meaning.is_dependent = not meaning.plans
+        elif note == "warning" or (not has_counter and not split and line.text.startswith("  ")) or (self.is_bar and not (chosen or split or "epoch" in found)):
+            meaning.is_transparent = not (meaning.plans or meaning.is_row or meaning.header)
         elif not note and (has_counter or _is_heading(self.message)):
             meaning.heading = Heading(split, is_bar=self.is_bar)
         if not chosen and (not has_counter or len(self.message.split()) > 16 + 20 * self.is_bar):
@@ -189,12 +191,13 @@ class _Part:
         ]
         meaning.name_slots += [slot for pair in chosen for slot in line.slots_in(pair.name_span)]
         sources = {place: source for place, source in sorted(found.items()) if source}
+        is_before_bar = self.bar_start is None or any(pair.span[0] < self.bar_start for pair in chosen)
         signature = Signature(
             places=tuple(sources),
             measures=tuple(measure for measure, _ in described),
             step_rank=places.step_rank,
             names_epoch=places.names_epoch,
-            lead=measures.lead_words(before if self.bar_start is None else line.rest[: self.bar_start]),
+            lead=measures.lead_words(before if is_before_bar else line.rest[: self.bar_start]),
             split=None if split == "train" else split,
             is_bar=self.is_bar,
             is_running=is_running,

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from tuimon.core.readers.text.meaning.line import TAKEN, Line, Span
 from tuimon.core.readers.text.meaning.pairs import DECIMAL, NOT_FINITE, Pair
@@ -17,6 +18,7 @@ _CELL = re.compile(
 )
 _BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
 _MOST_CELLS = 6000
+_BLANKS = ("none", "null", "na")
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,19 @@ def read_header(line: Line, span: Span) -> Header | None:
     return Header(delimiters, titles, tuple(cells))
 
 
-def read_row(line: Line, span: Span, header: Header) -> list[Pair] | None:
-    """The row's numbers under their titles, or None if it does not fit the header."""
+def read_row(line: Line, span: Span, headers: Sequence[Header]) -> list[Pair] | None:
+    """The row's numbers under the titles of the latest header that it fits, best without blank cells."""
+    tries = ((header, allows_blanks) for allows_blanks in (False, True) for header in reversed(headers))
+    return next(filter(None, (_under(line, span, *each) for each in tries)), None)
+
+
+def _under(line: Line, span: Span, header: Header, allows_blanks: bool) -> list[Pair] | None:
     cells = _cells(line, span, header.delimiters, _NARROW)
     titles = list(header.names)
     if len(cells) != len(titles) and header.delimiters == "\t":
         cells, titles = _cells(line, span, "", _NARROW), list(filter(None, titles))
     if len(cells) != len(titles):
-        if header.delimiters or not len(titles) / 2 <= len(cells) < len(titles):
+        if header.delimiters or not allows_blanks or not len(titles) / 2 <= len(cells) < len(titles):
             return None
         titles = [_title_above(cell, header) for cell in cells]
         if "" in titles or len(set(titles)) < len(titles):
@@ -65,6 +72,8 @@ def read_row(line: Line, span: Span, header: Header) -> list[Pair] | None:
         number = found and line.number(found.span("number"))
         if not found or not number:
             text = line.rest[slice(*cell)].strip(" \"'" + TAKEN)
+            if text.isalpha() and text.lower() not in _BLANKS and counters.counter(title):
+                return None
             named_by = text if title.lower() in ("key", "name", "metric", "tag") else named_by
             words += [text] if text.lower() in names.SPLITS or text.isalpha() else []
         elif title:
@@ -75,8 +84,7 @@ def read_row(line: Line, span: Span, header: Header) -> list[Pair] | None:
             pairs.append(Pair(name, number, found.span("number"), (0, 0), written, unit, total, is_tied=True))
     if not pairs or (not header.delimiters and 2 * len(pairs) < len(cells)):
         return None
-    first = pairs[0]
-    return [Pair(**{**vars(first), "before": " ".join(words)}), *pairs[1:]]
+    return [replace(pairs[0], before=" ".join(words)), *pairs[1:]]
 
 
 def read_box_row(line: Line, start: int) -> tuple[str, Pair | None] | None:

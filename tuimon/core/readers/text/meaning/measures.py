@@ -17,6 +17,7 @@ _SPLIT_AS_VALUE = re.compile(
     r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)"""
     r"""|[(\[]([a-z]+)[)\]]\s*$"""
 )
+_TIME_UNITS = names.word_set("s ms us sec secs second seconds min mins minute minutes h hour hours")
 _TOKEN = re.compile(r"[^\W\d_]+")
 _QUOTED = re.compile(r"""["'][^"']{0,200}["']|\w+=\S*""")
 
@@ -37,7 +38,7 @@ def lead_words(before: str) -> str:
         token
         for token in tokens
         if token.lower() not in names.FUNCTION_WORDS
-        and not (names.split_in(token) or names.is_time(token) or counters.counter(token))
+        and not (names.split_in(token) == "train" or names.is_time(token) or counters.counter(token))
     )
     return " ".join(list(telling)[:6])
 
@@ -63,12 +64,12 @@ def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
         if not pair.name or _is_prose(pair) or not (pair.is_tied or has_counter or has_known):
             line.marks.append((pair.span, "in a sentence" if pair.name else "no name"))
             continue
-        name = pair.name
+        name, is_plain = pair.name, not pair.is_bracketed and pair.name_span < pair.span
         if pair.group and (name in chosen or (names.split_in(pair.group) and not names.split_in(name))):
             name = f"{pair.group}/{name}"
         if name.lower() == "rate" and has_known and not pair.unit and abs(float(pair.written)) < 1:
             pair = replace(pair, unit="lr")
-        if name in chosen and not pair.is_bracketed and (split := _last_split(pairs[: index + 1])):
+        if name in chosen and is_plain and (split := _last_split(pairs[: index + 1])):
             name = f"{split} {name}"
         chosen.setdefault(name, replace(pair, name=name))
     return list(chosen.values())
@@ -102,6 +103,7 @@ def _last_split(pairs: list[Pair]) -> Split | None:
 def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[Measure, Number]]:
     """A split in a name, or standing alone before one, also holds for the losses and scores after it."""
     for_losses = for_scores = split
+    has_loss = any(names.loss_rank(pair.name) is not None for pair in pairs)
     for index, pair in enumerate(pairs):
         own = names.split_in(pair.name)
         if index and (opened := split_of(_QUOTED.sub(" ", pair.before))):
@@ -110,10 +112,16 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[Measure, 
             for_scores = own
             for_losses = own if names.split_in(pair.name.split()[0]) and " " in pair.name else for_losses
             split = split or (own if index == 0 else None)
-        is_loss = names.loss_rank(pair.name) is not None
+        is_time = names.is_time(pair.name) or (pair.unit in _TIME_UNITS and not names.is_known(pair.name))
+        # Beside parts of the loss, `total` is their sum.
+        is_sum = has_loss and names.bare(pair.name) in ("total", "tot") and not (pair.is_whole or pair.unit)
+        rank = 1 if is_sum else names.loss_rank(pair.name)
+        is_loss = rank is not None
         is_score = names.better(pair.name) is not None
         inherited = for_losses if is_loss else for_scores if is_score else split
-        measure = Measure(pair.name, own or inherited, is_named=pair.unit != "?")
+        measure = Measure(
+            pair.name, own or inherited, is_named=pair.unit != "?", loss_rank=rank, is_time=is_time
+        )
         number = pair.average if pair.total and pair.average else pair.number
         if pair.unit == "lr" or names.is_lr(pair.name):
             measure = replace(measure, split="train", role="lr")

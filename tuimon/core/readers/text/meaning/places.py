@@ -37,6 +37,8 @@ def find_places(line: Line, pairs: list[Pair], chosen_step: str | None) -> Place
             pair = replace(pair, name=carried, is_tied=True)
         carried = ""
         kind = Counter("step", counters.CHOSEN) if pair.name == chosen_step else _counter(pair, epochs)
+        if not kind and pair.is_whole and not places.rest:
+            kind = counters.initial(pair.name)
         if kind:
             carried = _PREPOSITION.sub("", kind.prose) if names.is_known(kind.prose) else ""
             epochs += [pair] if kind.kind == "epoch" else []
@@ -49,6 +51,8 @@ def find_places(line: Line, pairs: list[Pair], chosen_step: str | None) -> Place
             line.marks.append((pair.span, "device"))
         elif _counts_without_a_name(pair, is_first=not places.rest):
             unnamed.append(pair)
+        elif _is_label(line, pair):
+            line.marks.append((pair.span, "a label"))
         elif counters.is_not_data(pair.name) and "best" not in names.words(pair.name):
             line.marks.append((pair.span, "not data"))
         elif pair.name or not pair.unit:
@@ -69,6 +73,12 @@ def _counter(pair: Pair, epochs: list[Pair]) -> Counter | None:
         return None
     is_episode_length = pair.name.endswith("s") and kind.rank == counters.STEP and not pair.total
     return None if is_episode_length and epochs and "episode" in epochs[0].name.lower() else kind
+
+
+def _is_label(line: Line, pair: Pair) -> bool:
+    """As in `output #0: loss = 2.6`."""
+    is_numbered = pair.is_whole and not pair.is_tied and not names.is_known(pair.name)
+    return is_numbered and line.text.startswith(":", pair.span[1])
 
 
 def _unix_stamp(pair: Pair) -> Stamp | None:

@@ -22,6 +22,9 @@ class Measure:
     # What the unit or the position suggests, where the name does not.
     role: Role = "metric"
     is_named: bool = True
+    # How surely it is the main objective, as `names.loss_rank` counts.
+    loss_rank: int | None = None
+    is_time: bool = False
 
 
 @dataclass(frozen=True)

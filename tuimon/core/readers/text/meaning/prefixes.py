@@ -37,6 +37,7 @@ _TAG = re.compile(
 # Between two pieces may stand a name or two: the logger's, the host's, the process's.
 _BETWEEN = re.compile(r"[^\w{'\"]{0,16}(?:(?:[^\W\d][\w.@/<>-]{0,80}(?::\d+)*|\d{3,})[^\w{'\"=]{1,12}){0,2}")
 _CLOSING = re.compile(r"[\])]?(?: *(?:\[\w+ *\]:|[-|:](?=\s)|:)){0,2} ?")
+_REST_OF_BRACKET = re.compile(r"[^\[\]=]{0,80}\]:? ?")
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,13 @@ def take_prefix(line: Line, start: int) -> Prefix:
         last = piece.end()
         closing = _CLOSING.match(line.rest, last)
         end = closing.end() if closing else last
+    is_open = line.rest.count("[", start, end) > line.rest.count("]", start, end)
+    if (
+        is_open
+        and (inside := _REST_OF_BRACKET.match(line.rest, end))
+        and not counters.holds_counter(inside[0])
+    ):
+        end = inside.end()
     if end > start:
         line.take((start, end), "prefix")
     return Prefix(end, stamp, "warning" if level == "warn" else level, device, split, is_bare_number)

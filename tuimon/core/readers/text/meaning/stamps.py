@@ -39,7 +39,7 @@ _DATES = [
     )
 ]
 _TIME = re.compile(
-    r"(?<!\d)(?P<hour>[012]?\d):(?P<minute>[0-5]\d)(?!\d)"
+    r"(?<!\d)(?<!\d{4}[-/]\d\d[-/])(?P<hour>[012]?\d):(?P<minute>[0-5]\d)(?!\d)"
     r"(?::(?P<second>[0-6]\d(?:\.\d+)?)(?:[,:](?P<milli>\d{3})(?![\d.]))?)?(?!\d)"
     r"(?: ?(?P<half>[AP]M)\b)?"
     r"(?: ?(?P<zone>Z\b|UTC\b|GMT\b"
