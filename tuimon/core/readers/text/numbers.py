@@ -174,6 +174,6 @@ def _drop_bar_glyphs(shape: Chars) -> None:
     """Blocks, and the heavy lines of Rich's and Keras's bars."""
     at = np.flatnonzero(shape == 0xE2)
     second, third = shape[at + 1], shape[at + 2]
-    is_line = ((second == 0x94) & (third == 0x81)) | ((second == 0x95) & (third >= 0xB8) & (third <= 0xBA))
+    is_line = ((second == 0x94) & (third <= 0x81)) | ((second == 0x95) & (third >= 0xB8) & (third <= 0xBA))
     at = at[((second == 0x96) & (third >= 0x88) & (third <= 0x93)) | is_line]
     shape[at] = shape[at + 1] = shape[at + 2] = _ZERO

@@ -18,8 +18,10 @@ _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]*(?:
 _BOX_ROW = re.compile(rb"\|[^|\n]*\|[^|\n]*\|[ \r]*\n")
 _BOX_BYTES = 1 << 16
 # A line this long whose opening recurs is many records that lost their line ends.
-_RUN_ON_BYTES = 8192
-_OPENING = re.compile(rb"[^\n]{0,48}?\d\d:\d\d:\d\d")
+_RUN_ON_BYTES = 2048
+_OPENING = re.compile(
+    rb"[^\n]{0,48}?\d\d:\d\d:\d\d|\W{0,3}(?i:epoch|step|iter\w{0,5}|batch)\W{0,3}\d[\d/]{0,16}\W{1,4}\w{1,24}"
+)
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,8 @@ class Cutter:
         for line in self.tail.splitlines(keepends=True):
             found = len(line) > _RUN_ON_BYTES and self.offset + start < _BATCH_BYTES and _OPENING.match(line)
             if found:
-                opening = re.compile(rb" (?=%s)" % re.sub(rb"\d", rb"\\d", re.escape(found[0])))
-                if len(opening.findall(line, 0, _RUN_ON_BYTES)) >= 8:
+                opening = re.compile(rb" (?=%s)" % re.sub(rb"\d+", rb"\\d{1,12}", re.escape(found[0])))
+                if len(opening.findall(line, 0, _RUN_ON_BYTES)) >= 6:
                     if start:
                         yield self._take(start)
                     self._opening = opening

@@ -74,7 +74,7 @@ def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKin
     if point.count > last.count:
         # A launch that takes up another training's checkpoint.
         is_far = point.count - last.count > 20 * layout.stride and abs(point.steps - last.steps) > 0
-        return Turn.NEW_RUN if opened and is_far else Turn.CARRY_ON
+        return Turn.NEW_RUN if is_far and not is_bar else Turn.CARRY_ON
     if "recap" in between and not opened and point.count < last.count and not point.epoch > last.epoch:
         return Turn.REPRINT
     may_wrap = layout.axis == "step" and (bool(run.epoch_length) or not last.epoch >= first.epoch + 2)

@@ -166,11 +166,16 @@ class _Part:
         has_counter = "step" in found or "epoch" in found
         before = chosen[0].before if chosen else f"{places.words} {line.rest[self.prefix.end :]}"
         split = measures.line_split(self.message, before) or self.prefix.split
+        is_filler = self.is_bar or (not has_counter and line.text.startswith("  "))
         if meaning.is_boxed:
             meaning.is_dependent = bool(chosen) or has_counter
         elif not has_counter and chosen and not meaning.plans:
             meaning.is_dependent = True
-        elif note == "warning" or (not has_counter and not split and line.text.startswith("  ")) or (self.is_bar and not (chosen or split or "epoch" in found)):
+        elif (
+            note == "warning"
+            or (not has_counter and not split and line.text.startswith("  "))
+            or (self.is_bar and not (chosen or split or "epoch" in found))
+        ):
             meaning.is_transparent = not (meaning.plans or meaning.is_row or meaning.header)
         elif not note and (has_counter or _is_heading(self.message)):
             meaning.heading = Heading(split, is_bar=self.is_bar)

@@ -38,7 +38,7 @@ def read_header(line: Line, span: Span) -> Header | None:
         narrow = _cells(line, span, "", _NARROW)
         if len(cells) < 2 or any("_" in line.rest[slice(*cell)].partition(" ")[2] for cell in cells):
             cells, needed = narrow, 2
-    titles = tuple(line.rest[start:end].strip(" \t\"'~#:*" + TAKEN) for start, end in cells)
+    titles = tuple(_title(line.rest[start:end]) for start, end in cells)
     telling = sum(bool(counters.counter(title)) or names.is_known(title) for title in titles)
     is_sentence = any(len(title.split()) > 5 or "=" in title for title in titles)
     is_sentence |= not delimiters and sum(title.lower() in names.FUNCTION_WORDS for title in titles) > 1
@@ -98,6 +98,12 @@ def read_box_row(line: Line, start: int) -> tuple[str, Pair | None] | None:
         return (row["name"], None) if not row["value"] else None
     span = found.span("number")
     return row["name"], Pair(row["name"], number, span, row.span("name"), found["number"], is_tied=True)
+
+
+def _title(cell: str) -> str:
+    """Brackets can span several titles, as in `Box(P  R  mAP50)`."""
+    title = cell.strip(" \t\"'~#:*" + TAKEN)
+    return title if title.count("(") == title.count(")") else title.replace("(", " ").strip(") ")
 
 
 def _cells(line: Line, span: Span, delimiters: str, token: re.Pattern[str]) -> list[Span]:

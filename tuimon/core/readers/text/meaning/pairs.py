@@ -37,7 +37,9 @@ _SEPARATOR = re.compile(
     rf"[\"'\]]? *(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}|(?<= )-(?= )|\b(?:is|was)\b:?|为|是)?"
     rf"\s*(?P<wrapper>{_WRAPPER})$"
 )
-_WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]))*"
+_WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"
+# Conditions that belong to the name before them, as in `AP @[ IoU=0.50 | area=all ] = 0.3`.
+_CONDITIONS = re.compile(r"(?:[^\W\d][\w ()@]{0,60})?\[(?=[^\[\]=]{1,40}=)[^\[\]]{1,80}\](?= ?= ?[-\d])")
 _NAME = re.compile(
     rf"(?<![\w@])(?:{_WORD}(?: ?\([^(){TAKEN}]{{1,24}}\)|\[\w{{1,12}}\])?(?: (?:/ )?|$)){{1,7}}$"
 )
@@ -80,14 +82,20 @@ def find_pairs(line: Line, start: int) -> list[Pair]:
     pairs: list[Pair] = []
     groups: list[str] = []
     text, done, position = line.rest, start, start
+    conditions = [found.span() for found in _CONDITIONS.finditer(text, start)] if "] =" in text else []
     while value := _VALUE.search(text, position):
         position = value.end()
-        if _is_part_of_a_name(text, value, done):
+        if _is_part_of_a_name(text, value, done) or any(
+            left < position < right for left, right in conditions
+        ):
             continue
         pair, end = _read_value(line, value)
         if pair is None:
             continue
-        pair, end = _name(text, pair, done, end)
+        if span := next((each for each in conditions if 0 < pair.span[0] - each[1] <= 3), None):
+            pair = replace(pair, name=" ".join(text[slice(*span)].split()), name_span=span, is_tied=True)
+        else:
+            pair, end = _name(text, pair, done, end)
         for bracket in _GROUP.finditer(pair.before[-200:]):
             groups = groups[:-1] if bracket["close"] else [*groups[-8:], bracket["name"] or ""]
         pairs.append(replace(pair, group=next(filter(None, reversed(groups)), "")))
@@ -103,6 +111,8 @@ def _is_part_of_a_name(text: str, value: re.Match[str], done: int) -> bool:
         return bool(re.match(r" [a-z]{2,}[ a-z]{0,20}:", text[value.end() : value.end() + 32])) and (
             before.endswith(" of ") or not before.strip(" |,")
         )
+    if re.search(r"@[\d.]+:$", before):
+        return value["number"].lstrip("0") == ".95"
     if re.search(r"(?:\btop|@|\blayer|\bclass) $", before):
         return value["number"].isdigit()
     return False

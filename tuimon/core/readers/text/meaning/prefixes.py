@@ -37,6 +37,7 @@ _TAG = re.compile(
 # Between two pieces may stand a name or two: the logger's, the host's, the process's.
 _BETWEEN = re.compile(r"[^\w{'\"]{0,16}(?:(?:[^\W\d][\w.@/<>-]{0,80}(?::\d+)*|\d{3,})[^\w{'\"=]{1,12}){0,2}")
 _CLOSING = re.compile(r"[\])]?(?: *(?:\[\w+ *\]:|[-|:](?=\s)|:)){0,2} ?")
+_LOGGER = re.compile(r" ?(?:[a-z_]\w{0,40}(?:\.[A-Za-z_]\w{0,40}){1,8}|__main__|root) +[-|] ")
 _REST_OF_BRACKET = re.compile(r"[^\[\]=]{0,80}\]:? ?")
 
 
@@ -83,6 +84,8 @@ def take_prefix(line: Line, start: int) -> Prefix:
         and not counters.holds_counter(inside[0])
     ):
         end = inside.end()
+    elif end > start and (logger := _LOGGER.match(line.rest, end)):
+        end = logger.end()
     if end > start:
         line.take((start, end), "prefix")
     return Prefix(end, stamp, "warning" if level == "warn" else level, device, split, is_bare_number)
