@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -37,6 +37,7 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
     held_out: dict[str, int] = defaultdict(int)
     for each in candidates:
         held_out[names.bare(each.curve.measure.name)] += 0 if each.curve.is_training else len(each.series[0])
+    namesakes = Counter((each.curve.measure.name, len(each.series[0])) for each in candidates)
     shown: set[tuple[str, Split]] = set()
     by_size = sorted(candidates, key=lambda each: (each.curve is not backbone, -len(each.series[0])))
     choices: dict[Curve, Choice] = {}
@@ -50,6 +51,9 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
         if curve is not backbone and (reason := _why_hidden(candidate, split, launch, backbone)):
             choices[curve] = Choice(curve, why_hidden=reason)
             continue
+        if curve is not backbone and curve.signature.lead and namesakes[name, size] > 2:
+            # One of a list, such as a score for each class.
+            name = f"{name} ({curve.signature.lead})"
         if (name, split) in shown:
             # A second line with the same name is a summary. Printed once, it is no curve.
             kind = curve.signature.lead or (

@@ -24,6 +24,8 @@ _FRAME = re.compile(r' *File "[^"]*", line \d')
 _SETTING = re.compile(r"[^\W\d].{0,120}?(?:[:=：|]|\.{3})|^\W*[}\])],?$|(?:^| )--\w")
 _LAYER = re.compile(r" +\(\w+\): \w+|\s*[A-Z]\w+\(.*\w=.*\)$")
 _SETTINGS_OBJECT = re.compile(r"(?:Namespace|Arguments|Args|Config\w{0,8}|[pP]arams|Options|Settings)\(")
+# A word that opens both a header and its rows.
+_ROW_TAG = re.compile(r" *[A-Za-z]{1,20}: (?=[^:=,\s]{1,40}(?:,[^:=,\s]{1,40}){2,99} *$)")
 _OVER = re.compile(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
 
 
@@ -144,6 +146,8 @@ class _Part:
         take_clutter(line)
         pairs = find_pairs(line, start)
         within = [pair for pair in pairs if pair.span[0] < cells[1]]
+        if tag := _ROW_TAG.match(line.rest, *cells):
+            cells, within = (tag.end(), cells[1]), [replace(pair, is_tied=False) for pair in within]
         if not within:
             meaning.header = read_header(line, cells)
         elif not any(pair.is_tied or names.is_known(pair.name) for pair in within):
@@ -171,11 +175,7 @@ class _Part:
             meaning.is_dependent = bool(chosen) or has_counter
         elif not has_counter and chosen and not meaning.plans:
             meaning.is_dependent = True
-        elif (
-            note == "warning"
-            or (not has_counter and not split and line.text.startswith("  "))
-            or (self.is_bar and not (chosen or split or "epoch" in found))
-        ):
+        elif note == "warning" or (is_filler and not (chosen or split or "epoch" in found)):
             meaning.is_transparent = not (meaning.plans or meaning.is_row or meaning.header)
         elif not note and (has_counter or _is_heading(self.message)):
             meaning.heading = Heading(split, is_bar=self.is_bar)

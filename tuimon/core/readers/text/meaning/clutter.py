@@ -23,7 +23,9 @@ _BAR = re.compile(
 _COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step)s? \[|\d/Unknown")
 _BAR_CLOCK = re.compile(r"\[\d+:\d\d(?::\d\d)?(?:<[\d:?]+)?, +[\d.?]+ ?(?:\w+/s|s/\w+)")
 _CLUTTER = {
-    "address": re.compile(r"\b\w{2,8}://\S+|\b0x[0-9a-fA-F]+|(?<![\d.])\d+(?:\.\d+){2,}(?::\d+)?"),
+    "address": re.compile(
+        r"\b\w{2,8}://\S+|HTTP/[\d.]+\"? \d{3}|\b0x[0-9a-fA-F]+|(?<![\d.])\d+(?:\.\d+){2,}(?::\d+)?"
+    ),
     "path": re.compile(
         r"(?<![^\s'\"=(:])(?:(?:~|\.{1,2})?/[\w.@+=-]+/|[A-Za-z]:\\)[^\s'\",;)]*"
         r"|(?<![\w./=-])[\w./=-]{1,200}\.(?:py|pt|pth|ckpt|bin|h5|hdf5|keras|pkl|npz|npy|json|txt|png|jpg|wav|tar)\b"

@@ -66,18 +66,19 @@ def _under(line: Line, span: Span, header: Header, allows_blanks: bool) -> list[
             return None
     pairs: list[Pair] = []
     words: list[str] = []
-    named_by = ""
+    named_by = label = ""
     for title, cell in zip(titles, cells, strict=True):
         found = _CELL.fullmatch(line.rest, *cell)
         number = found and line.number(found.span("number"))
         if not found or not number:
-            text = line.rest[slice(*cell)].strip(" \"'" + TAKEN)
+            text = label = line.rest[slice(*cell)].strip(" \"'" + TAKEN)
             if text.isalpha() and text.lower() not in _BLANKS and counters.counter(title):
                 return None
             named_by = text if title.lower() in ("key", "name", "metric", "tag") else named_by
             words += [text] if text.lower() in names.SPLITS or text.isalpha() else []
         elif title:
             name = named_by if named_by and title.lower() == "value" else title
+            name = f"{title}/{label}" if label and titles.count(title) > 1 else name
             total = line.number(found.span("total")) if found["total"] else None
             unit = (found["unit"] or "").strip()
             written = found["number"]

@@ -71,6 +71,8 @@ def _counter(pair: Pair, epochs: list[Pair]) -> Counter | None:
         return None
     if kind.prose and not pair.is_whole and (kind.kind == "step" or names.is_known(kind.prose)):
         return None
+    if pair.name.endswith("s") and kind.kind == "step" and not (pair.is_whole or pair.unit):
+        return None
     is_episode_length = pair.name.endswith("s") and kind.rank == counters.STEP and not pair.total
     return None if is_episode_length and epochs and "episode" in epochs[0].name.lower() else kind
 
