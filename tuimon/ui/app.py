@@ -21,6 +21,7 @@ from tuimon.core.model import Event, Run
 from tuimon.core.plain import plain
 from tuimon.ui.background import Feed, FetchFailed, SnapshotFetched
 from tuimon.ui.board import Board
+from tuimon.ui.faults import fault
 from tuimon.ui.palette import themes
 from tuimon.ui.terminal import AsciiOnly, FrugalDriver, desktop_notification
 from tuimon.ui.view import View
@@ -90,8 +91,8 @@ class TuimonApp(App[None]):
             self._view.prompt.edit(self._view.prompt.text + event.text)
             self.board.changed()
         elif is_ours and isinstance(event, events.Key) and event.key not in ("ctrl+c", "ctrl+z", "ctrl+l"):
-            is_typed = event.is_printable and event.key != "space"
-            self.board.press(event.character if is_typed and event.character else event.key)
+            for name in _names(event):
+                self.board.press(name)
         else:
             await super().on_event(event)
 
@@ -110,7 +111,7 @@ class TuimonApp(App[None]):
             self._alert(alarming)
 
     def on_fetch_failed(self, message: FetchFailed) -> None:
-        words = plain(f"The data on screen is no longer being updated: {message.error!r}")
+        words = f"The data on screen is not being updated. {fault('fetching data', message.error)}"
         self.notify(words, severity="error", markup=False)
 
     def _alert(self, alarming: list[tuple[Run, Event]]) -> None:
@@ -122,6 +123,13 @@ class TuimonApp(App[None]):
         self.bell()
         if self._driver and not self.is_headless:
             self._driver.write("".join(map(desktop_notification, told)))
+
+
+def _names(event: events.Key) -> list[str]:
+    """A key that follows Escape closely, as on a slow link, arrives as that key with Alt."""
+    is_typed = event.is_printable and event.character != " "
+    name = event.character if is_typed and event.character else event.key.removeprefix("alt+")
+    return ["escape"] * event.key.startswith("alt+") + [name]
 
 
 def _is_alarming(run: Run, event: Event) -> bool:

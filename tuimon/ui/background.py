@@ -23,6 +23,7 @@ Result = TypeVar("Result")
 
 # The least time between two frames of new data. It bounds both the cost of following and its delay.
 PACE = 0.4
+_RETRY = 5.0
 
 
 class SnapshotFetched(Message):
@@ -50,18 +51,24 @@ class Feed(Thread):
         while not self.stopped.is_set():
             try:
                 snapshot = self._monitor.poll(1.0)
+                began = time.monotonic()
+                if snapshot is not posted:
+                    _prepare(snapshot, posted)
             except Exception as error:
                 self._receiver.post_message(FetchFailed(error))
-                self.stopped.wait(5)
+                self.stopped.wait(_RETRY)
                 continue
             if snapshot is not posted:
-                began = time.monotonic()
-                for run in set(snapshot.runs).difference(posted.runs if posted else ()):
-                    for series in run.series:
-                        prepare(series)
                 self._receiver.post_message(SnapshotFetched(posted := snapshot))
-                if snapshot.runs:
-                    self.stopped.wait(PACE - (time.monotonic() - began))
+                # The first curve should not wait its turn.
+                pace = PACE if any(run.series for run in snapshot.runs) else PACE / 8
+                self.stopped.wait(pace - (time.monotonic() - began))
+
+
+def _prepare(snapshot: Snapshot, before: Snapshot | None) -> None:
+    for run in set(snapshot.runs).difference(before.runs if before else ()):
+        for series in run.series:
+            prepare(series)
 
 
 class Errand:

@@ -11,9 +11,11 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 
 from tuimon.core.model import Snapshot
+from tuimon.ui.faults import fault
 from tuimon.ui.keys import Key, key, keys_of
 from tuimon.ui.pane import Pane, Place
 from tuimon.ui.panes import PANES
+from tuimon.ui.prompt import Prompt
 from tuimon.ui.scene import Scene
 from tuimon.ui.view import THEMES, View
 
@@ -46,6 +48,7 @@ class Board(Screen[None]):
         yield from self._at("bottom")
 
     def on_mount(self) -> None:
+        self._stage(None)
         self._redraw()
 
     def on_screen_resume(self) -> None:
@@ -71,30 +74,30 @@ class Board(Screen[None]):
 
     def press(self, name: str) -> None:
         if prompt := self._view.prompt:
-            if prompt.press(name):
-                self._view.prompt = None
+            self._obey(partial(self._answer, prompt, name))
         elif found := next((each for each in self._keys_now() if name in each.keys), None):
-            found.action()
-        self.changed()
+            self._obey(found.action)
 
     def commands(self) -> Iterator[tuple[str, Key, Callable[[], None]]]:
         """Every action for the palette. One that belongs to a pane goes to that pane first."""
         for each in keys_of(self):
-            yield each.help, each, partial(self._obey, each)
+            yield each.help, each, partial(self._obey, each.action)
         for pane in self.panes.values():
             for each in keys_of(pane, type(pane)):
                 home = pane if each.scope == "pane" else None
-                yield f"{pane.TITLE}: " * bool(home) + each.help, each, partial(self._obey, each, home)
+                yield f"{pane.TITLE}: " * bool(home) + each.help, each, partial(self._obey, each.action, home)
         for base in type(self._active).__mro__[1:]:
             for each in keys_of(self._active, base):
-                yield each.help, each, partial(self._obey, each)
+                yield each.help, each, partial(self._obey, each.action)
 
     @key("tab", "Next pane", 1, scope="app")
     @key("shift+tab", "Previous pane", -1, scope="app")
     def next_pane(self, by: int) -> None:
         self._view.opened.clear()
-        if names := [name for name, pane in self.panes.items() if pane.TITLE and self._fits(pane)]:
-            here = names.index(self._view.focus) if self._view.focus in names else 0
+        if names := [
+            name for name, pane in self.panes.items() if pane.TITLE and name not in self._view.left_out
+        ]:
+            here = names.index(self._view.active) if self._view.active in names else 0
             self._view.focus = names[(here + by) % len(names)]
 
     @key("enter", "Open the pane full screen; at an event or the cursor, the log", scope="app")
@@ -149,20 +152,29 @@ class Board(Screen[None]):
         ]
         return [each for each in keys_of(self._active) if each.scope == "pane"] + shared
 
-    def _obey(self, command: Key, home: Pane | None = None) -> None:
+    def _answer(self, prompt: Prompt, name: str) -> None:
+        if prompt.press(name):
+            self._view.prompt = None
+
+    def _obey(self, action: Callable[[], object], home: Pane | None = None) -> None:
+        if self.scene.run and not self._view.path:
+            self.scene.select(self.scene.run)
         if home and home is not self._active:
             self._view.open(home.name_in_view)
-        command.action()
+        try:
+            action()
+        except Exception as error:
+            self.notify(fault("obeying a key", error), severity="error", markup=False)
         self.changed()
 
     def _stage(self, snapshot: Snapshot | None) -> None:
         scene = self.scene = Scene(snapshot, self._view, self._clock())
         for pane in self.panes.values():
             pane.scene = scene
-        # A remembered run may be among those that are still to be read.
-        is_awaited = self._view.run and not self._view.path and snapshot and snapshot.loading is not None
-        if scene.run and (scene.run.id == self._view.run or not is_awaited):
+        # Until a key is pressed, the remembered run or the top one may be among those still to be read.
+        if scene.run and snapshot and (self._view.path or snapshot.loading is None):
             self._view.run, self._view.path = scene.run.id, scene.run.path
+        self._view.left_out = frozenset(name for name, pane in self.panes.items() if not self._fits(pane))
         if (on_screen := [run.id for run in scene.drawn]) != self._on_screen:
             self._on_screen = on_screen
             self._monitor.focus(on_screen)
@@ -183,15 +195,15 @@ class Board(Screen[None]):
         width, height = self.app.size
         self.set_class(width >= _ROOMY[0] and height >= _ROOMY[1], "roomy")
         full = self._active if self._view.opened else None
-        for pane in self.panes.values():
-            is_shown = pane is full or ((full is None or not pane.TITLE) and self._fits(pane))
+        for name, pane in self.panes.items():
+            is_shown = pane is full or ((full is None or not pane.TITLE) and name not in self._view.left_out)
             if is_shown != pane.display:
                 pane.display = is_shown
                 pane.appeared()
             if is_shown:
                 pane.set_class(pane is full or not self.scene.run, "full")
                 pane.set_class(pane.is_active, "active")
-                pane.want_rows(pane.rows_wanted(width))
+                pane.claim_room(width)
         below, main = self.query_one("#below"), self.query_one("#main")
         below.display = any(pane.display for pane in self._at("below"))
         below.set_class(full in self._at("below"), "full")

@@ -15,20 +15,31 @@ from tuimon.ui.traces import extent, strokes, traces
 # A small chart cannot tell more runs apart.
 _MOST_RUNS = 6
 _MARGIN = 7
+_SHORTEST_SPARK = 4
+# The room for a value on a single line, with a space on each side.
+VALUE = 10
+
+
+def one_line(scene: Scene, metric: Metric, width: int, name_width: int) -> Line:
+    shown = traces(scene, metric.key, 1)[:1]
+    name_width = min(name_width, width - VALUE - _SHORTEST_SPARK)
+    if not shown or not shown[0].is_selected:
+        return fit([(name_of(scene, metric), "muted")], width)
+    value = f" {wording.number(shown[0].value(scene.view.cursor)):>{VALUE - 2}} "
+    edges = np.linspace(*(scene.view.zoom or extent(shown)), max(width - name_width - VALUE, 1) + 1)
+    spark = sparkline(shown[0].outline(edges), edges, metric.series.better)
+    name = cell(name_of(scene, metric), max(width - len(value) - len(spark), 0))
+    return [(name, "muted"), (value, ""), (spark, shown[0].style)]
+
+
+def name_of(scene: Scene, metric: Metric) -> str:
+    return "★ " * (metric.key in scene.view.pinned) + metric.label
 
 
 def card(scene: Scene, metric: Metric, width: int, height: int) -> list[Line]:
-    view, shown = scene.view, traces(scene, metric.key, _MOST_RUNS)
-    name = "★ " * (metric.key in view.pinned) + metric.label
+    view, shown, name = scene.view, traces(scene, metric.key, _MOST_RUNS), name_of(scene, metric)
     values = [(wording.number(trace.value(view.cursor)), trace.style) for trace in shown]
     window = view.zoom or extent(shown)
-    if height == 1:
-        if not shown or not shown[0].is_selected:
-            return [fit([(name, "muted")], width)]
-        (value, style), cells = values[0], max(min(width // 2, width - len(name) - 9), 4, width // 4)
-        edges = np.linspace(*window, cells + 1)
-        spark = sparkline(shown[0].outline(edges), edges, steady=not metric.series.better)
-        return [[(cell(name, width - cells - len(value) - 2), "muted"), (f" {value} ", ""), (spark, style)]]
     readout: Line = []
     for value, style in values:
         if not readout or length(readout) + len(value) + min(len(name), width // 2) < width:

@@ -58,8 +58,7 @@ def columns_of(runs: tuple[Run, ...], pinned: tuple[str, ...]) -> list[Column]:
     chosen = _chosen_metrics(runs, pinned)
     best = [_measured(metric, "best") for metric in chosen if metric.series.better]
     last = [_measured(metric, "last") for metric in chosen]
-    by_metric = sorted(best + last, key=lambda each: [m.label for m in chosen].index(each.title[0]))
-    return [NAME, STATE, _DONE, *leading, *by_metric, _STEP, *settings.values()]
+    return [NAME, STATE, _DONE, *leading, *best, *last, _STEP, *settings.values()]
 
 
 @lru_cache(maxsize=16)
@@ -84,10 +83,15 @@ def _chosen_metrics(runs: Sequence[Run], pinned: Sequence[str]) -> list[Metric]:
     """The pinned ones; then the commonest of held-out scores, leading metrics and throughput."""
     examples: dict[str, Metric] = {}
     votes: Counter[str] = Counter()
+    spellings: Counter[tuple[str, str]] = Counter()
     for run in runs:
         first = lead(run)
         for name, metric in metrics(run).items():
-            series = examples.setdefault(name, metric).series
+            spellings[name, metric.label] += 1
+            # A column goes by the name that most runs give it.
+            if name not in examples or spellings[name, metric.label] > spellings[name, examples[name].label]:
+                examples[name] = metric
+            series = metric.series
             if metric is first or series.role == "throughput" or (series.split != "train" and series.better):
                 votes[name] += 1
     usual = [name for name, _ in votes.most_common(_USUAL_METRICS)]

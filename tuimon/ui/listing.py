@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -23,7 +24,7 @@ def is_live(run: Run) -> bool:
     return run.status in ("running", "stalled", "unknown") and not run.partial
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[Section, ...]:
     try:
         runs = select(snapshot.runs, query)
@@ -35,10 +36,18 @@ def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[Section, ..
         groups = grouped(runs, group_by)
         return tuple(Section(label, tuple(groups[label])) for label in sorted(groups, key=natural))
     folders: dict[str, list[Run]] = {}
+    sizes = Counter(folder for run in runs for folder in _folders(run.name))
     for run in runs:
-        folder, slash, _ = run.name.rpartition("/")
-        folders.setdefault(folder + slash or run.id, []).append(run)
+        # The deepest folder that it shares with another run.
+        home = next((folder for folder in _folders(run.name) if sizes[folder] > 1), run.id)
+        folders.setdefault(home, []).append(run)
     return tuple(Section(name if len(each) > 1 else "", tuple(each)) for name, each in folders.items())
+
+
+@lru_cache(maxsize=1 << 14)
+def _folders(name: str) -> tuple[str, ...]:
+    """Those above it, the deepest first."""
+    return tuple(name[: at + 1] for at in range(len(name) - 2, 0, -1) if name[at] == "/")
 
 
 def needs_attention(run: Run) -> bool:

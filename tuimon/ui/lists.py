@@ -62,10 +62,10 @@ class FilteredPane(ListPane):
         was_filtered, self.pattern = bool(self.pattern), ""
         return was_filtered
 
-    def entitle(self, title: str, count: int) -> None:
+    def entitle(self, title: str, remark: str) -> None:
         self.heading = [
             (title, ""),
-            (f" {count:,}", "muted"),
+            (f" {remark}", "muted"),
             (f"  /{self.pattern}" * bool(self.pattern), "accent"),
         ]
 

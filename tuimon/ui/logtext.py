@@ -10,9 +10,10 @@ from itertools import pairwise
 from threading import Event
 from typing import NamedTuple, Protocol
 
-from rich.cells import chop_cells
+from rich.cells import cell_len, chop_cells
 
 from tuimon.core.plain import decode, plain
+from tuimon.core.secrets import masked_text
 
 ERRORS = re.compile(rb"Traceback \(most|(?:Error|Exception|[ :]error):|ERROR|FATAL|CRITICAL")
 # How many lines a page has on each side of its middle, and how far it reads to find them.
@@ -21,6 +22,7 @@ _REACHES = (1 << 14, 1 << 17, 1 << 20, 1 << 22)
 _LONG_LINE = 4096
 _SEARCH_CHUNK = 1 << 18
 _OVERLAP = 1024
+_INDENT = "  "
 
 
 class Log(Protocol):
@@ -51,7 +53,7 @@ class Page:
         return max(bisect_right(self.rows, (offset, part), key=lambda row: row[:2]) - 1, 0)
 
 
-def page(log: Log, middle: int | None, mark: int | None, wrap_at: int | None) -> Page:
+def page(log: Log, middle: int | None, mark: int | None, wrap_at: int | None, reveal_secrets: bool) -> Page:
     """The lines around an offset, or at the end. The frame at `mark` is never folded away."""
     size = log.size
     middle = size if middle is None else min(middle, size)
@@ -66,7 +68,7 @@ def page(log: Log, middle: int | None, mark: int | None, wrap_at: int | None) ->
     rows = [
         Row(offset, part, text, frames if part == 0 else 1)
         for offset, raw, frames in lines[first:last]
-        for part, text in enumerate(_wrapped(plain(decode(raw).expandtabs(4).replace("\b", "")), wrap_at))
+        for part, text in enumerate(_wrapped(_readable(raw, reveal_secrets), wrap_at))
     ]
     return Page(rows, size, start == 0 and first == 0, stop == size and last >= len(lines))
 
@@ -137,9 +139,17 @@ def _lines(
         offset += len(line) + 1
 
 
+def _readable(raw: bytes, reveal_secrets: bool) -> str:
+    text = plain(decode(raw).expandtabs(4).replace("\b", ""))
+    return text if reveal_secrets else masked_text(text)
+
+
 def _wrapped(text: str, width: int | None) -> list[str]:
-    if width is None or not text:
-        return [text]
-    if text.isascii():
-        return [text[start : start + width] for start in range(0, len(text), width)]
-    return chop_cells(text, width)
+    """Broken after a space where one is near, with every row but the first indented."""
+    rows: list[str] = []
+    while width and width > 4 * len(_INDENT) and cell_len(text) > width:
+        row = text[:width] if text.isascii() else chop_cells(text[: 2 * width], width)[0]
+        cut = row.rfind(" ", max(len(row) * 2 // 3, len(_INDENT))) + 1 or len(row)
+        rows.append(text[:cut])
+        text = _INDENT + text[cut:]
+    return [*rows, text]

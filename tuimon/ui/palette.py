@@ -14,18 +14,35 @@ _CURVES = {
     "light": ("#0072b2", "#c47f00", "#008a63", "#b8558c", "#857d00", "#d54e00", "#4aa3d9", "#555555"),
 }
 CURVE_COLOURS = len(_CURVES["dark"])
-_NAMES = ("ground", "panel", "chosen", "faint", "muted", "text", "accent", "good", "warn", "bad", "done")
+# Dark, then light.
 _COLOURS = {
-    "dark": "#121417 #21252c #2f3a4d #454b57 #8b93a1 #dde1e7 #7ab8ff #5fd38d #f2b84b #ff6b6b #7fa8d9",
-    "light": "#fcfcfa #e9ebee #cfe0f7 #b8bec7 #666e7a #1f2329 #0b62c4 #1a7f44 #a36500 #c92a2a #3d6ba3",
+    "ground": ("#121417", "#fcfcfa"),
+    "panel": ("#21252c", "#e9ebee"),
+    "chosen": ("#2f3a4d", "#cfe0f7"),
+    "faint": ("#454b57", "#b8bec7"),
+    "muted": ("#8b93a1", "#666e7a"),
+    "text": ("#dde1e7", "#1f2329"),
+    "accent": ("#7ab8ff", "#0b62c4"),
+    "good": ("#5fd38d", "#1a7f44"),
+    "warn": ("#f2b84b", "#a36500"),
+    "bad": ("#ff6b6b", "#c92a2a"),
+    "done": ("#7fa8d9", "#3d6ba3"),
+    "spark": ("#3f7ca3", "#7fb2d6"),
 }
 _BACKGROUNDS = ("chosen", "panel")
 # Without colour, weight and inversion have to do.
-_COLOURLESS = {"chosen": "reverse", "panel": "underline", "faint": "dim", "dim": "dim", "bad": "bold"}
+_COLOURLESS = {
+    "chosen": "reverse",
+    "panel": "underline",
+    "faint": "dim",
+    "spark": "dim",
+    "dim": "dim",
+    "bad": "bold",
+}
 
 
 def themes() -> list[Theme]:
-    return [_theme(name, _colours(name)) for name in _COLOURS]
+    return [_theme(name, _colours(name)) for name in _CURVES]
 
 
 @lru_cache(maxsize=2048)
@@ -46,7 +63,7 @@ def style_of(names: str, theme: str, colourless: bool, ground: str) -> Style:
 
 def _colours(theme: str) -> dict[str, str]:
     curves = {f"c{index}": colour for index, colour in enumerate(_CURVES[theme])}
-    return dict(zip(_NAMES, _COLOURS[theme].split(), strict=True)) | curves
+    return {name: pair[theme == "light"] for name, pair in _COLOURS.items()} | curves
 
 
 def _theme(name: str, colours: dict[str, str]) -> Theme:

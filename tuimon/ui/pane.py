@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from rich.segment import Segment
@@ -13,6 +14,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from tuimon.ui.faults import fault
 from tuimon.ui.palette import style_of
 from tuimon.ui.scene import Scene
 from tuimon.ui.text import Line, centred, clean, fit
@@ -46,7 +48,7 @@ class Pane(Widget):
         self._shown_heading: object = None
         self.lines: list[Line] = []
         self._inputs: object = None
-        self._rows_given: int | None = None
+        self._room: tuple[int | None, int | None] = (None, None)
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -65,6 +67,9 @@ class Pane(Widget):
 
     def rows_wanted(self, width: int) -> int | None:
         """Its height in the overview, where the style sheet does not settle that."""
+        return None
+
+    def columns_wanted(self, width: int) -> int | None:
         return None
 
     def clicked(self, x: int, y: int, twice: bool) -> None:
@@ -96,9 +101,10 @@ class Pane(Widget):
     def is_full(self) -> bool:
         return self.view.opened[-1:] == [self.id]
 
-    def want_rows(self, rows: int | None) -> None:
-        if rows != self._rows_given:
-            self.styles.height = self._rows_given = rows
+    def claim_room(self, width: int) -> None:
+        room = (None, None) if self.is_full else (self.columns_wanted(width), self.rows_wanted(width))
+        if room != self._room:
+            self.styles.width, self.styles.height = self._room = room
 
     def say(self, message: str) -> None:
         self.notify(message, markup=False, timeout=3)
@@ -109,7 +115,10 @@ class Pane(Widget):
         if not (self.display and width and height) or (only_if_new and inputs == self._inputs):
             return
         before, self._inputs = self.lines, inputs
-        self.lines = self.draw(width, height)[:height]
+        try:
+            self.lines = self.draw(width, height)[:height]
+        except Exception as error:
+            self.lines = notice(fault("drawing this", error), width, height, "bad")
         self.lines += [[] for _ in range(height - len(self.lines))]
         changed = [y for y, line in enumerate(self.lines) if y >= len(before) or line != before[y]]
         if self.TITLE:
@@ -154,4 +163,4 @@ class Pane(Widget):
 
 
 def notice(words: str, width: int, height: int, style: str = "muted") -> list[Line]:
-    return centred([[(words, style)]], width, height)
+    return centred([[(row, style)] for row in textwrap.wrap(clean(words), width)], width, height)[:height]

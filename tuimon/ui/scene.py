@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tuimon.core.analysis.axes import Axis, Ruler, ruler
 from tuimon.core.analysis.metrics import Metric, lead, metrics
@@ -82,6 +82,11 @@ class Scene:
         """Places the selected run's steps on the x axis."""
         return _ruler(self.run, self.axis) if self.run else None
 
+    @property
+    def events(self) -> tuple[Event, ...]:
+        """The selected run's."""
+        return _worth_listing(self.run) if self.run else ()
+
     def offers(self, axis: Axis) -> bool:
         return axis == "step" or any(_ruler(run, axis) for run in self.drawn)
 
@@ -116,6 +121,13 @@ class Scene:
 
 def curve_colour(number: int) -> str:
     return f"c{number % CURVE_COLOURS}"
+
+
+@lru_cache(maxsize=4)
+def _worth_listing(run: Run) -> tuple[Event, ...]:
+    """An evaluation that set a record is listed once, as that record."""
+    records = {(event.step, event.text) for event in run.events if event.kind == "best"}
+    return tuple(each for each in run.events if each.kind != "eval" or (each.step, each.text) not in records)
 
 
 def _ruler(run: Run, axis: Axis) -> Ruler | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -66,14 +67,21 @@ class Trace:
     is_selected: bool = True
 
     def value(self, x: float | None) -> float:
-        """At the point nearest to `x`, or the latest. A member that is NaN there does not spoil the mean."""
-        values = [float(m.curve.series.value[-1 if x is None else m.index_at(x)]) for m in self.members]
+        """At the point nearest to `x`, or the latest, without members that are NaN or long over."""
+        reached = [member.x_at(-1) for member in self.members]
+        start, end = (
+            min(member.x_at(0) for member in self.members),
+            min(max(reached), math.inf if x is None else x),
+        )
+        there = [
+            m for m, last in zip(self.members, reached, strict=True) if not last < end - abs(end - start) / 5
+        ]
+        values = [float(m.curve.series.value[-1 if x is None else m.index_at(x)]) for m in there]
         finite = [value for value in values if math.isfinite(value)] or values[:1]
         return sum(finite) / len(finite)
 
     def outline(self, edges: Floats, smoothing: float = 0.0) -> Outline:
-        outlines = [member.outline(edges, smoothing) for member in self.members]
-        return outlines[0] if len(outlines) == 1 else combined(outlines, edges)
+        return combined([member.outline(edges, smoothing) for member in self.members], edges)
 
 
 def traces(scene: Scene, key: str, most_runs: int | None = None) -> list[Trace]:
@@ -120,7 +128,10 @@ def strokes(scene: Scene, shown: Sequence[Trace], edges: Floats, tagged: bool = 
             # An abandoned branch has the same steps as the curve, but not the same times.
             if scene.axis in ("step", "epoch"):
                 found += [Stroke(each, dim, "ghost") for each in trace.members[0].abandoned(edges)]
-        found.append(Stroke(line, trace.style, tag=tag(number) if tagged else ""))
+        # Sharing cells with a denser curve, a sparse one would take on its noise.
+        is_sparse = number > 0 and 2 * len(line.x) < min(len(found[0].outline.x), len(edges) // 2)
+        kind: Literal["beads", "line"] = "beads" if is_sparse and not scene.is_comparing else "line"
+        found.append(Stroke(line, trace.style, kind, tag(number) if tagged else ""))
     return found[::-1] if scene.is_comparing else found
 
 

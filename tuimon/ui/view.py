@@ -47,11 +47,16 @@ class View(Choices):
     # The pane that has the keys in the overview, and the panes opened full screen over it, the last on top.
     focus: str = "runs"
     opened: list[str] = field(default_factory=list)
+    # Panes that the overview has no room or use for just now.
+    left_out: frozenset[str] = frozenset()
     prompt: Prompt | None = None
+    reveals_secrets: bool = False
 
     @property
     def active(self) -> str:
-        return self.opened[-1] if self.opened else self.focus
+        if self.opened:
+            return self.opened[-1]
+        return "chart" if self.focus in self.left_out else self.focus
 
     def open(self, pane: str) -> None:
         self.opened = [*(each for each in self.opened if each != pane), pane]

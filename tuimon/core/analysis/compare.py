@@ -14,6 +14,7 @@ from tuimon.core.analysis.metrics import Metric, metrics
 from tuimon.core.model import Better, Run, Setting
 
 ABSENT = "–"
+_SAMPLE = 10_000
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,11 @@ def at_same_step(runs: Sequence[Run]) -> list[Comparison]:
         present = [metric for metric in each if metric]
         if len(present) > 1:
             step = min(float(metric.curves[0].steps[-1]) for metric in present)
-            values = tuple(_value_at(metric, step) if metric else None for metric in each)
-            found.append(Comparison(present[0].label, step, values, present[0].series.better))
+            # The latest throughput says little: it is noisy, and drops at each evaluation.
+            is_speed = present[0].series.role == "throughput"
+            values = tuple(_value_at(metric, step, is_speed) if metric else None for metric in each)
+            label = present[0].label + " (median)" * is_speed
+            found.append(Comparison(label, step, values, present[0].series.better))
     return found
 
 
@@ -72,7 +76,12 @@ def steps_per_second(run: Run) -> float | None:
     return float(np.median(steps[forward] / seconds[forward])) if forward.any() else None
 
 
-def _value_at(metric: Metric, step: float) -> float | None:
-    reached = [(curve, curve.between(-math.inf, step)) for curve in metric.curves]
-    values = [float(curve.series.value[parts[-1][-1]]) for curve, parts in reached if parts]
+def _value_at(metric: Metric, step: float, as_median: bool) -> float | None:
+    values = []
+    for curve in metric.curves:
+        if parts := curve.between(-math.inf, step):
+            so_far = curve.series.value[: parts[-1].stop]
+            sample = so_far[:: len(so_far) // _SAMPLE + 1]
+            sample = sample[np.isfinite(sample)]
+            values.append(float(np.median(sample) if as_median and len(sample) else so_far[-1]))
     return sum(values) / len(values) if values else None

@@ -53,6 +53,8 @@ def grouped(runs: Sequence[Run], by: str) -> dict[str, list[Run]]:
 
 def combined(outlines: Sequence[Outline], edges: Floats) -> Outline:
     """The mean of several curves, with the lowest and highest of them. Each counts where it has values."""
+    if len(outlines) == 1:
+        return outlines[0]
     x = np.unique(np.concatenate([each.x for each in outlines]))
     first_in_column = np.unique(np.searchsorted(edges, x, "right"), return_index=True)[1]
     x = np.unique(np.append(x[first_in_column], x[-1]))

@@ -43,7 +43,7 @@ def _test(term: str, runs: Sequence[Run]) -> Callable[[Run], bool]:
     # A name can hold a colon or an equals sign: `box1:logs`, `lr=0.1/seed=1`.
     is_in_a_name = any(term.lower() in run.name.lower() for run in runs)
     if parts is None:
-        return lambda run: _contains(run.name, term)
+        return lambda run: _contains(run.name, term) or term.lower() in (run.status, run.cause)
     key, sign, wanted = parts.groups()
     found = {run: values for run in runs if (values := _values(run, key))}
     if is_in_a_name and not (found and wanted):

@@ -23,11 +23,14 @@ _CELLS_PER_MARKED_POINT = 5
 
 @dataclass(frozen=True)
 class Stroke:
-    """`line` is a curve itself, `ghost` what lies dimmed behind one, and `band` the spread around a mean."""
+    """`line` is a curve itself, `ghost` what lies dimmed behind one, and `band` the spread around a mean.
+
+    `beads` are a few points in front of the lines, on a thread that runs behind them.
+    """
 
     outline: Outline
     style: str
-    kind: Literal["line", "ghost", "band"] = "line"
+    kind: Literal["line", "beads", "ghost", "band"] = "line"
     # Stands at the line's end, to tell it from the others where there are no colours.
     tag: str = ""
 
@@ -95,7 +98,7 @@ def bare(plot: Plot, cells: int, height: int, margin: int) -> list[Line]:
 
 @np.errstate(all="ignore")
 def _painted(plot: Plot, width: int, height: int) -> tuple[Canvas, Line]:
-    strokes = sorted(plot.strokes, key=lambda stroke: ("band", "ghost", "line").index(stroke.kind))
+    strokes = sorted(plot.strokes, key=lambda stroke: ("band", "ghost", "beads", "line").index(stroke.kind))
     outlines = [_logarithm(stroke.outline) if plot.log else stroke.outline for stroke in strokes]
     y = y_scale(y_limits(outlines, plot.window, plot.clip), height, plot.log)
     canvas = Canvas(width, height, x_scale(plot.window, width, plot.axis), y)
@@ -108,7 +111,7 @@ def _painted(plot: Plot, width: int, height: int) -> tuple[Canvas, Line]:
     slack = (y.high - y.low) / (8 * height)
     for stroke, outline in zip(strokes, outlines, strict=True):
         most_marked = width // _CELLS_PER_MARKED_POINT if plot.zoomed else 1
-        if stroke.kind == "line" and len(outline.x) <= most_marked:
+        if stroke.kind == "beads" or (stroke.kind == "line" and len(outline.x) <= most_marked):
             canvas.points(outline.x, outline.mean, "●", stroke.style)
         if stroke.tag:
             last = np.flatnonzero(np.isfinite(outline.mean) & (outline.x <= plot.window[1]))[-1:]

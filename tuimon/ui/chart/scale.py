@@ -55,7 +55,7 @@ def x_limits(low: float, high: float) -> Limits:
 
 def x_scale(limits: Limits, width: int, axis: Axis) -> Scale:
     low, high = limits
-    least = (high - low) / max(width / 11, 2.5)
+    least = (high - low) / max(width / 10, 2.5)
     if axis == "step":
         return Scale(low, high, _number_ticks(low, high, max(round_step(least), 1)))
     if axis == "epoch":
@@ -70,7 +70,7 @@ def x_scale(limits: Limits, width: int, axis: Axis) -> Scale:
 
 def y_scale(limits: Limits, height: int, log: bool) -> Scale:
     low, high = rounded(*limits, parts=20)
-    most = max(height / 2.5, 3)
+    most = max(height / 2.2, 4 if height > 6 else 3)
     if not log:
         return Scale(low, high, _number_ticks(low, high, _tick_step(low, high, most)))
     low, high = max(low, -300), min(high, 300)

@@ -6,14 +6,17 @@ import numpy as np
 
 from tuimon.core.analysis.curve import Outline
 from tuimon.core.column import Floats
+from tuimon.core.model import Better
 from tuimon.ui.glyphs import LEVELS
 
-# Of the values' size. A figure that should be `steady` looks so, however its last digit jitters.
+# Of the values' size. A rate or a speed looks steady, however its last digit jitters.
 _LEAST_SPAN = 0.1
+# A loss that falls further than this is drawn in logarithms, or its first cell would flatten the rest.
+_STEEP = 3
 
 
 @np.errstate(all="ignore")
-def sparkline(outline: Outline, edges: Floats, *, steady: bool = False) -> str:
+def sparkline(outline: Outline, edges: Floats, better: Better | None) -> str:
     """One cell between each two edges. A cell shows its mean, unless it holds a value far out of line."""
     cells = len(edges) - 1
     inside = (outline.x >= edges[0]) & (outline.x <= edges[-1])
@@ -22,7 +25,9 @@ def sparkline(outline: Outline, edges: Floats, *, steady: bool = False) -> str:
     calm = outline.calmed()
     values[at] = np.where(calm.high > calm.mean, calm.high, calm.low)[inside]
     bottom, top = np.fmin.reduce(values), np.fmax.reduce(values)
-    span = max(top - bottom, abs(top) * _LEAST_SPAN * steady) or 1.0
+    if better == "lower" and top > _STEEP * bottom > 0:
+        values, bottom, top = np.log(values), np.log(bottom), np.log(top)
+    span = max(top - bottom, 0 if better else abs(top) * _LEAST_SPAN) or 1.0
     heights = np.clip(0.5 + (values - (top + bottom) / 2) / span, 0, 1)
     glyphs = [
         LEVELS[round(height * (len(LEVELS) - 1))] if height >= 0 else " " for height in heights.tolist()

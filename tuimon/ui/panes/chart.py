@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 import time
 
+import numpy as np
+
 from tuimon.core import wording
 from tuimon.core.analysis.axes import AXES, Axis
+from tuimon.core.model import EventKind
 from tuimon.ui import cursor
 from tuimon.ui.chart.plot import Plot, canvas_width, column_edges, framed
 from tuimon.ui.chart.scale import local_time
@@ -14,7 +17,7 @@ from tuimon.ui.glyphs import EVENTS
 from tuimon.ui.keys import key
 from tuimon.ui.lists import stepped
 from tuimon.ui.pane import Pane, notice
-from tuimon.ui.text import Line, cell, centred, exact, flow, shared_folder
+from tuimon.ui.text import Line, cell, centred, exact, fit, flow, length, shared_folder
 from tuimon.ui.traces import Trace, extent, strokes, tag, traces
 from tuimon.ui.view import SMOOTHING
 
@@ -34,14 +37,18 @@ class Chart(Pane):
 
     def hints(self) -> str:
         enter = "enter log" if self.view.cursor is not None else "" if self.is_full else "enter full"
-        return f"h/l cursor, {enter}, +/- zoom, s smooth, y log, x axis, [/] metric, ./, finding, o outliers"
+        pane = "tab pane" * (not self.is_full)
+        more = "x axis, ] metric, . finding, o outliers, v log, c config, m metrics"
+        if self.scene.metric is None:
+            return f"enter log, {pane}, c config"
+        return f"h/l cursor, {enter}, +/- zoom, s smooth, y log y, {pane}, {more}"
 
     def draw(self, width: int, height: int) -> list[Line]:
         scene, view = self.scene, self.view
         if scene.metric is None:
             self.heading = [(self.TITLE, "")]
-            return centred(self._why_empty(), width, height)
-        self.heading = [(scene.metric.label, ""), (f" by {scene.axis}", "muted")]
+            return centred([fit(line, min(length(line), width)) for line in self._why_empty()], width, height)
+        self.heading = [(scene.metric.label, ""), *self._whereabouts()]
         shown = traces(scene, scene.metric.key)
         if not shown:
             return notice(f"This metric has no {scene.axis} axis here. Press x.", width, height)
@@ -51,7 +58,7 @@ class Chart(Pane):
             self._entry(trace, tag(number) if tagged else "━", shared, width)
             for number, trace in enumerate(shown)
         ]
-        legend = flow(self._cursor_entry() + entries, width, max(height // 6, 1 + (len(shown) > 2)))
+        legend = flow(entries, width, max(height // 6, 2))
         plot = Plot(
             strokes=strokes(scene, shown, column_edges(window, canvas_width(width)), tagged),
             window=window,
@@ -135,7 +142,7 @@ class Chart(Pane):
 
     def _entry(self, trace: Trace, swatch: str, shared: str, width: int) -> Line:
         at, is_alone = self.view.cursor, len(trace.members) == 1
-        label = cell(trace.label.removeprefix(shared), max(width // 3, 18)).rstrip() + (
+        label = cell(trace.label.removeprefix(shared), max(width // 2, 18)).rstrip() + (
             "" if is_alone else f" ×{len(trace.members)}"
         )
         line: Line = [(f" {swatch} ", trace.style), (f"{label} ", "" if trace.is_selected else "muted")]
@@ -147,9 +154,14 @@ class Chart(Pane):
         elsewhere = "" if math.isclose(x, at, rel_tol=1e-12) else f" @{position(x, self.scene.axis)}"
         return [*line, (value, f"{trace.style} bold"), (elsewhere, "muted")]
 
-    def _cursor_entry(self) -> list[Line]:
+    def _whereabouts(self) -> Line:
         at, axis = self.view.cursor, self.scene.axis
-        return [] if at is None else [[(f" │ {position(at, axis)}", "accent bold")]]
+        if at is None:
+            return [(f" by {axis}", "muted")]
+        return [
+            (f" at {axis} " if axis in ("step", "epoch") else " at ", "muted"),
+            (position(at, axis), "accent bold"),
+        ]
 
     def _modes(self) -> Line:
         view = self.view
@@ -162,8 +174,17 @@ class Chart(Pane):
 
     def _marks(self) -> list[tuple[float, str, str]]:
         scene = self.scene
-        events = sorted(scene.run.events if scene.run else (), key=lambda event: _IMPORTANCE[event.kind])
-        return [(x, *EVENTS[event.kind]) for event in events if (x := scene.x_of(event)) is not None]
+        events = [event for event in scene.events if event.step is not None]
+        if not events or scene.ruler is None:
+            return []
+        # Only the record that still stands gets its star.
+        beaten = set([number for number, event in enumerate(events) if event.kind == "best"][:-1])
+        kinds: list[EventKind] = [
+            "eval" if number in beaten else event.kind for number, event in enumerate(events)
+        ]
+        places = scene.ruler.to_x(np.array([event.step for event in events], float)).tolist()
+        marks = sorted(zip(places, kinds, strict=True), key=lambda mark: _IMPORTANCE[mark[1]])
+        return [(x, *EVENTS[kind]) for x, kind in marks]
 
     def _why_empty(self) -> list[Line]:
         scene = self.scene

@@ -1,4 +1,6 @@
-"""The run's settings, first those in which it differs from the other runs. In a comparison, only those."""
+"""The run's settings, first those in which it differs from the other runs. In a comparison, only
+those, and the metrics side by side.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +13,7 @@ from tuimon.core.model import Run
 from tuimon.ui.keys import key
 from tuimon.ui.lists import FilteredPane, with_scrollbar
 from tuimon.ui.pane import notice
+from tuimon.ui.scores import score_cells, scores_of
 from tuimon.ui.text import Line, cell, fuzzy, shared_folder
 
 _NARROWEST_COLUMN = 12
@@ -23,7 +26,10 @@ class Config(FilteredPane):
     NEEDS = (150, 36)
 
     def inputs(self) -> object:
-        return [run.config for run in self._runs()]
+        return self.scene.drawn if self._is_diff else [run.config for run in self._runs()]
+
+    def is_wanted(self) -> bool:
+        return self.scene.run is not None and bool(self.scene.run.config)
 
     def hints(self) -> str:
         return "j/k scroll, J/K run, / filter, space compare, a all"
@@ -31,12 +37,9 @@ class Config(FilteredPane):
     def draw(self, width: int, height: int) -> list[Line]:
         runs = self._runs()
         settings = self._settings(runs)
-        names = fuzzy(self.pattern, settings)
-        self.entitle(f"What differs among {len(runs)} runs" if self._is_diff else self.TITLE, len(names))
-        if not names:
-            verb = "matches" if settings else "differs" if self._is_diff else "was found"
-            return notice(f"No setting {verb}.", width, height)
-        left = min(max(map(len, names)), width * 2 // 5 if len(runs) == 1 else width // 4) + 1
+        scores = scores_of(runs) if self._is_diff and self.is_full else {}
+        left = max(map(len, [*settings, *scores]), default=0)
+        left = min(left, width * 2 // 5 if len(runs) <= 3 else width // 4) + 1
         room = width - left - 2
         is_side_by_side = self._is_diff and room // len(runs) >= _NARROWEST_COLUMN
         if is_side_by_side:
@@ -46,13 +49,28 @@ class Config(FilteredPane):
                 for run in runs
             ]
         else:
-            each = room // 3
+            each, scores = room // 3, {}
             head = [(cell(" this run", each), "bold"), (f" the other {len(runs) - 1}", "bold")]
+        names = fuzzy(self.pattern, [*scores, *settings])
+        if self._is_diff:
+            self.entitle(
+                "Differences", f"among {len(runs)} runs" + "; metrics @ the same step" * bool(scores)
+            )
+        else:
+            self.entitle(self.TITLE, f"{len(names):,}")
+        if not names:
+            verb = "matches" if settings else "differs" if self._is_diff else "was found"
+            return notice(f"No setting {verb}.", width, height)
+        # A few settings go above the scores, and many below them.
+        names.sort(key=lambda name: (name in scores) == (len(settings) <= height // 2))
         header: list[Line] = [[(" " * (left + 1), ""), *head]] * (len(runs) > 1)
         shown = self.window(len(names), height - len(header))
         spell = _side_by_side if is_side_by_side else _against_the_rest
         rows = [
-            [(f" {cell(names[n], left)}", "muted"), *spell(_short(settings[names[n]]), each)] for n in shown
+            [(f" {cell(name, left)}", "c0"), *score_cells(scores[name], each)]
+            if name in scores
+            else [(f" {cell(name, left)}", "muted"), *spell(_short(settings[name]), each)]
+            for name in names[shown.start : shown.stop]
         ]
         return header + with_scrollbar(rows, width, shown, len(names))
 

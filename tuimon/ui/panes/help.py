@@ -43,14 +43,13 @@ class Help(ListPane):
         self.view.toggle("help")
 
     def _sections(self, width: int) -> list[list[Line]]:
-        keys = {"Everywhere": keys_of(self.screen), "Charts": [], "Lists": []}
+        keys = {"Screens": [], "Runs": [], "Charts": [], "Everywhere": keys_of(self.screen), "Lists": []}
         for pane in self.screen.query(Pane):
             own = [each.help for each in keys_of(pane, type(pane))]
             for each in keys_of(pane):
                 home = pane.TITLE if each.help in own else "Lists"
-                listed = keys.setdefault(
-                    {"app": "Everywhere", "charts": "Charts", "pane": home}[each.scope], []
-                )
+                shared = "Runs" if pane.PLACE == "side" else "Screens"
+                listed = keys.setdefault({"app": shared, "charts": "Charts", "pane": home}[each.scope], [])
                 listed += [each] * all(each.help != other.help for other in listed)
         sections: dict[str, list[Line]] = {
             title: [[(f" {each.spelled:<{_KEYS}} ", "accent"), (each.help, "")] for each in listed]

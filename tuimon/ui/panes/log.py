@@ -151,6 +151,7 @@ class Log(ListPane):
             self._top and self._top[0],
             self._spot.offset,
             max(width - 2, 1) if self.view.wrap else None,
+            self.view.reveals_secrets,
         )
         self._with_log(self._reading, lambda log, _: logtext.page(log, *request), self._arrived)
 

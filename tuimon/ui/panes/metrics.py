@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tuimon.core.analysis.metrics import Metric, held_out
-from tuimon.ui.card import card
+from tuimon.ui.card import VALUE, card, name_of, one_line
 from tuimon.ui.keys import key
 from tuimon.ui.lists import FilteredPane, stepped, with_scrollbar
 from tuimon.ui.pane import notice
@@ -36,12 +36,13 @@ class Metrics(FilteredPane):
     HAS_CHARTS = True
     _columns = 1
     _shelf_height = 1
+    _name_width = 0
 
     def is_wanted(self) -> bool:
         return bool(self._others())
 
     def rows_wanted(self, width: int) -> int | None:
-        return None if self.is_full or self.screen.has_class("roomy") else 1 + min(len(self._others()), _LOW)
+        return None if self.screen.has_class("roomy") else 1 + min(len(self._others()), _LOW)
 
     def hints(self) -> str:
         more = "/ filter, s smooth, y log" if self.is_full else "m all, tab pane"
@@ -50,14 +51,19 @@ class Metrics(FilteredPane):
     def draw(self, width: int, height: int) -> list[Line]:
         groups = self._groups()
         total = sum(map(len, groups.values()))
-        self.entitle(self.TITLE, total)
+        self.entitle(self.TITLE, f"{total:,}")
         if not total:
             return notice("No metric matches." if self.pattern else "No metrics.", width, height)
-        has_headings, is_low = self.is_full and len(groups) > 1, height <= _LOW
+        is_low = height <= _LOW
+        has_headings = self.is_full and len(groups) > 1 and not is_low
         if is_low:
-            self._columns = min(max(width // 23, 1), math.ceil(total / height))
+            names = [name_of(self.scene, metric) for listed in groups.values() for metric in listed]
+            self._name_width = min(max(map(len, names)), 24)
+            self._columns = min(max(width // (self._name_width + VALUE + 7), 1), math.ceil(total / height))
         else:
-            self._columns = min(max(width // (38 if self.is_full else 30), 1), total)
+            self._columns = max(width // (38 if self.is_full else 28), 1)
+            # Rows of equal length, rather than a last card on its own.
+            self._columns = math.ceil(total / math.ceil(total / self._columns))
         shelves = self._shelves()
         fitting = min(max(height // ((5 if height < 30 else 8) + has_headings), 1), len(shelves))
         self._shelf_height = 1 if is_low else height // fitting
@@ -148,7 +154,12 @@ class Metrics(FilteredPane):
 
     def _shelf(self, shelf: Shelf, width: int, has_heading: bool) -> list[Line]:
         each, height = width // self._columns, self._shelf_height - has_heading
-        cards = [card(self.scene, metric, each - 1, height) for metric in shelf.metrics]
+        cards = [
+            card(self.scene, metric, each - 1, height)
+            if height > 1
+            else [one_line(self.scene, metric, each - 1, self._name_width)]
+            for metric in shelf.metrics
+        ]
         for metric, lines in zip(shelf.metrics, cards, strict=True):
             if metric is self.scene.metric:
                 lines[0] = styled(lines[0], self.chosen())

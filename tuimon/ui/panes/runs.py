@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
-from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from tuimon.core import wording
 from tuimon.core.analysis.groups import SEEDS, telling_settings
-from tuimon.core.analysis.metrics import lead
 from tuimon.core.analysis.query import select
-from tuimon.core.model import Run
-from tuimon.ui.chart.spark import sparkline
+from tuimon.core.model import Run, Snapshot
 from tuimon.ui.glyphs import STATUS
 from tuimon.ui.keys import key
-from tuimon.ui.listing import Section, needs_attention
+from tuimon.ui.listing import Section, needs_attention, sections
 from tuimon.ui.lists import ListPane, stepped, with_scrollbar
 from tuimon.ui.prompt import Prompt
+from tuimon.ui.run_row import FIXED, one_line, two_lines
 from tuimon.ui.scene import MOST_DRAWN, curve_colour
 from tuimon.ui.text import Line, cell, fit, spread, styled
 from tuimon.ui.view import toggle_in
 
 _NO_GROUPS = "nothing"
-_sparklines: WeakKeyDictionary[Run, dict[int, str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -47,8 +43,21 @@ class Runs(ListPane):
     def inputs(self) -> object:
         return self.scene.snapshot
 
+    def is_wanted(self) -> bool:
+        return self.scene.run is not None and len(self.scene.all_runs) > 1
+
+    def columns_wanted(self, width: int) -> int:
+        """Room for the names, and for a sparkline that grows with the terminal."""
+        wanted = _name_width(self.scene.snapshot) + FIXED + width // 13
+        return min(max(wanted, 30), width * 2 // 5 + 4, max(width // 3, 40))
+
     def hints(self) -> str:
-        return "j/k run, tab pane, enter open, space compare, / filter, t table, v log, c config, m metrics"
+        if self.scene.compared:
+            return "j/k run, space compare, c differences, esc clear, t table, m metrics, s smooth, ] metric"
+        enter = "enter open" if self.view.cursor is None else "enter log"
+        trouble = "n trouble" * any(run.status in ("failed", "stalled") for run in self.scene.runs)
+        more = "/ filter, v log, c config, m metrics, . finding, s smooth, b group"
+        return f"j/k run, tab pane, {enter}, space compare, t table, {trouble}, {more}"
 
     def draw(self, width: int, height: int) -> list[Line]:
         entries = self._entries()
@@ -56,6 +65,12 @@ class Runs(ListPane):
         here = next((n for n, entry in enumerate(entries) if self.scene.run in self._runs_at(entry)), None)
         shown = self.window(len(entries), height, here)
         inner = width - (len(shown) < len(entries))
+        # A heading that has scrolled away moves to the frame.
+        above = entries[shown.start].section.heading if shown and entries[shown.start].run else ""
+        self.heading = [
+            (self.TITLE, ""),
+            (f" {len(self.scene.runs):,}" + f" · {above}" * bool(above), "muted"),
+        ]
         drawn = []
         for number in shown:
             entry = entries[number]
@@ -186,58 +201,18 @@ class Runs(ListPane):
         )
 
     def _run(self, entry: Entry, run: Run, width: int, is_roomy: bool) -> list[Line]:
-        glyph, style = STATUS[run.status]
         name = run.name if self.view.group_by else run.name.removeprefix(entry.section.heading)
-        mark = ("▌", self.scene.colour(run)) if run.id in self.view.compared else (" ", "")
-        indent = " " * bool(entry.section.heading)
-        left: Line = [mark, (f"{indent}{glyph} ", style)]
-        metric, room = lead(run), width - len(indent) - 3
-        value = cell(wording.number(metric.last), 8).rstrip() if metric else "–"
-        shade = "muted" if run.partial else ""
-        note = brief(run, self.scene.now)
-        if is_roomy:
-            spark = _sparkline(run, max(room - 15, 0))
-            details = [
-                (f"{indent}  {value:<8} ", shade),
-                (spark, "c0 dim"),
-                (cell(note[0], 6, right=True), note[1]),
-            ]
-            return [[*left, (cell(name, room), shade)], [mark, *details]]
-        spark_width = min(max((room - 20) // 2, 4), 24)
-        name = cell(name, room - spark_width - 6 - max(len(value), 6) - 1)
-        details = [(_sparkline(run, spark_width), "c0 dim"), (cell(note[0][:4], 5, right=True), note[1])]
-        return [[*left, (f"{name} {value:>6} ", shade), *details]]
+        row = (self.scene, run, name, int(bool(entry.section.heading)), width)
+        return two_lines(*row) if is_roomy else one_line(*row, _name_width(self.scene.snapshot))
 
 
-def brief(run: Run, now: float) -> tuple[str, str]:
-    """The one thing to say of a run's progress in a few cells."""
-    if run.partial:
-        return "…", "muted"
-    if run.cause:
-        return _SHORT_CAUSES.get(run.cause, run.cause), "bad"
-    if run.problems:
-        return "!", "warn bold"
-    if run.status == "stalled" and run.last_write:
-        return wording.duration(now - run.last_write), "warn"
-    return ("" if run.progress is None else f"{int(run.progress * 100)}%"), "muted"
-
-
-_SHORT_CAUSES = {
-    "time_limit": "time",
-    "preempted": "pre",
-    "killed": "kill",
-    "interrupted": "^C",
-    "disk_full": "disk",
-    "exception": "err",
-}
-
-
-def _sparkline(run: Run, width: int) -> str:
-    known, metric = _sparklines.setdefault(run, {}), lead(run)
-    if width not in known:
-        known[width] = " " * width
-        if metric and width:
-            first, last = metric.curves[0].extent
-            edges = np.linspace(first, last if last > first else first + 1, width + 1)
-            known[width] = sparkline(metric.curves[0].outline(edges), edges)
-    return known[width]
+@lru_cache(maxsize=1)
+def _name_width(snapshot: Snapshot | None) -> int:
+    """Enough for nearly all names, in steps, so that the layout seldom moves."""
+    listed = sections(snapshot, "", "") if snapshot else ()
+    widths = sorted(
+        len(run.name) - len(section.heading) + bool(section.heading)
+        for section in listed
+        for run in section.runs
+    )
+    return math.ceil(widths[len(widths) * 9 // 10] / 4) * 4 if widths else 0

@@ -1,23 +1,28 @@
-"""The selected run in two lines: its status and progress, and the verdict."""
+"""The selected run: its name and progress, the verdict, and what keeps its data from being fresh."""
 
 from __future__ import annotations
 
 import textwrap
+import time
 
 from tuimon.core import wording
 from tuimon.core.model import Run
+from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import STATUS
 from tuimon.ui.keys import key
+from tuimon.ui.listing import is_live
 from tuimon.ui.pane import Pane
 from tuimon.ui.text import Line, bar, cell, clean, length, spread
+
+# A live run that has been silent for less than this needs no remark.
+_QUIET = 60
 
 
 class Summary(Pane):
     PLACE = "top"
 
     def inputs(self) -> object:
-        run = self.scene.run
-        return run, run and (run.problems or run.job) and self.scene.now
+        return self.scene.run, self.scene.now
 
     def rows_wanted(self, width: int) -> int:
         return len(self.draw(width, 0))
@@ -27,17 +32,13 @@ class Summary(Pane):
         if run is None:
             return []
         glyph, style = STATUS[run.status]
-        progress = _progress(run, width)
+        progress = [(_last_write(run, self.scene.now), "muted"), *_progress(run, width)]
         name = cell(run.name, max(width - length(progress) - 5, 8)).rstrip()
-        hint: Line = [("  e", "accent bold"), (" evidence ", "muted")] if run.evidence else []
-        verdict = run.verdict or run.status
-        if run.partial:
-            verdict += " (so far: still being read)"
         return [
             spread([(f" {glyph} ", style), (name, "bold")], progress, width),
-            spread([(f"   {verdict}", style)], hint, width),
+            *_verdict(run, width),
             *job_lines(run, self.scene.now),
-            *problem_lines(run, self.scene.now, width, most=1),
+            *_first_problem(run, width),
         ]
 
     def clicked(self, x: int, y: int, twice: bool) -> None:
@@ -67,30 +68,42 @@ def job_lines(run: Run, now: float) -> list[Line]:
     return [line]
 
 
-def problem_lines(run: Run, now: float, width: int, most: int | None = None) -> list[Line]:
-    """Each problem, and with the first the age of the data that is shown in spite of it."""
+def _verdict(run: Run, width: int) -> list[Line]:
+    """The reason for a failure or a stall may take a second line."""
+    style, is_grave = STATUS[run.status][1], run.status in ("failed", "stalled")
+    text = clean(run.verdict or run.status)[:1000] + " (so far: still being read)" * run.partial
+    hint: Line = [("  e", "accent bold"), (" evidence ", "muted")] if run.evidence else []
+    first, *rest = textwrap.wrap(text, max(width - length(hint) - 3, 8), max_lines=2) if is_grave else [text]
+    status, gap, remark = first.partition(" ")
+    line: Line = [(f"   {status}", f"{style} bold"), (gap + remark, style if is_grave else "")]
+    has_room = is_grave or length(line) + length(hint) <= width
+    return [spread(line, hint * has_room, width), *([(f"   {row}", style)] for row in rest)]
+
+
+def _first_problem(run: Run, width: int) -> list[Line]:
+    """Its file's folder goes, to leave room for the reason and the age of the data."""
     if not run.problems:
         return []
-    # Only a run that should be growing has an age; a ticking one would keep an idle terminal busy.
-    is_ended = run.status in ("finished", "failed", "stopped") or run.last_write is None
-    age = "" if is_ended else f" data is {wording.duration(now - (run.last_write or now))} old "
-    if most is None:
-        rows = [row for each in run.problems for row in textwrap.wrap(f"! {clean(each)}", max(width - 2, 8))]
-        return [[(f" {row}", "warn")] for row in (*rows, age.strip()) if row]
-    more = f" +{len(run.problems) - most} under i " if len(run.problems) > most else ""
-    tail: Line = [(age, "warn bold"), (more, "muted")]
-    return [spread([(f" ! {problem}", "warn")], tail, width) for problem in run.problems[:most]]
+    source, colon, reason = run.problems[0].partition(": ")
+    words = clean(source.rpartition("/")[2] + colon + reason if colon else source)[:1000]
+    more = f" (+{len(run.problems) - 1} under i)" if len(run.problems) > 1 else ""
+    rows = textwrap.wrap(f"! {words}{more}", max(width - 2, 12), subsequent_indent="  ", max_lines=2)
+    return [[(f" {row}", "warn")] for row in rows]
+
+
+def _last_write(run: Run, now: float) -> str:
+    """An age while more is expected. Otherwise a date, since a ticking age would keep an idle link busy."""
+    if not run.last_write or run.partial:
+        return ""
+    if is_live(run):
+        age = now - run.last_write
+        return f"last write {wording.duration(age)} ago " if age >= _QUIET else ""
+    moment = local_time(run.last_write)
+    return time.strftime("%b %d %H:%M " if moment.tm_year == local_time(now).tm_year else "%b %d %Y ", moment)
 
 
 def _progress(run: Run, width: int) -> Line:
-    line: Line = []
-    if run.step is not None:
-        line.append((f" step {wording.count(run.step)}", ""))
-        if run.total_steps:
-            line.append((f"/{wording.count(run.total_steps)}", "muted"))
-    if run.progress is not None:
-        line += [(" ", ""), *bar(run.progress, width // 8, STATUS[run.status][1])]
-        line.append((f" {int(run.progress * 100)}%", "muted"))
-    if run.eta_seconds is not None:
-        line += [("  ETA ", "muted"), (wording.duration(run.eta_seconds), "")]
-    return [*line, (" ", "")]
+    if run.progress is None:
+        return []
+    gauge = bar(run.progress, width // 6, STATUS[run.status][1])
+    return [(" ", ""), *gauge, (f" {int(run.progress * 100):3}% ", "")]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from typing import TYPE_CHECKING
 
 from tuimon.core.model import Run
@@ -9,9 +10,9 @@ from tuimon.ui.background import Errand
 from tuimon.ui.keys import key
 from tuimon.ui.listing import is_live
 from tuimon.ui.lists import ListPane, with_scrollbar
-from tuimon.ui.panes.summary import job_lines, problem_lines
+from tuimon.ui.panes.summary import job_lines
 from tuimon.ui.scene import Scene
-from tuimon.ui.text import Line, bar, cell
+from tuimon.ui.text import Line, bar, cell, clean
 
 if TYPE_CHECKING:
     from tuimon.core.monitor import Monitor
@@ -35,6 +36,9 @@ class System(ListPane):
     def inputs(self) -> object:
         return self.scene.run, self.scene.now
 
+    def is_wanted(self) -> bool:
+        return self.scene.run is not None and is_live(self.scene.run)
+
     def hints(self) -> str:
         return "j/k scroll, J/K run"
 
@@ -48,8 +52,10 @@ class System(ListPane):
                 ("file", [(cell(each, width - 10), "muted")]) for each in dict.fromkeys((run.path, *run.logs))
             ]
             lines = [[(f" {name:<8}", "muted"), *line] for name, line in facts]
-            lines += job_lines(run, self.scene.now) + problem_lines(run, self.scene.now, width)
-        lines += [[(f" ! {problem}", "warn")] for problem in (snapshot.problems if snapshot else ())]
+            lines += job_lines(run, self.scene.now)
+        for problem in (*(run.problems if run else ()), *(snapshot.problems if snapshot else ())):
+            rows = textwrap.wrap(f"! {clean(problem)}", max(width - 2, 8), subsequent_indent="  ")
+            lines += [[(f" {row}", "warn")] for row in rows]
         shown = self.window(len(lines), height)
         return with_scrollbar(lines[shown.start : shown.stop], width, shown, len(lines))
 
@@ -58,9 +64,8 @@ class System(ListPane):
         self.view.toggle("system")
 
     def _measure(self, run: Run) -> None:
-        """Again and again only while there is something to follow, so that an idle screen stays still."""
         asked_for, asked_at = self._asked
-        is_due = (is_live(run) or self.is_full) and self.scene.now - asked_at >= _PERIOD
+        is_due = self.scene.now - asked_at >= _PERIOD
         if run.id != asked_for:
             self._usage = None
         elif not is_due or self._errand.is_out:

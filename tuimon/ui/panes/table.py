@@ -40,7 +40,9 @@ class Table(ListPane):
             visible, max((len(each.name) for each in runs), default=0) - len(folder), width
         )
         beyond = len(self._columns) - self._skipped - len(self._widths)
-        more = f"  ◂ {self._skipped} more" * bool(self._skipped) + f"  {beyond} more ▸" * bool(beyond)
+        more = f"  ◂ {self._skipped} more" * bool(self._skipped) + f"  {beyond:,} more columns ▸" * bool(
+            beyond
+        )
         self.heading = [(self.TITLE, ""), (f" in {folder}" * bool(folder) + more, "muted")]
         header = [[self._title(column, line) for column in self._widths] for line in range(_HEADER_ROWS)]
         rows = [self._row(each, folder) for each in visible]

@@ -25,10 +25,10 @@ class Timeline(ListPane):
 
     def hints(self) -> str:
         enter = "enter log" if self.view.event else "" if self.is_full else "enter full"
-        return f"j/k event, {enter}, ./, finding, " + "f full, tab pane" * (not self.is_full)
+        return f"j/k event, {enter}, . finding, " + "f full, tab pane" * (not self.is_full)
 
     def draw(self, width: int, height: int) -> list[Line]:
-        events, here = self._events, self._here()
+        events, here = self.scene.events, self._here()
         self.heading = [(self.TITLE, ""), (f" {len(events):,}", "muted")]
         if not events:
             return notice("Nothing has happened yet.", width, height)
@@ -45,7 +45,7 @@ class Timeline(ListPane):
         return lines + [[]] * (height - len(lines) - len(details)) + details
 
     def clicked(self, x: int, y: int, twice: bool) -> None:
-        for event in self._events[self.top + y :][:1]:
+        for event in self.scene.events[self.top + y :][:1]:
             self.scene.point_at(event)
             if twice:
                 self.enter()
@@ -53,11 +53,11 @@ class Timeline(ListPane):
     def enter(self) -> None:
         here = self._here()
         if here is not None:
-            self.scene.point_at(self._events[here])
+            self.scene.point_at(self.scene.events[here])
         self.view.open("timeline" if here is None else "log")
 
     def move(self, rows: int) -> None:
-        if events := self._events:
+        if events := self.scene.events:
             here = self._here()
             start = len(events) - (rows > 0) if here is None else here
             self.scene.point_at(events[stepped(start, rows, len(events))])
@@ -65,7 +65,7 @@ class Timeline(ListPane):
     @key(".", "Next finding: a spike, a stall, an error", 1, scope="charts")
     @key(",", "Previous finding", -1, scope="charts")
     def next_finding(self, direction: int) -> None:
-        events, here = self._events, self._here()
+        events, here = self.scene.events, self._here()
         if here is None:
             here = -1 if direction > 0 else 0
         elif self.view.event is None and direction < 0:
@@ -76,21 +76,17 @@ class Timeline(ListPane):
         else:
             self.say("Nothing has gone wrong in this run.")
 
-    @property
-    def _events(self) -> tuple[Event, ...]:
-        return self.scene.run.events if self.scene.run else ()
-
     def _here(self) -> int | None:
         """The chosen event, whose text and count may have changed since; else the last before the cursor."""
         chosen, cursor, ruler = self.view.event, self.view.cursor, self.scene.ruler
-        events = list(enumerate(self._events))
+        events = enumerate(self.scene.events)
         if chosen:
             same = [
                 n
                 for n, each in events
                 if (each.kind, each.step, each.line) == (chosen.kind, chosen.step, chosen.line)
             ]
-            return next((n for n in same if self._events[n] == chosen), same[0] if same else None)
+            return next((n for n in same if self.scene.events[n] == chosen), same[0] if same else None)
         if cursor is None or ruler is None:
             return None
         step = ruler.step_of(cursor) + 1e-6
@@ -118,5 +114,5 @@ def _row(event: Event, clock: str, steps: int, kinds: int) -> Line:
         (f" {_step(event):>{steps}} ", "muted"),
         (f"{glyph} {event.kind:<{kinds}} ", style),
         (f"×{event.count:,} " if event.count > 1 else "", "bold"),
-        (event.text, "" if event.kind in TROUBLES else "muted"),
+        (event.text.removeprefix(f"{event.kind} "), "" if event.kind in TROUBLES else "muted"),
     ]
