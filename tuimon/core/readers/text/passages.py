@@ -71,7 +71,8 @@ class Passages:
         # By device: the first frame of the traceback that is being printed, and the lines since its last.
         self._tracebacks: dict[float | None, tuple[str, int]] = {}
 
-    def add(self, batch: Batch, shapes: Shapes, ids: Ints, groups: Sequence[tuple[int, Ints]]) -> None:
+    def add(self, batch: Batch, shapes: Shapes, ids: Ints, groups: Sequence[tuple[int, Ints]]) -> list[int]:
+        """Says which records stand inside a traceback, where no number is data."""
         remarks: list[tuple[int, object]] = []
         settings: list[tuple[int, object]] = []
         openings: list[tuple[int, object]] = []
@@ -96,6 +97,7 @@ class Passages:
         self.remarks.extend(remarks)
         self.settings.extend(settings, _SETTING_LINES)
         self.openings.extend(openings)
+        return list(inside)
 
     def _follow_tracebacks(
         self, batch: Batch, shapes: Shapes, ids: Ints, frames: list[Ints]

@@ -16,7 +16,7 @@ from tuimon.core.readers.text.context import Context
 from tuimon.core.readers.text.numbers import scan
 from tuimon.core.readers.text.passages import Passages
 from tuimon.core.readers.text.records import Cutter, Records
-from tuimon.core.readers.text.shapes import Shapes, group
+from tuimon.core.readers.text.shapes import NOTHING, Shapes, group
 from tuimon.core.readers.text.tables import Batch, Tables
 
 
@@ -37,7 +37,9 @@ class Pipeline:
         ids = self.context.apply(self.shapes, self.shapes.identify(records.text, scanned))
         by_shape = group(ids)
         batch = Batch(records.text, scanned, records.offset, records.line)
-        self.passages.add(batch, self.shapes, ids, by_shape)
+        if quoted := self.passages.add(batch, self.shapes, ids, by_shape):
+            ids[[record for record in quoted if not self._counts(ids[record])]] = NOTHING
+            by_shape = group(ids)
         groups = [(self.shapes.known[shape].meaning, members) for shape, members in by_shape]
         if boxed := [members for meaning, members in groups if meaning.is_boxed]:
             # A box is one point, so its rows all stand where it begins.
@@ -48,6 +50,10 @@ class Pipeline:
             batch = Batch(records.text, scanned, records.offset[top], records.line[top])
         self.tables.add(batch, [(plan, members) for meaning, members in groups for plan in meaning.plans])
         return ids
+
+    def _counts(self, shape: int) -> bool:
+        """Another process's training line can fall into a traceback."""
+        return any(plan.signature.counters for plan in self.shapes.known[shape].meaning.plans)
 
     def assemble(self, modified: float) -> None:
         self.assembler.update(self.tables.by_number, self.passages, modified)

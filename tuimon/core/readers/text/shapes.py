@@ -23,7 +23,7 @@ from tuimon.core.settings import Settings
 
 # So many shapes are analysed whatever they look like. After them, only the promising ones are.
 _UNFILTERED = 1500
-_NOTHING = 0
+NOTHING = 0
 _DIGITS = re.compile("[0-9]+")
 
 
@@ -61,7 +61,7 @@ class Shapes:
             for index in promising([scan.shapes[record] for record in new[learned:]]):
                 self._learn(text, scan, new[learned + index])
         if new:
-            ids[new] = [self._by_text.get(scan.shapes[record], _NOTHING) for record in new]
+            ids[new] = [self._by_text.get(scan.shapes[record], NOTHING) for record in new]
         self._part_by_names(text, scan, ids)
         return ids
 
@@ -87,7 +87,7 @@ class Shapes:
         shape = scan.shapes[record]
         if shape not in self._by_text:
             if len(self._by_text) > 4 * limits.SHAPES_PER_FILE:
-                self._by_text = {key: found for key, found in self._by_text.items() if found != _NOTHING}
+                self._by_text = {key: found for key, found in self._by_text.items() if found != NOTHING}
             self._analysed += 1
             self._by_text[shape] = self._add(*_sample(text, scan, record))
 
@@ -100,12 +100,12 @@ class Shapes:
     ) -> int:
         if len(self.known) > limits.SHAPES_PER_FILE:
             self.is_full = True
-            return _NOTHING
+            return NOTHING
         meaning = analyse(sample, slots, self._settings, heading, headers)
         if self._analysed > _UNFILTERED and not (
             meaning.plans or meaning.is_note or _bears_on_others(meaning)
         ):
-            return _NOTHING
+            return NOTHING
         self.known.append(Shape(sample, slots, meaning))
         return len(self.known) - 1
 
@@ -124,7 +124,7 @@ class Shapes:
                 key = (shape, digits[firsts[index]].tobytes())
                 if key not in self._variants and not self.is_full:
                     self._variants[key] = self._add(*_sample(text, scan, records[firsts[index]]))
-                variants[index] = self._variants.get(key, _NOTHING)
+                variants[index] = self._variants.get(key, NOTHING)
             ids[records] = variants[which]
 
 

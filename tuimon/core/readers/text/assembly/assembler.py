@@ -138,13 +138,14 @@ class Assembler:
 
     def choices(self, committed: int) -> list[list[Choice]]:
         """For each run, what becomes of each of its curves."""
-        if not self._spine or not self._backbone:
+        if not self._spine or not self._spine.launches or not self._backbone:
             return []
-        candidates, by_epoch = self._candidates(committed), self._spine.layout.axis == "epoch"
+        candidates = self._candidates(committed, self._spine.launches[0].first.offset)
+        by_epoch = self._spine.layout.axis == "epoch"
         launches = enumerate(self._spine.launches)
         return [select(candidates[run], launch, self._backbone, by_epoch) for run, launch in launches]
 
-    def _candidates(self, committed: int) -> Mapping[int, list[Candidate]]:
+    def _candidates(self, committed: int, first_point: int) -> Mapping[int, list[Candidate]]:
         found: dict[int, dict[Curve, list[tuple[Series, bool]]]] = defaultdict(lambda: defaultdict(list))
         for index, recipe in self._recipes.items():
             for (run, device), strip in sorted(self._sheets[recipe].strips.items()):
@@ -169,7 +170,7 @@ class Assembler:
         for run, curves in found.items():
             for curve in sorted(curves, key=lambda each: each.members[0]):
                 each, varies = zip(*curves[curve], strict=True)
-                by_run[run].append(Candidate(curve, each, any(varies)))
+                by_run[run].append(Candidate(curve, each, any(varies), curve.first_offset < first_point))
         return by_run
 
     def _notes(self, run: int, series: list[Series]) -> list[Note]:

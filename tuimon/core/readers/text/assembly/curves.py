@@ -21,6 +21,7 @@ class Curve(Shared):
 
     measure: Measure
     signature: Signature
+    first_offset: int
     members: list[Member] = field(default_factory=list)
 
     @property
@@ -42,7 +43,9 @@ def find_curves(tables: Mapping[int, Table]) -> list[Curve]:
             is_loss = measure.split in (None, "train") and measure.loss_rank is not None
             counting = "bar" if signature.is_bar else signature.counters or is_loss or line
             key = (measure.name, measure.split or "train", counting, signature.lead, signature.is_running)
-            curves.setdefault(key, Curve(measure, signature)).members.append((number, (index,)))
+            if key not in curves:
+                curves[key] = Curve(measure, signature, int(table.offset.view[0]))
+            curves[key].members.append((number, (index,)))
     return list(curves.values())
 
 

@@ -15,6 +15,7 @@ from tuimon.core.vocabulary import names
 
 # Ranks that agree on so many first points print the same values.
 _POINTS_COMPARED = 16
+_STEPS_COMPARED = 4096
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Candidate:
     # One for each device, the lowest first.
     series: Sequence[Series]
     varies: bool
+    # Whether it was printed before the first point of the file.
+    is_in_preamble: bool
 
 
 @dataclass(frozen=True)
@@ -89,8 +92,13 @@ def _why_hidden(candidate: Candidate, split: Split, launch: Launch, backbone: Cu
     is_line_known = is_known or any(
         _is_known(each.name) or each.role != "metric" for each in signature.measures
     )
-    if size > 3 and series.step[0] == series.step[-1] and not signature.counters:
-        return "its values all stand at one step, like those of a list of classes"
+    steps = series.step[-_STEPS_COMPARED:]
+    moves = int(np.count_nonzero(np.diff(steps)))
+    if not signature.counters and len(steps) > 3 and (not moves or (not is_known and moves < len(steps) / 3)):
+        return "its values crowd at a few steps, like those of a list of classes"
+    is_crowded = moves < len(steps) / 2 or moves <= len(launch.resumes)
+    if candidate.is_in_preamble and not signature.counters and split == "train" and is_crowded:
+        return "it comes only when a launch begins"
     if is_line_known and split != "train" and (is_known or size > 1):
         return None
     repeats = len(launch.resumes) if before else 0

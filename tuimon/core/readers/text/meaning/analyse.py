@@ -153,6 +153,7 @@ class _Part:
         elif not any(pair.is_tied or names.is_known(pair.name) for pair in within):
             meaning.is_row = True
             if row := read_row(line, cells, headers):
+                row[0] = replace(row[0], before=f"{line.rest[start : cells[0]]} {row[0].before}")
                 return row + pairs[len(within) :]
         return pairs
 
