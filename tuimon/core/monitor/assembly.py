@@ -36,6 +36,7 @@ class Assembly:
         self._named: list[Unnamed] = []
         self._names: list[str] = []
         self._budget = Budget(watchlist.files)
+        self._focus: Sequence[str] = ()
         self._touched: set[str] = set()
         self._is_relisted = False
         self._troubled: set[str] = set()
@@ -67,7 +68,7 @@ class Assembly:
     ) -> None:
         """`jobs` are by the id of their file, if they have one. Runs not reached in `seconds` must wait."""
         is_starting = self.snapshot.loading is not None and not self._has_begun()
-        problems = self._problems
+        problems, is_behind = self._problems, self.is_behind
         self.take()
         if jobs is not self._jobs:
             self._jobs, self._is_relisted = jobs, True
@@ -86,8 +87,18 @@ class Assembly:
         ):
             self._refresh(focus, seconds)
             self._publish(is_starting)
-        if touched and self._watchlist.is_live:
-            self._budget.settle(self._entries_of)
+        if self._watchlist.is_live and (touched or is_behind or focus != self._focus):
+            self._focus = focus
+            self._budget.keep([source for id in focus[:1] for source in self._sources_of(id)])
+            self._budget.settle(self._entries_of, self._is_settled)
+
+    def _sources_of(self, id: str) -> list[str]:
+        return self.entries[id].sources if id in self.entries else []
+
+    def _is_settled(self, entry: Entry) -> bool:
+        """Whether the run has been diagnosed from all that was read of it."""
+        has_news = entry in self._stale or any(map(self._watchlist.inbox.has, entry.sources))
+        return not entry.run.partial and not has_news
 
     def _has_begun(self) -> bool:
         """Whether every folder has been listed, and every file in them seen."""

@@ -5,14 +5,18 @@ from __future__ import annotations
 import heapq
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
+from math import inf
 from threading import Condition, Thread, current_thread
 
 # A step that takes this long may be hanging, so another thread takes up the other tasks.
 _SLOW = 0.5
 # After this long the user is told.
 _HANGING = 5.0
+# After this long, a caller that waits for everything goes on without it.
+_LOST = 45.0
 # Tasks that are due within this time of each other share one waking.
 _TICK = 0.05
 
@@ -20,6 +24,8 @@ _TICK = 0.05
 class Task(ABC):
     # False until the first step is over.
     has_begun = False
+    # Since when the running step may have been waiting for its file system.
+    waiting_since = inf
 
     @abstractmethod
     def step(self) -> float | None:
@@ -29,11 +35,21 @@ class Task(ABC):
         """Of the tasks that are due, the lowest goes first."""
         return ()
 
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """However long this takes, it is no hang."""
+        self.waiting_since = inf
+        try:
+            yield
+        finally:
+            self.waiting_since = time.monotonic()
+
 
 class Crew:
-    """Runs tasks on one thread, and on up to `most` while steps hang. No task runs on two at once."""
+    """Runs tasks on `hands` threads, and on up to `most` while steps hang. No task runs on two at once."""
 
     def __init__(self, most: int, on_idle: Callable[[], None]) -> None:
+        self.hands = 1
         self._most = most
         self._on_idle = on_idle
         self._changed = Condition()
@@ -51,7 +67,8 @@ class Crew:
     @property
     def is_idle(self) -> bool:
         with self._changed:
-            return not self._ready and not self._running
+            lost = len(self._waiting(_LOST))
+            return lost == self._most or (not self._ready and lost == len(self._running))
 
     def add(self, task: Task) -> None:
         with self._changed:
@@ -84,12 +101,10 @@ class Crew:
             if repeats != self._repeats:
                 self._repeats = repeats
                 self._changed.notify()
-            now = time.monotonic()
-            is_held_up = sum(now - began > _SLOW for began in self._running.values()) == len(self._threads)
-            if is_held_up and len(self._threads) < self._most:
+            while self._free_threads() < self.hands and len(self._threads) < self._most:
                 self._threads.add(thread := Thread(target=self._work, daemon=True))
                 thread.start()
-            hanging = [task for task, began in self._running.items() if now - began > _HANGING]
+            hanging = self._waiting(_HANGING)
             if len(hanging) < self._most:
                 return hanging
             return [*hanging, *self._sleeping, *(task for _, _, task in self._ready)]
@@ -99,11 +114,20 @@ class Crew:
             self._is_stopped = True
             self._changed.notify_all()
 
+    def _waiting(self, seconds: float) -> list[Task]:
+        return [task for task in self._running if time.monotonic() - task.waiting_since > seconds]
+
+    def _free_threads(self) -> int:
+        """Where tasks repeat, a slow step holds up the others even if it does not hang."""
+        slow = (time.monotonic() - began > _SLOW for began in self._running.values())
+        return len(self._threads) - (sum(slow) if self._repeats else len(self._waiting(_SLOW)))
+
     def _work(self) -> None:
         while task := self._next():
             delay, task.has_begun = task.step(), True
             with self._changed:
                 del self._running[task]
+                task.waiting_since = inf
                 if delay is not None:
                     self._schedule(task, 0 if task in self._roused else delay)
                 self._roused.discard(task)
@@ -118,11 +142,11 @@ class Crew:
             self.add(task)
 
     def _next(self) -> Task | None:
-        """None when this thread should end, as it does once another is free or at work."""
+        """None when this thread should end, as it does once enough others are free or at work."""
         with self._changed:
             while not self._is_stopped:
                 now = time.monotonic()
-                if len(self._threads) - sum(now - began > _SLOW for began in self._running.values()) > 1:
+                if len(self._threads) > self.hands and self._free_threads() > self.hands:
                     break
                 while self._repeats and self._alarms and self._alarms[0][0] <= now + _TICK:
                     _, ticket, task = heapq.heappop(self._alarms)
@@ -131,7 +155,7 @@ class Crew:
                         self.add(task)
                 if self._ready:
                     task = heapq.heappop(self._ready)[-1]
-                    self._running[task] = now
+                    self._running[task] = task.waiting_since = now
                     return task
                 self._changed.wait(self._alarms[0][0] - now if self._repeats and self._alarms else None)
             self._threads.discard(current_thread())

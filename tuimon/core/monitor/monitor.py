@@ -10,6 +10,7 @@ from threading import Lock
 from typing import NamedTuple
 
 from tuimon.core.model import Run, Snapshot
+from tuimon.core.monitor import pace
 from tuimon.core.monitor.assembly import Assembly
 from tuimon.core.monitor.inbox import logger
 from tuimon.core.monitor.jobs import Jobs
@@ -26,6 +27,8 @@ from tuimon.core.sources.targets import TargetError, Targets
 _HEARTBEAT = 0.25
 # The most that one poll spends on diagnosis before it hands out what it has.
 _STINT = 0.1
+# The most that one poll waits for a fresh look at the runs in view.
+_GLANCE = 0.06
 
 
 class Inspection(NamedTuple):
@@ -85,12 +88,13 @@ class Monitor:
         for pipe in self._targets.pipes:
             pipe.ended.wait()
         watchlist.begin_round()
-        while not watchlist.is_round_over():
-            watchlist.inbox.rang.wait(_HEARTBEAT)
+        hanging = watchlist.tend()
+        while not watchlist.await_round(_HEARTBEAT):
+            hanging = watchlist.tend()
             self._assembly.take()
             if progress:
                 progress(watchlist.share_read())
-        self._update((), float("inf"))
+        self._update(hanging, float("inf"))
         return self._assembly.snapshot
 
     def poll(self, timeout: float) -> Snapshot:
@@ -98,6 +102,7 @@ class Monitor:
         watchlist, before = self._watchlist, self._assembly.snapshot
         watchlist.is_live = True
         deadline = time.monotonic() + timeout
+        self._glance(min(timeout, _GLANCE))
         while not self._is_closed:
             hanging = watchlist.tend()
             if time.monotonic() >= self._rest_until or self._has_news_in_view():
@@ -124,7 +129,7 @@ class Monitor:
         """The text of one of a run's `logs`."""
         file = self._watchlist.files[source]
         if file.reading.has_transcript:
-            return HeldText(lambda: (file.intake and file.intake.reader.transcript) or b"")
+            return HeldText(lambda: file.transcript)
         return FollowedText(lambda: file.follower)
 
     def inspect(self, target: str) -> Inspection:
@@ -171,6 +176,16 @@ class Monitor:
         self._assembly.update(self._jobs.by_file, hanging, self._focus, seconds)
         if self._assembly.entries is not entries:
             self._rank()
+
+    def _glance(self, seconds: float) -> None:
+        """The caller is ready to draw, so what it shows is read now: no sooner, and no more often."""
+        asked, deadline = time.time(), time.monotonic() + seconds
+        files = [file for file in self._ranked if asked - file.reading.life.last_write < pace.GROWING]
+        files = [file for file in files if not file.reading.partial and not file.reading.failure]
+        for file in files:
+            file.scope.crew.rouse(file)
+        while any(file.checked < asked for file in files) and time.monotonic() < deadline:
+            time.sleep(0.005)
 
     def _has_news_in_view(self) -> bool:
         return any(self._watchlist.inbox.has(file.place.source) for file in self._ranked if file.rank == 0)

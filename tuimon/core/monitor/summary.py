@@ -15,6 +15,8 @@ _BUCKETS = 48
 _LAST_POINTS = 32
 # What a reader holds beside the points, such as the shapes of its lines.
 _READER_BYTES = 1 << 16
+# The spare room of a column up to this size is memory that has been used before, so it is resident.
+_HEAP_BYTES = 1 << 19
 
 
 def summary(draft: Draft) -> Draft:
@@ -31,7 +33,8 @@ def weight(drafts: Iterable[Draft]) -> int:
         for column in (each.step, each.epoch, each.time, each.value, each.line, each.offset)
         if column is not None and column.strides != (0,)
     }
-    return _READER_BYTES + sum(columns.values())
+    # The reader has the columns as they were printed too, and room to grow.
+    return _READER_BYTES + sum(2 * (size + min(size, _HEAP_BYTES)) for size in columns.values())
 
 
 def _thinned(series: Series) -> Series:

@@ -1,30 +1,27 @@
-"""Every file and folder that is watched, and the folders' listings that add to them."""
+"""Every file and folder that is watched, and the threads that work on them."""
 
 from __future__ import annotations
 
-import posixpath
 import time
 from collections.abc import Iterator
-from dataclasses import replace
-from fnmatch import fnmatchcase
-from itertools import islice
-from threading import Lock
+from math import inf
+from threading import Event, Lock
 
-from tuimon.core import limits
 from tuimon.core.monitor import pace
 from tuimon.core.monitor.crew import Crew, Task
-from tuimon.core.monitor.inbox import Inbox, bug
+from tuimon.core.monitor.folder import Folder
+from tuimon.core.monitor.helpers import Helpers, worth_hiring
+from tuimon.core.monitor.inbox import Inbox
 from tuimon.core.monitor.tracked import TrackedFile
 from tuimon.core.settings import Settings, SettingsError, user_settings
-from tuimon.core.sources import discovery
-from tuimon.core.sources.files import Entry, LocalFiles, Stat, reason
-from tuimon.core.sources.rotation import rotated_from
+from tuimon.core.sources.files import LocalFiles
 from tuimon.core.sources.targets import Place, Target
 
 # So many reads may hang on one volume before its other files have to wait.
 _THREADS = 64
-# A folder's stamp can be too coarse to show a change that came this soon after the last.
-_STAMP_GRAIN = 2.5
+# Working out the shapes of a log's lines costs about as much as reading this much of it.
+_LOG_BYTES = 1 << 17
+_CENSUS = 2.0
 
 
 class Watchlist:
@@ -35,6 +32,13 @@ class Watchlist:
         self.files: dict[str, TrackedFile] = {}
         self._crews: dict[object, Crew] = {}
         self.tasks: dict[str, Task] = {}
+        self.load = pace.Load()
+        self._counted = 0.0
+        self._helpers = Helpers()
+        # None until the first file of a round is opened, by when the sizes of the others are known.
+        self._hired: int | None = None
+        self._crew_is_idle = Event()
+        self._held_up: set[Folder] = set()
         self._lock = Lock()
         self._settings: dict[str, Settings] = {}
         try:
@@ -59,18 +63,40 @@ class Watchlist:
 
     def tend(self) -> list[str]:
         """Keep the threads at work. Returns the sources of the files that a hang is holding up."""
-        held_up = [task for crew in self._crews.values() for task in crew.tend()]
+        self._count()
+        held_up = [task for crew in self._crews.values() for task in crew.tend(repeats=self.is_live)]
+        folders = {task for task in held_up if isinstance(task, Folder) and task.waiting_since < inf}
+        for folder in folders ^ self._held_up:
+            self.inbox.report(("hang", folder), f"{folder.place.source}: not answering" * (folder in folders))
+        self._held_up = folders
         return [task.place.source for task in held_up if isinstance(task, TrackedFile)]
 
     def begin_round(self) -> None:
+        self._hired = None
         for crew in self._crews.values():
             crew.round()
 
-    def is_round_over(self) -> bool:
-        """One crew's task can start another crew, so all are asked twice."""
+    def await_round(self, seconds: float) -> bool:
+        """Returns whether it is over. One crew's task can start another crew, so all are asked twice."""
+        self._crew_is_idle.clear()
+        if not all(crew.is_idle for _ in range(2) for crew in self._crews.values()):
+            self._crew_is_idle.wait(seconds)
+            return False
+        self._helpers.dismiss()
         for crew in self._crews.values():
-            crew.tend(repeats=False)
-        return all(crew.is_idle for _ in range(2) for crew in self._crews.values())
+            crew.hands = 1
+        return True
+
+    def helpers(self) -> Helpers | None:
+        """None unless a caller is waiting for enough files to keep several cores busy."""
+        if self._hired is None and not self.is_live:
+            unread = [file for file in self.files.copy().values() if file.reading.partial]
+            sizes = [file.pulse.stat.size + _LOG_BYTES * file.is_log for file in unread if file.pulse.stat]
+            self._hired = worth_hiring(sizes)
+            for crew in self._crews.values():
+                crew.hands = self._hired or 1
+            self._crew_is_idle.set()
+        return self._helpers if self._hired and not self.is_live else None
 
     def share_read(self) -> float:
         """Of the bytes of all known files."""
@@ -81,11 +107,20 @@ class Watchlist:
     def stop(self) -> None:
         for crew in self._crews.values():
             crew.stop()
+        self._helpers.dismiss()
         self.inbox.rang.set()
+
+    def _count(self) -> None:
+        if time.monotonic() > self._counted + _CENSUS:
+            self._counted, now = time.monotonic(), time.time()
+            files = [task for task in self.tasks.copy().values() if isinstance(task, TrackedFile)]
+            lives = [file.reading.life for file in files if file.holds_run]
+            growing = sum(now - life.last_write < pace.GROWING for life in lives)
+            self.load = pace.Load(len(self.tasks), len(self.tasks) - len(files) + len(lives), growing)
 
     def _crew(self, volume: object, threads: int) -> Crew:
         with self._lock:
-            crew = self._crews.get(volume) or Crew(threads, self.inbox.rang.set)
+            crew = self._crews.get(volume) or Crew(threads, self._crew_is_idle.set)
             self._crews = self._crews | {volume: crew}
             return crew
 
@@ -116,8 +151,11 @@ class Scope:
         return self._watchlist.is_live
 
     @property
-    def watched(self) -> int:
-        return len(self._watchlist.tasks)
+    def load(self) -> pace.Load:
+        return self._watchlist.load
+
+    def helpers(self) -> Helpers | None:
+        return self._watchlist.helpers()
 
     def task_at(self, place: Place) -> Task | None:
         return self._watchlist.tasks.get(place.id)
@@ -137,90 +175,3 @@ class Scope:
         for other in self._watchlist.files.copy().values():
             if other is not file and other.place.files is file.place.files:
                 yield other
-
-
-class Folder(Task):
-    def __init__(self, scope: Scope, place: Place, *, is_late: bool = False) -> None:
-        self._scope = scope
-        self._place = place
-        self._is_late = is_late
-        self._stat: Stat | None = None
-        self._changed = self._listed = 0.0
-        self._crowding: str | None = None
-
-    def step(self) -> float | None:
-        scope, place, now = self._scope, self._place, time.time()
-        is_root = place is scope.root
-        try:
-            self._look(now)
-            problem = self._crowding
-        except OSError as error:
-            if isinstance(error, FileNotFoundError | NotADirectoryError) and not is_root:
-                scope.forget(place)
-                scope.inbox.report(self, None)
-                return None
-            problem = reason(error) if is_root or not isinstance(error, ConnectionError) else None
-        except Exception as error:
-            problem = bug("listing", place.source, error)
-        scope.inbox.report(self, problem and f"{place.source}: {problem}")
-        # Listing a large folder is too dear to do twice a second.
-        cost = min(20 * (time.time() - now), 4) if self._listed == now else 0
-        return max(cost, 0.5 if is_root else pace.interval(now - self._changed, scope.watched))
-
-    def _look(self, now: float) -> None:
-        stat = self._place.files.stat(self._place.path)
-        if stat != self._stat:
-            self._changed = now if self._stat else min(now, stat.changed)
-        elif self._listed > self._changed + _STAMP_GRAIN:
-            return
-        self._list()
-        self._stat, self._listed, self._is_late = stat, now, True
-
-    def _list(self) -> None:
-        found = list(self._place.files.entries(self._place.path))
-        names = {entry.name for entry in found}
-        if discovery.is_environment(names) and self._place is not self._scope.root:
-            return
-        rotated = set(map(rotated_from, names))
-        wanted = [
-            entry
-            for entry in found
-            if (
-                discovery.is_wanted_folder(entry.name)
-                if entry.is_folder
-                else discovery.is_wanted_file(entry.name, names)
-            )
-        ]
-        if len(wanted) > limits.FILES_PER_FOLDER:
-            self._crowding = (
-                f"past the limit of {limits.FILES_PER_FOLDER:,} files in a folder; the rest are not read"
-            )
-        wanted.sort(key=lambda entry: (not discovery.is_log_name(entry.name), entry.name))
-        for entry in islice(wanted, limits.FILES_PER_FOLDER):
-            if place := self._place_of(entry):
-                self._add(place, entry, has_earlier_parts=entry.name in rotated)
-
-    def _place_of(self, entry: Entry) -> Place | None:
-        place = self._place.child(entry.name)
-        globs = self._scope.settings.exclude
-        if any(
-            fnmatchcase(name, glob.rstrip("/")) for glob in globs for name in (place.relative, entry.name)
-        ):
-            return None
-        if not entry.is_link:
-            return place
-        real, root = place.files.resolve(place.path), self._scope.root.path
-        # What lies inside is found under its own name, and a link to a folder above would take in everything.
-        return None if posixpath.commonpath([real, root]) in (real, root) else replace(place, path=real)
-
-    def _add(self, place: Place, entry: Entry, *, has_earlier_parts: bool) -> None:
-        scope = self._scope
-        known = scope.task_at(place)
-        if entry.is_folder:
-            task: Task = known or Folder(scope, place, is_late=self._is_late)
-        else:
-            task = known or TrackedFile(scope, place, is_late=self._is_late)
-        if isinstance(task, TrackedFile) and has_earlier_parts:
-            task.has_earlier_parts = True
-        if not known:
-            scope.add(place, task)

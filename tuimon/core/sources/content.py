@@ -23,6 +23,7 @@ _SNIFFED = 8192
 _STRIDE = 1 << 18
 _BOOKMARK_EVERY = 16 << 20
 _GZIP = b"\x1f\x8b\x08"
+_UNPRINTED = bytes([*range(7), *range(16, 27), *range(28, 32)])
 _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -53,7 +54,7 @@ class Content:
     def open(self) -> Iterator[ReadAt]:
         with self.files.open(self.path) as raw:
             head = raw(0, FINGERPRINT)
-            if len(head) < _TELLING:
+            if _may_be_encoded(head):
                 yield lambda offset, length: b""
             elif head.startswith(_GZIP) or _encoding(head):
                 if not (self._decoded and self._decoded.is_of(head, raw)):
@@ -81,6 +82,16 @@ def end_of_zeros(read: ReadAt, offset: int) -> int:
 def written(data: bytes) -> bytes:
     """Without the zeros that a network file system shows in place of bytes still on their way."""
     return data.rstrip(b"\0") if data.endswith(HOLE) else data
+
+
+def is_binary(sample: bytes) -> bool:
+    """One random byte in twelve is a control code that no terminal is sent. A log may have a few."""
+    return len(sample) - len(sample.translate(None, _UNPRINTED)) > 2 + len(sample) // 25
+
+
+def _may_be_encoded(head: bytes) -> bool:
+    """Whether these are too few bytes to tell."""
+    return len(head) < _TELLING and (0 in head or any(mark.startswith(head) for mark in (_GZIP, *_MARKS)))
 
 
 def _encoding(head: bytes) -> str | None:

@@ -22,9 +22,11 @@ _SKIPPED_SUFFIXES = frozenset(" ".join(_SKIPPED.values()).split())
 _SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _HIDDEN_FOLDERS_READ = frozenset({".hydra"})
 _ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
-# `train.log`, `slurm-7.out`, PBS's `job.o7`; `log.txt`, `train_log`, `stdout`.
+# `train.log`, `slurm-7.out`, PBS's `job.o7`; `log.txt`, `train_log`, `stdout`; `metrics.csv`.
 _LOG_NAME = re.compile(
-    r".*\.(?:log|out|err|[oe]\d+)|(?:.*[._-])?(?:log|stdout|stderr)(?:[_-][^.]*)?(?:\.txt)?", re.IGNORECASE
+    r".*\.(?:log|out|err|[oe]\d+)|(?:.*[._-])?(?:log|stdout|stderr)(?:[_-][^.]*)?(?:\.txt)?"
+    r"|(?:.*[._-])?(?:log|metrics|scalars|progress)(?:[_-][^.]*)?\.(?:csv|tsv|jsonl|ndjson)",
+    re.IGNORECASE,
 )
 
 
