@@ -23,7 +23,7 @@ _SUFFIXES = word_set("idx index id no num number count cnt i")
 _GLOBAL = word_set("global total num env")
 _QUALIFIERS = _GLOBAL | word_set("current cur curr trainer time n micro mini optimizer opt local inner")
 _NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log")
-_SEEN = re.compile(r"(?i)(?:samples|images|examples)[ _](?:count|seen)")
+_SEEN = re.compile(r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber)? of (?:updates|steps)")
 _NOT_DATA = re.compile(
     r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size"
     r"|percent(?:age)?|progress|code|errno|thread|n_param\w*|parameters|params|eta|remaining|patience|date|level|index|idx|task)"
@@ -84,7 +84,7 @@ def holds_counter(text: str) -> bool:
 
 
 def is_not_data(name: str) -> bool:
-    return bool(_NOT_DATA.fullmatch(name)) or "best" in words(name)
+    return bool(_NOT_DATA.fullmatch(name))
 
 
 def is_device(name: str) -> bool:

@@ -59,6 +59,7 @@ _CHINESE = "|".join(
 _WORD = re.compile(rf"{_CHINESE}|m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")
 _COMPOUND = re.compile(r"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)(loss|acc|accuracy|ppl)")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
+_RECORD = re.compile(r"(?i)so far|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc|最佳|最好|最优")
 _PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("log", "loss"): "logloss"}
 
 
@@ -104,6 +105,11 @@ def is_throughput(name: str) -> bool:
     return bool(_PER_SECOND.search(name)) or (
         not THROUGHPUTS.isdisjoint(parts) and LOSSES.isdisjoint(parts) and REWARDS.isdisjoint(parts)
     )
+
+
+def is_record(text: str) -> bool:
+    """Whether the words tell of the best value so far, rather than of a new one."""
+    return "best" in words(text) or bool(_RECORD.search(text))
 
 
 def is_lr(name: str) -> bool:

@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"[-+]?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,30}\.?\d{0,30}|\.\d{1
 _TOKEN = re.compile(
     r"""(?: u?(?P<quote>["'])(?P<quoted>[^"'\n]{1,80})(?P=quote)\ ?:
       | (?<![\w./-])(?P<bare>[A-Za-z_][\w./-]{0,80})\ ?(?:=|:(?!\ \w+=)) )
-    \ *(?: (?P<opens>(?:[A-Z]\w{0,40}\((?=\w+=|$)|\{))
+    \ *(?: (?P<opens>(?:(?:[A-Z]\w{0,40}|dict)\((?=\w+=|$)|\{))
          | (?P<value>"[^"\n]{0,400}"|'[^'\n]{0,400}'|\[[^\[\]]{0,400}\]
              |\([^()]{0,400}\)|[^\s,;|(){}]{1,400}) )
     | (?P<open>[{(]) | (?P<close>[})])""",
@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 # One setting a line: `name: value`, `name ..... value`, `| name | value |`.
 _LISTED = re.compile(
     r"(?P<indent>[\s|*>-]{0,80})(?P<name>[^\W\d][\w./()-]{0,80}(?: [\w./()#-]{1,40}){0,5})"
-    r" {0,80}(?:[:=：](?!/)|\.{3,200}|(?<= )\|) *(?P<value>.*)"
+    r" {0,80}(?:[:=：](?!/)|\.{3,200}|(?<= )\||(?<=  )(?=\S+$)) *(?P<value>.*)"
 )
 _FLAG = re.compile(r"(?<!\S)--([a-zA-Z][\w-]{0,60})[ =](?!--)([^\s'\"]{1,200})")
 _ASSIGNMENTS = re.compile(
@@ -49,7 +49,7 @@ def read_config(lines: Iterable[str]) -> dict[str, Setting]:
         if kind not in ("start", "resume", "checkpoint") and not is_structured and len(message) < 400:
             continue
         listed = _LISTED.fullmatch(message)
-        if is_structured or _ASSIGNMENTS.search(message) or "Namespace(" in message:
+        if is_structured or _ASSIGNMENTS.search(message) or "Namespace(" in message or "dict(" in message:
             if not message.lstrip().startswith(("'", '"', "}", ")", "{")) and not message.startswith("  "):
                 brackets = []
             config.update(_read_structure(message, brackets))
@@ -83,7 +83,9 @@ def _read_structure(message: str, brackets: list[str]) -> dict[str, Setting]:
             if len(brackets) >= limits.NESTING:
                 break
             # The outermost bracket is the config itself, whatever it is called.
-            brackets.append(name if name and (brackets or token["quoted"]) else "")
+            brackets.append(
+                name if name and (brackets or token["quoted"] or token["opens"] == "dict(") else ""
+            )
         else:
             found[".".join([*filter(None, brackets), name])] = _value(token["value"])
     if all(key in found for key in _KEY_AND_VALUE):

@@ -66,6 +66,8 @@ class Passages:
         self.settings = Log()
         # Lines that a launch prints as it begins, each as the number of its shape.
         self.openings = Log()
+        # Settings whose value is a word or a path, so that they cannot be points; likewise.
+        self.worded_settings = Log()
         self.is_full = False
         self._seen: CopyOnWrite[int, int] = CopyOnWrite()
         # By device: the first frame of the traceback that is being printed, and the lines since its last.
@@ -76,6 +78,7 @@ class Passages:
         remarks: list[tuple[int, object]] = []
         settings: list[tuple[int, object]] = []
         openings: list[tuple[int, object]] = []
+        worded: list[tuple[int, object]] = []
         frames = [records for shape, records in groups if shapes.known[shape].meaning.is_frame]
         inside = self._follow_tracebacks(batch, shapes, ids, frames)
         for shape, records in groups:
@@ -84,6 +87,9 @@ class Passages:
             if meaning.is_setting:
                 for record in records[: max(0, _SETTINGS_PER_SHAPE - seen)].tolist():
                     settings.append((int(batch.offset[record]), record_text(batch.text, batch.scan, record)))
+            if meaning.is_setting and not (meaning.plans or meaning.is_note):
+                offsets = batch.offset[records[: max(0, _SETTINGS_PER_SHAPE - seen)]]
+                worded += [(offset, shape) for offset in offsets.tolist()]
             if meaning.lists_settings:
                 openings += [(offset, shape) for offset in batch.offset[records].tolist()]
             if meaning.is_note:
@@ -97,6 +103,7 @@ class Passages:
         self.remarks.extend(remarks)
         self.settings.extend(settings, _SETTING_LINES)
         self.openings.extend(openings)
+        self.worded_settings.extend(worded, _SETTING_LINES)
         return list(inside)
 
     def _follow_tracebacks(

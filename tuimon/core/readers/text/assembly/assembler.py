@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import isfinite
@@ -166,11 +166,13 @@ class Assembler:
                         settled=settled,
                     )
                     found[run][curve].append((series, strip.varies[at]))
+        runs_with = Counter(curve for curves in found.values() for curve in curves)
         by_run: dict[int, list[Candidate]] = defaultdict(list)
         for run, curves in found.items():
             for curve in sorted(curves, key=lambda each: each.members[0]):
                 each, varies = zip(*curves[curve], strict=True)
-                by_run[run].append(Candidate(curve, each, any(varies), curve.first_offset < first_point))
+                is_early, is_shared = curve.first_offset < first_point, runs_with[curve] > 1
+                by_run[run].append(Candidate(curve, each, any(varies), is_early, is_shared))
         return by_run
 
     def _notes(self, run: int, series: list[Series]) -> list[Note]:

@@ -26,6 +26,7 @@ class Candidate:
     varies: bool
     # Whether it was printed before the first point of the file.
     is_in_preamble: bool
+    is_in_other_runs: bool
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,8 @@ def _why_hidden(candidate: Candidate, split: Split, launch: Launch, backbone: Cu
     if is_line_known and split != "train" and (is_known or size > 1):
         return None
     repeats = len(launch.resumes) if before else 0
+    if split != "train" and candidate.is_in_other_runs and amid:
+        return None
     if size == 1 and not is_known:
         return "it comes once, and its name is none that trainings commonly measure"
     if is_line_known and (amid > repeats or (signature.counters and size > 1 and before < size)):

@@ -11,6 +11,7 @@ from tuimon.core.column import Column, Floats, Mask
 from tuimon.core.draft import NoteKind
 from tuimon.core.readers.text.assembly.launches import Launch, Point, Turn, judge, other_process, wrap
 from tuimon.core.readers.text.assembly.layout import Layout
+from tuimon.core.readers.text.assembly.openings import may_open, opening
 from tuimon.core.readers.text.assembly.rows import Rows, new_rows
 from tuimon.core.readers.text.passages import Passages
 from tuimon.core.readers.text.tables import Table
@@ -92,9 +93,8 @@ class Spine:
         turns = rise < 0
         still = np.flatnonzero(~(rise > 0) & ~turns)
         if len(still):
-            openings = passages.openings.offset.view
             before = np.where(still > 0, rows.offset[still - 1], last.offset)
-            opened = np.searchsorted(openings, rows.offset[still]) > np.searchsorted(openings, before)
+            opened = may_open(passages, before, rows.offset[still])
             turns[still] = opened | (np.abs(np.diff(rows["epoch"], prepend=last.epoch)[still]) > 0)
         turns[0] |= not self.launches or self._after_reprint
         jumps = rise > 2 * self.layout.stride
@@ -108,19 +108,19 @@ class Spine:
             return self._begin(Launch(point, point, -1), 0, row)
         layout, run = self.layout, self.launches[self.current]
         gap = (max(run.last.offset, self._reprinted_at), point.offset)
-        openings = passages.openings.offset.view[passages.openings.between(*gap)]
+        opened_at = opening(passages, self.launches[0].first.offset, *gap)
         said: set[NoteKind] = {
             each.kind for each in passages.remarks.items.view[passages.remarks.between(*gap)]
         }
-        said |= {"start"} if len(openings) else set()
-        other = None if len(openings) else other_process(self.launches, self.current, point, layout)
-        if other not in (None, self.current) and layout.axis == "step" and other is not None:
+        said |= set() if opened_at is None else {"start"}
+        other = None if "start" in said else other_process(self.launches, self.current, point, layout)
+        if other is not None and other != self.current and layout.axis == "step":
             run.is_interleaved = self.launches[other].is_interleaved = True
             self.current = other
             return self.stretches.begin(point.offset, other, row, self.launches[other])
         turn = judge(run, point, layout, said, tables[layout.backbone[0][0]].signature.is_bar)
         if turn is Turn.NEW_RUN:
-            start = int(openings[0]) if len(openings) else _first_restarted(tables, run.last, point)
+            start = _first_restarted(tables, run.last, point) if opened_at is None else opened_at
             earlier = passages.openings.offset.view[
                 passages.openings.between(self.launches[-1].first.offset, start)
             ]

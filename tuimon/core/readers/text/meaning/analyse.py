@@ -21,7 +21,7 @@ from tuimon.core.vocabulary import counters, names, phrases
 
 _LETTER = re.compile(r"[^\W\d_]")
 _FRAME = re.compile(r' *File "[^"]*", line \d')
-_SETTING = re.compile(r"[^\W\d].{0,120}?(?:[:=：|]|\.{3})|^\W*[}\])],?$|(?:^| )--\w")
+_SETTING = re.compile(r"[^\W\d].{0,120}?(?:[:=：|]|\.{3})|^\W*[}\])],?$|(?:^| )--\w|^ *[a-z]\w+ {2,}\S+$")
 _LAYER = re.compile(r" +\(\w+\): \w+|\s*[A-Z]\w+\(.*\w=.*\)$")
 _SETTINGS_OBJECT = re.compile(r"(?:Namespace|Arguments|Args|Config\w{0,8}|[pP]arams|Options|Settings)\(")
 # A word that opens both a header and its rows.
@@ -112,6 +112,7 @@ class _Part:
         is_point = has_counter and any(names.is_known(pair.name) for pair in chosen)
         note = phrases.classify(self.message, None if is_point else self.prefix.level)
         meaning.is_note |= note is not None
+        meaning.header = None if note and note[0] != "pause" else meaning.header
         note = None if note and note[0] == "pause" else note
         if note and not self.is_taught and not self._stands_before_the_note(chosen, is_point):
             line.marks += [(pair.span, f"in a {note[0]} line") for pair in chosen]

@@ -40,7 +40,7 @@ def read_header(line: Line, span: Span) -> Header | None:
             cells, needed = narrow, 2
     titles = tuple(_title(line.rest[start:end]) for start, end in cells)
     telling = sum(bool(counters.counter(title)) or names.is_known(title) for title in titles)
-    is_sentence = any(len(title.split()) > 5 or "=" in title for title in titles)
+    is_sentence = any(len(title.split()) > 5 or "=" in title or "--" in title for title in titles)
     is_sentence |= not delimiters and sum(title.lower() in names.FUNCTION_WORDS for title in titles) > 1
     if sum(map(bool, titles)) < 2 or telling < needed or is_sentence or len(titles) > _MOST_CELLS:
         return None

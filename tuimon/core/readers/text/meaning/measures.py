@@ -56,7 +56,7 @@ def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
         return list(_positional(pairs, loose_words, has_counter))
     chosen: dict[str, Pair] = {}
     for index, pair in enumerate(pairs):
-        if "best" in names.words(f"{pair.before[-40:]} {pair.name}"):
+        if names.is_record(f"{pair.before[-40:]} {pair.name}"):
             line.marks.append((pair.span, "a best value"))
             if chosen:
                 continue

@@ -111,6 +111,8 @@ def _is_part_of_a_name(text: str, value: re.Match[str], done: int) -> bool:
         return bool(re.match(r" [a-z]{2,}[ a-z]{0,20}:", text[value.end() : value.end() + 32])) and (
             before.endswith(" of ") or not before.strip(" |,")
         )
+    if value["unit"] and value["unit"].isupper() and not value["total"] and not before.strip(" |,;"):
+        return bool(re.match(r" ?[:=] ?[-\d]", text[value.end() : value.end() + 4]))
     if re.search(r"@[\d.]+:$", before):
         return value["number"].lstrip("0") == ".95"
     if re.search(r"(?:\btop|@|\blayer|\bclass) $", before):

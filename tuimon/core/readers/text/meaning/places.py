@@ -53,7 +53,7 @@ def find_places(line: Line, pairs: list[Pair], chosen_step: str | None) -> Place
             unnamed.append(pair)
         elif _is_label(line, pair):
             line.marks.append((pair.span, "a label"))
-        elif counters.is_not_data(pair.name) and "best" not in names.words(pair.name):
+        elif counters.is_not_data(pair.name):
             line.marks.append((pair.span, "not data"))
         elif pair.name or not pair.unit:
             places.rest.append(replace(pair, before=f"{words} {pair.before}"))
@@ -95,7 +95,8 @@ def _counts_without_a_name(pair: Pair, is_first: bool) -> bool:
     if not pair.is_whole or (pair.unit and pair.unit != "it"):
         return False
     if pair.total:
-        return not names.is_known(pair.name) and not (pair.name and pair.average and pair.is_tied)
+        is_score = pair.average and pair.is_tied and names.SPLITS.get(pair.name.lower()) != "train"
+        return not names.is_known(pair.name) and not is_score
     return is_first and (not pair.name or pair.name.lower() in names.SPLITS)
 
 
