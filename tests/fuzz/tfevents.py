@@ -6,12 +6,13 @@ from tests.fuzz.cutting import BETWEEN, check_cutting
 from tests.stores.writing import field, hparams, scalar, tensor, tf_event, tf_record
 
 EVENTS = [
+    tf_event(0, tensor("args/text_summary", field(8, "|a|b|\n|-|-|\n|lr|1|"), plugin="text")),
     tf_event(1, scalar("loss", 0.5), scalar("val/acc", 0.25)),
     tf_event(0, hparams(lr=0.1, name="adam", amp=True)),
     tf_event(300, tensor("x", field(1, 2), field(6, 0.5)), tensor("y", field(1, 19), field(13, 0x3E00))),
     tf_event(2, tensor("z", field(1, 9), field(4, struct.pack("<q", 7)))),
 ]
-SEEDS = [b"\0" + b"".join(EVENTS), b"\0" + EVENTS[0] * 20, b"\1" + BETWEEN.join(e[12:-4] for e in EVENTS)]
+SEEDS = [b"\0" + b"".join(EVENTS), b"\0" + EVENTS[1] * 20, b"\1" + BETWEEN.join(e[12:-4] for e in EVENTS)]
 
 
 def check(data):

@@ -96,6 +96,8 @@ def test_yaml_aliases_cannot_blow_up():
     [
         ("config.json", "[" * 100_000, "nested too deeply"),
         ("config.yaml", "a: " + "[" * 100_000, "nested too deeply"),
+        ("config.yaml", "- " * 100_000, "nested too deeply"),
+        ("config.yaml", "a: " + ("{" * 31 + "\n") * 99, "nested too deeply"),
         ("config.yaml", "a: 'b", "unexpected end"),
         ("config.yaml", "a: b\n" * 100_000, "larger than 256 kB"),
         ("trainer_state.json", "[]", "no log_history"),

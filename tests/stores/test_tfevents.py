@@ -61,6 +61,17 @@ def test_hyperparameters_are_the_config():
     assert not draft.series
 
 
+@pytest.mark.parametrize(
+    "text", ['{"lr": 0.5, "env": "Pong"}', "|param|value|\n|-|-|\n|lr|0.5|\n| env | Pong |"]
+)
+def test_settings_that_were_added_as_text_are_the_config(text):
+    texts = (
+        tensor(f"{tag}/text_summary", field(1, 7), field(8, content), plugin="text")
+        for tag, content in (("args", text), ("sample", '{"answer": 42}'))
+    )
+    assert draft_of(FILE, tf_event(0, *texts)).config == {"lr": 0.5, "env": "Pong"}
+
+
 def test_both_branches_of_a_restart_are_kept():
     assert steps_of(reader_for(FILE, losses(1, 2, 3, 2, 3, 4))) == [1, 2, 3, 2, 3, 4]
 

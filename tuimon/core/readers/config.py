@@ -73,8 +73,6 @@ def parse_yaml(data: bytes) -> Any:
     """Mappings, lists and scalars only: tags are ignored, so nothing is ever constructed."""
     import yaml
 
-    if re.search(rb"(?:[\[{][^\]}\n]{0,8}){%d}|(?:[-?:] +){%d}" % (limits.NESTING, limits.NESTING), data):
-        raise ValueError("it is nested too deeply")
     try:
         return yaml.load(data, _yaml_loader())
     except (yaml.YAMLError, RecursionError) as error:
@@ -86,6 +84,17 @@ def _yaml_loader() -> Any:
     import yaml
 
     class Loader(yaml.BaseLoader):
+        depth = 0
+
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            # The scanner's time for each token grows with the depth.
+            if self.depth > limits.NESTING:
+                raise ValueError("it is nested too deeply")
+            self.depth += 1
+            node = super().compose_node(parent, index)
+            self.depth -= 1
+            return node
+
         def construct_scalar(self, node: Any) -> Any:
             return node.value if node.style else literal(node.value or "null")
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from tuimon.core.column import Floats, Ints, Mask
 from tuimon.core.draft import Draft
 from tuimon.core.model import Setting
 from tuimon.core.readers.base import Format, Origin
-from tuimon.core.readers.config import updated
+from tuimon.core.readers.config import flattened, literal, parse_json, updated
 from tuimon.core.readers.framed import FramedReader
 from tuimon.core.readers.protobuf import Spans
 from tuimon.core.readers.tfrecords import TFRecords, begins_record
@@ -19,7 +20,7 @@ from tuimon.core.readers.tfrecords import TFRecords, begins_record
 WALL_TIME, STEP, SUMMARY = 1, 2, 5
 TAG, SIMPLE_VALUE, TENSOR, METADATA = 1, 2, 8, 9
 PLUGIN_DATA, DATA_CLASS, SCALAR_CLASS = 1, 4, 1
-DTYPE, CONTENT = 1, 4
+DTYPE, CONTENT, STRINGS = 1, 4, 8
 BFLOAT16, HALF = 14, 19
 # For each type of tensor: how its raw content is laid out, and the field that holds it otherwise.
 TENSOR_TYPES = {
@@ -28,6 +29,9 @@ TENSOR_TYPES = {
     BFLOAT16: ("<u2", 13), HALF: ("<u2", 13),
 }  # fmt: skip
 SESSION_START = "_hparams_/session_start_info"
+# Texts that scripts add to keep their settings.
+_SETTINGS_TAG = re.compile(r"(?:args|arguments|config|cfg|hparams|hyper_?parameters)/text_summary$", re.I)
+_TABLE_ROW = re.compile(r"^\|([^|\n]+)\|([^|\n]*)\|$", re.MULTILINE)
 
 
 class EventsReader(FramedReader):
@@ -56,8 +60,15 @@ class EventsReader(FramedReader):
         step, time = records.field(STEP).integers(), records.field(WALL_TIME).doubles()
         events = events[kept]
         self._curves.deal(tags, which[kept], step.take(events), time.take(events), numbers[kept])
-        if SESSION_START in tags:
-            self._config = updated(self._config, _hyperparameters(values[which == tags.index(SESSION_START)]))
+        self._read_settings(values, tags, which)
+
+    def _read_settings(self, values: Spans, tags: list[str], which: Ints) -> None:
+        telling = [
+            index for index, tag in enumerate(tags) if tag == SESSION_START or _SETTINGS_TAG.match(tag)
+        ]
+        for row in np.flatnonzero(np.isin(which, telling)) if telling else ():
+            read = _hyperparameters if tags[which[row]] == SESSION_START else _written_settings
+            self._config = updated(self._config, read(values[row : row + 1]))
 
     def _learn(self, tags: list[str], values: Spans, first: Ints) -> None:
         new = [index for index, tag in enumerate(tags) if tag not in self._is_scalar]
@@ -98,6 +109,15 @@ def _hyperparameters(values: Spans) -> Iterator[tuple[str, Setting]]:
         for index in np.flatnonzero(values.field(field).present):
             settings[index] = column[index]
     return zip(entries.field(1).texts(), settings, strict=True)
+
+
+def _written_settings(value: Spans) -> Iterable[tuple[str, object]]:
+    """From a JSON object, or from a Markdown table of two columns below its header."""
+    (text,) = value.field(TENSOR).field(STRINGS).texts()
+    try:
+        return flattened(parse_json(text.encode()))
+    except ValueError:
+        return [(key.strip(), literal(cell.strip())) for key, cell in _TABLE_ROW.findall(text)[2:]]
 
 
 TFEVENTS = Format(

@@ -41,6 +41,8 @@ _IN_RUN = re.compile(r"(?<![^/])(?:offline-)?run-\d{8}_\d{6}-(?P<id>[^/]+)/(?P<f
 _BOOKKEEPING = re.compile(
     r"logs/|tmp/|files/(?:media/|code/|wandb-|config\.yaml|requirements\.txt|diff.*\.patch)"
 )
+# Each run links to the log of W&B's service, which lies in the user's cache.
+_DEBUG_LOG = re.compile(r"/wandb/(?:debug|logs/core-debug)[^/]*$")
 
 
 class _Frames(Frames):
@@ -115,6 +117,7 @@ class WandbReader(FramedReader):
                 key="",
                 name=self._name,
                 series=series or printed.series,
+                # PENDING printed=printed.series[:1] if series else (),
                 notes=tuple(note for launch in launches for note in launch.notes),
                 config={**printed.config, **self._config},
                 ending=self._ending,
@@ -182,8 +185,7 @@ def is_console(path: PurePosixPath, head: bytes) -> bool:
 def is_bookkeeping(path: PurePosixPath) -> bool:
     """W&B's own logs, and its copies of code, media and what the transaction log holds."""
     found = _IN_RUN.search(str(path))
-    is_debug_log = path.parent.name == "wandb" and path.name.startswith("debug")
-    return is_debug_log or bool(found and _BOOKKEEPING.match(found["file"]))
+    return bool(_DEBUG_LOG.search(str(path))) or bool(found and _BOOKKEEPING.match(found["file"]))
 
 
 def _home(path: PurePosixPath) -> PurePosixPath:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
@@ -11,9 +11,10 @@ from tuimon.core.draft import Draft
 from tuimon.core.runs import matches
 from tuimon.core.runs.consoles import console_teams
 from tuimon.core.runs.homes import home_teams
-from tuimon.core.runs.merge import Member, Merger
+from tuimon.core.runs.merge import Merger
+from tuimon.core.runs.resumes import in_order
 from tuimon.core.runs.sketch import File, Sketch, fingerprint
-from tuimon.core.runs.team import Team, alone, grouped, standing
+from tuimon.core.runs.team import Member, Seat, Team, alone, grouped, standing
 from tuimon.core.settings import FILE_NAME
 
 __all__ = ["File", "Group", "Joiner", "Member", "Merger"]
@@ -21,13 +22,13 @@ __all__ = ["File", "Group", "Joiner", "Member", "Merger"]
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """The drafts of one run, the leading one first."""
+    """The drafts of one run: the leading console, the stores' files as they began, and the rest."""
 
     id: str
     # The leading file, or the folder of a store.
     path: str
     members: tuple[Member, ...]
-    # The sources of the members that are console logs.
+    # The sources of the members that are console logs, those of the last launch first.
     logs: tuple[str, ...]
     # Why each member but the first was joined.
     reasons: tuple[str, ...]
@@ -64,12 +65,17 @@ class Joiner:
         """The runs. Config files, and scraps of a store, that belong to none are left out."""
         if self._groups is None:
             sketches = [each for source in sorted(self._files) for each in self._files[source].values()]
-            self._groups = [_group(team) for team in self._teams(sketches) if _is_run(team)]
+            places = grouped(sketches, _place)
+            consoles = console_teams(places["console"])
+            jobs = {console: list(console.seats) for console in consoles}
+            teams = filter(_is_run, self._teams(consoles, places))
+            parts = grouped(consoles, lambda console: console.whole)
+            self._groups = [
+                _group(team, in_order(team, [jobs[each] for each in parts[team]])) for team in teams
+            ]
         return self._groups
 
-    def _teams(self, sketches: Sequence[Sketch]) -> list[Team]:
-        places = grouped(sketches, _place)
-        consoles = console_teams(places["console"])
+    def _teams(self, consoles: Sequence[Team], places: Mapping[str, list[Sketch]]) -> list[Team]:
         stores = [*home_teams(places["home"]), *map(alone, places["tracker"])]
         configs = list(map(alone, places["config"]))
         earlier, self._verdicts = self._verdicts, {}
@@ -119,7 +125,7 @@ def _is_run(team: Team) -> bool:
     return "console" in kinds or ("tracker" in kinds and not is_scrap and not is_deleted)
 
 
-def _group(team: Team) -> Group:
+def _group(team: Team, seats: Mapping[Sketch, Seat]) -> Group:
     lead = team.lead
     path = lead.file.source
     if team.home:
@@ -127,12 +133,13 @@ def _group(team: Team) -> Group:
         folders = PurePosixPath(path).parents
         path = str(folders[up - 1]) if 0 < up <= len(folders) else str(team.folder)
     key = str(team.launch or "") if team.home else lead.key
+    consoles = [each for each in team.seats if each.file.format.kind == "console"]
     return Group(
         id=f"{team.home or lead.file.path}{'#' * bool(key)}{key}",
         path=path,
         members=tuple(
-            Member(each.file.source, each.key, each.file.format, seat) for each, seat in team.seats.items()
+            Member(each.file.source, each.key, each.file.format, seat) for each, seat in seats.items()
         ),
-        logs=tuple({each.file.source: 0 for each in team.seats if each.file.format.kind == "console"}),
+        logs=tuple({each.file.source: 0 for each in sorted(consoles, key=lambda each: seats[each].is_past)}),
         reasons=tuple(team.reasons),
     )

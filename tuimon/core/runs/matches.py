@@ -24,13 +24,18 @@ Judge = Callable[[Sketch, Sketch], str | None]
 class _Match:
     seeker: Team
     store: Team
+    mine: Sketch
     theirs: Sketch
     series: str
     # How deep the folder lies that holds both, and how far apart their last writes are.
     depth: int
     lag: float
 
-    def beats(self, other: _Match) -> bool:
+    def survives(self, other: _Match) -> bool:
+        """Whether it is clearly the nearer, or the two are launches of one run."""
+        pairs = (self.mine, other.mine), (self.theirs, other.theirs)
+        if self is other or any(a.carries_on(b) or b.carries_on(a) for a, b in pairs):
+            return True
         return self.depth > other.depth or (self.depth == other.depth and self.lag + CLEAR_LEAD < other.lag)
 
 
@@ -54,7 +59,7 @@ def join_by_values(consoles: Sequence[Team], stores: Sequence[Team], judge: Judg
             matches, lambda each: (each.theirs, _format(each.seeker), each.seeker.lead.file.path.suffix)
         ).values(),
     )
-    losers = {a for each in rivals for a in each if not all(a is b or a.beats(b) for b in each)}
+    losers = {a for each in rivals for a in each if not all(map(a.survives, each))}
     for match in matches:
         if match not in losers:
             match.seeker.absorb(
@@ -107,7 +112,7 @@ class _Neighbourhood:
                 for mine, theirs in pairs:
                     if series := judge(mine, theirs):
                         lag = abs(modified - store.modified) + TOGETHER * mine.superseded
-                        yield _Match(seeker, store, theirs, series, len(folder.parts), lag)
+                        yield _Match(seeker, store, mine, theirs, series, len(folder.parts), lag)
                         found = True
                         break
             if found:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from tuimon.core.draft import Draft, Note
+from tuimon.core.draft import Draft
 from tuimon.core.model import Cause, Series
-from tuimon.core.readers.base import Format
 from tuimon.core.runs.chain import Chain
+from tuimon.core.runs.notes import Notes, main_curve
 from tuimon.core.runs.sample import Sample, coarse
-from tuimon.core.runs.team import Seat, grouped
+from tuimon.core.runs.team import Member, Part, Seat, grouped
 from tuimon.core.vocabulary import names
 
 if TYPE_CHECKING:
@@ -24,27 +24,13 @@ COMPARED_POINTS = 512
 COMPARED_SERIES = 64
 
 
-@dataclass(frozen=True)
-class Member:
-    """One draft of a run: the file, and the draft's key in it."""
-
-    source: str
-    key: str
-    format: Format
-    seat: Seat
-
-
-Part = tuple[Member, Draft]
-
-
 class Merger:
     """One for each run, kept between polls so that series and notes that did not change stay the same."""
 
     def __init__(self) -> None:
         self._chains: dict[Hashable, Chain] = defaultdict(Chain)
         self._repeats: dict[Hashable, tuple[Hashable, bool]] = {}
-        self._ranked_notes: dict[tuple[Note, str], Note] = {}
-        self._notes: tuple[list[tuple[Note, ...]], tuple[Note, ...]] = [], ()
+        self._notes = Notes()
 
     def merge(self, group: Group, drafts: Sequence[Draft]) -> Draft:
         """`drafts` are those of the group's members, in their order."""
@@ -59,7 +45,8 @@ class Merger:
             drafts[0],
             name=next((draft.name for draft in stores if draft.name), None),
             series=tuple(self._series(kinds["tracker"], kinds["console"])),
-            notes=self._merged_notes([*kinds["tracker"], *kinds["console"]]),
+            notes=self._notes.of([*kinds["tracker"], *kinds["console"]]),
+            # PENDING printed=tuple(each for member, draft in parts for each in _printed(member, draft)),
             config={key: value for draft in ranked for key, value in draft.config.items()},
             step=_most(draft.step for draft in drafts),
             total_steps=next((draft.total_steps for draft in reversed(ranked) if draft.total_steps), None),
@@ -121,33 +108,9 @@ class Merger:
             self._repeats[key] = tuple(state), found
         return self._repeats[key][1]
 
-    def _merged_notes(self, parts: Sequence[Part]) -> tuple[Note, ...]:
-        state = [draft.notes for _, draft in parts]
-        if state != self._notes[0]:
-            self._notes = state, tuple(self._distinct_notes(parts))
-        return self._notes[1]
 
-    def _distinct_notes(self, parts: Sequence[Part]) -> Iterator[Note]:
-        """What several files all say is told once."""
-        told: Counter[Hashable] = Counter()
-        for member, draft in parts:
-            said: Counter[Hashable] = Counter()
-            rank = member.seat.device if member.format.kind == "console" else None
-            for note in draft.notes:
-                # Any two tracebacks begin with the same line.
-                gist = (
-                    note.kind,
-                    note.text,
-                    rank if note.kind in ("traceback", "exception", "aside") else None,
-                )
-                said[gist] += 1
-                if said[gist] <= told[gist]:
-                    continue
-                if rank is None or note.device is not None:
-                    yield note
-                else:
-                    yield self._ranked_notes.setdefault((note, rank), replace(note, device=rank))
-            told |= said
+def _printed(member: Member, draft: Draft) -> Sequence[Series]:
+    return main_curve(draft) if member.format.kind == "console" else draft.printed
 
 
 def _seated(series: Series, seat: Seat) -> Series:

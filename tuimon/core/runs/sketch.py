@@ -77,6 +77,12 @@ class Sketch:
         telling = sorted((each for each in series if _weight(each) < math.inf), key=_weight)
         self.samples = [Sample(each, head) for each in telling[:SAMPLED_SERIES]]
         self.weight = _weight(telling[0]) if telling else math.inf
+        # The first and last step of its main curve.
+        self.span = (float(telling[0].step[0]), float(telling[0].step[-1])) if telling else (math.nan,) * 2
+
+    def carries_on(self, earlier: Sketch) -> bool:
+        """Whether it begins in the second half of the other's steps or after them, as a resume does."""
+        return self.span[0] > sum(earlier.span) / 2 and self.weight == earlier.weight
 
 
 def fingerprint(draft: Draft, modified: float) -> Hashable:
@@ -92,6 +98,8 @@ def fingerprint(draft: Draft, modified: float) -> Hashable:
         len(draft.config),
         bool(draft.notes or draft.ending),
         age,
+        # A death is the last write, whose time tells which launch died.
+        next((note.offset for note in draft.notes[:-50:-1] if note.kind in ("fatal", "exception")), None),
     )
 
 

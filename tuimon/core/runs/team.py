@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import TypeVar
 
+from tuimon.core.draft import Draft
 from tuimon.core.model import Split
+from tuimon.core.readers.base import Format
 from tuimon.core.runs.sketch import Sketch
 
 Item = TypeVar("Item")
@@ -23,6 +25,22 @@ class Seat:
     split: Split | None = None
     # Added to the names of its series.
     suffix: str = ""
+    # Whether a later launch has taken over from its file, and whether its file takes over from another.
+    is_past: bool = False
+    resumes: bool = False
+
+
+@dataclass(frozen=True)
+class Member:
+    """One draft of a run: the file, and the draft's key in it."""
+
+    source: str
+    key: str
+    format: Format
+    seat: Seat
+
+
+Part = tuple[Member, Draft]
 
 
 @dataclass(eq=False)
@@ -65,6 +83,9 @@ class Team:
     def absorb(self, other: Team, reason: str) -> None:
         mine, theirs = self.whole, other.whole
         if mine is not theirs:
+            # A run that a console already leads keeps its lead, and so its id.
+            if theirs is not other and theirs.lead.file.format.kind == "console":
+                mine, theirs = theirs, mine
             mine.seats.update(theirs.seats)
             mine.reasons += [*theirs.reasons, f"{other.lead.file.source}: {reason}"]
             theirs.absorbed_by = mine
