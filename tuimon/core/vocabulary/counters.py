@@ -24,9 +24,11 @@ _GLOBAL = word_set("global total num env")
 _QUALIFIERS = _GLOBAL | word_set("current cur curr trainer time n micro mini optimizer opt local inner")
 _NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log")
 _SEEN = re.compile(r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber)? of (?:updates|steps)")
+_ACCUMULATED = re.compile(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*")
 _NOT_DATA = re.compile(
     r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size"
-    r"|percent(?:age)?|progress|code|errno|thread|n_param\w*|parameters|params|eta|remaining|patience|date|level|index|idx|task)"
+    r"|percent(?:age)?|progress|code|errno|thread|n_param\w*|parameters|params|eta|remaining|patience|date|level|index|idx|task"
+    r"|(?:start|end)[ _]time|[KMG]i?B/s)"
 )
 _DEVICE = re.compile(
     r"(?i)(?:.* )?(?:(?:local|global)?[ _]?rank|device(?: \w+)?|gpu(?:[ _]?id)?|worker|replica)"
@@ -55,6 +57,8 @@ class Counter:
 def counter(name: str) -> Counter | None:
     if _SEEN.fullmatch(name):
         return Counter("step")
+    if _ACCUMULATED.fullmatch(name):
+        return Counter("step", GLOBAL)
     tokens = name.split()
     if len(tokens) > 1 and tokens[-1].lower() in _SUFFIXES:
         tokens[-2:] = ["_".join(tokens[-2:])]

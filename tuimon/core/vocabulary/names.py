@@ -60,6 +60,8 @@ _WORD = re.compile(rf"{_CHINESE}|m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z]
 _COMPOUND = re.compile(r"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)(loss|acc|accuracy|ppl)")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
 _RECORD = re.compile(r"(?i)so far|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc|最佳|最好|最优")
+# A score among the first few results, as `R@1` and `P@10`.
+_AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
 _PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("log", "loss"): "logloss"}
 
 
@@ -91,7 +93,7 @@ def bare(name: str) -> str:
 
 def is_known(name: str) -> bool:
     """Whether the name is one that trainings commonly measure."""
-    return not KNOWN.isdisjoint(words(name)) and not is_time(name)
+    return (not KNOWN.isdisjoint(words(name)) or bool(_AT_RANK.search(name))) and not is_time(name)
 
 
 def is_time(name: str) -> bool:
@@ -145,4 +147,4 @@ def better(name: str) -> Better | None:
         return "lower"
     if is_time(name) or not NOT_A_LOSS.isdisjoint(parts):
         return None
-    return "higher" if not HIGHER.isdisjoint(parts) or is_reward(name) else None
+    return "higher" if not HIGHER.isdisjoint(parts) or is_reward(name) or _AT_RANK.search(name) else None

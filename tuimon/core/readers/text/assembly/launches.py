@@ -79,7 +79,8 @@ def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKin
         return Turn.REPRINT
     may_wrap = layout.axis == "step" and (bool(run.epoch_length) or not last.epoch >= first.epoch + 2)
     fall = last.count - point.count
-    if may_wrap and point.epoch > last.epoch:
+    is_midway = (opened or resumed) and not run.epoch_length and point.count > first.count + 2 * layout.stride
+    if may_wrap and point.epoch > last.epoch and not is_midway:
         wraps = (
             fall > 0 or (point.count <= first.count and not run.awaits_epoch) or point.count == point.steps
         )

@@ -122,8 +122,9 @@ def _with_epoch_marker(layout: Layout, others: Mapping[int, Table], rows: Rows) 
             continue
         opens = table.offset.view[0] <= rows.offset[0]
         varies = bool((epochs[:FIRST_ROWS] != epochs[0]).any() or epochs[-1] != epochs[0])
-        is_first = epochs[0] <= 1 or "epochs" in table.signature.places
-        is_believable = varies or (is_first and table.signature.names_epoch)
+        has_total = "epochs" in table.signature.places
+        is_first = epochs[0] <= 1 or has_total
+        is_believable = (varies or is_first) if table.signature.names_epoch else (varies and has_total)
         if is_believable and (opens or "step" not in table.signature.places):
             fitting.append((not varies, not table.signature.names_epoch, not opens, number, float(epochs[0])))
     if not fitting:

@@ -61,7 +61,8 @@ def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
             if chosen:
                 continue
             return []
-        if not pair.name or _is_prose(pair) or not (pair.is_tied or has_counter or has_known):
+        is_tied = pair.is_tied and not (pair.is_bracketed and pair.is_whole)
+        if not pair.name or _is_prose(pair) or not (is_tied or has_counter or has_known):
             line.marks.append((pair.span, "in a sentence" if pair.name else "no name"))
             continue
         name, is_plain = pair.name, not pair.is_bracketed and pair.name_span < pair.span

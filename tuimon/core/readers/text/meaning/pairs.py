@@ -43,6 +43,7 @@ _CONDITIONS = re.compile(r"(?:[^\W\d][\w ()@]{0,60})?\[(?=[^\[\]=]{1,40}=)[^\[\]
 _NAME = re.compile(
     rf"(?<![\w@])(?:{_WORD}(?: ?\([^(){TAKEN}]{{1,24}}\)|\[\w{{1,12}}\])?(?: (?:/ )?|$)){{1,7}}$"
 )
+_LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an) ){1,3}(?=\w)")
 _NAME_AFTER = re.compile(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
 _COUNTER_AFTER = re.compile(
     r"(?i) ?(?:个|次)?(?:training )?(epochs?|steps?|iter(?:ation)?s?|batch(?:es)?|轮|步|迭代)"
@@ -149,6 +150,8 @@ def _name(text: str, pair: Pair, done: int, end: int) -> tuple[Pair, int]:
     pair = replace(pair, is_bracketed=is_bracketed, before=text[done:start])
     if found := _NAME.search(text, max(done, name_end - _NAME_BYTES), name_end):
         name_start = found.start() + found[0].rfind(". ") + 2 if ". " in found[0][4:] else found.start()
+        if linking := _LINKING_WORDS.match(text, name_start, name_end):
+            name_start = linking.end()
         name = text[name_start:name_end].strip(" .-")
         if any(map(str.isalpha, name)):
             is_tied = bool(separator and separator["sign"]) or text[name_end] in "[("
