@@ -8,12 +8,10 @@ import sys
 import pytest
 
 import tuimon
-from tests.monitor.watching import names, steps, write
+from tests.monitor.watching import CRASH, names, steps, write
 from tests.sources.following import append, lines
 from tuimon.core import limits
 from tuimon.core.monitor import Monitor, TargetError
-
-CRASH = "Traceback (most recent call last):\n  File \"train.py\", line 3, in <module>\nKeyError: 'model'\n"
 
 
 def read(*targets, **options):

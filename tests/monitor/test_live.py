@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from tests.monitor.watching import has_steps, loaded, names, steps, until, until_run, write
+from tests.monitor.watching import eventually, has_steps, loaded, names, steps, until, until_run, write
 from tests.sources.following import append, lines
 from tuimon.core import limits
 from tuimon.core.diagnosis import Diagnostician
@@ -255,6 +255,29 @@ def test_over_the_budget_a_run_out_of_view_keeps_a_summary_until_it_is_needed(mo
     append(log, lines(2001, 2001))
     assert until_run(monitor, "a", has_steps(1, 2001)).status == "running"
     assert names(loaded(monitor)) == ["a", "b", "c", "d"]
+
+
+def test_loading_goes_on_though_looking_at_the_loaded_files_takes_all_the_time():
+    class Look(crew.Task):
+        def step(self):
+            time.sleep(0.01)
+            return 0.001
+
+    class Load(crew.Task):
+        def urgency(self):
+            return (1,)
+
+        def step(self):
+            return None
+
+    workers, load = crew.Crew(1, lambda: None), Load()
+    for task in (Look(), Look(), load):
+        workers.add(task)
+    workers.tend()
+    try:
+        eventually(lambda: load.has_begun)
+    finally:
+        workers.stop()
 
 
 @pytest.mark.parametrize("watched", [1, 100, 1000, 100_000])

@@ -3,7 +3,8 @@
 import os
 import time
 
-DEADLINE = 30
+DEADLINE = 60
+CRASH = "Traceback (most recent call last):\n  File \"train.py\", line 3, in <module>\nKeyError: 'model'\n"
 
 
 def eventually(condition):

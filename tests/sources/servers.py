@@ -55,7 +55,7 @@ def running(*command):
 
 
 class Sshd:
-    """Answers as the hosts `box1` and `box2`, and as `stranger`, whose key is not known.
+    """Answers as the hosts `box1` and `box2`; `stranger` is refused for its key, and `newcomer` asked about.
 
     `bin` holds an `ssh` that reads this configuration in place of the user's.
     """
@@ -72,7 +72,8 @@ class Sshd:
         )
         (folder / "known_hosts").write_text(f"known {(folder / 'host.pub').read_text()}")
         (folder / "ssh_config").write_text(
-            f"Host box1 box2\nHostKeyAlias known\nHost *\nHostName 127.0.0.1\nPort {self._port}\n"
+            f"Host box1 box2\nHostKeyAlias known\nHost newcomer\nStrictHostKeyChecking ask\n"
+            f"Host *\nHostName 127.0.0.1\nPort {self._port}\n"
             f"IdentityFile {folder}/user\nIdentitiesOnly yes\nIdentityAgent none\nStrictHostKeyChecking yes\n"
             f"UserKnownHostsFile {folder}/known_hosts\nKexAlgorithms curve25519-sha256\n"
         )

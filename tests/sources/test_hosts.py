@@ -1,14 +1,18 @@
+import json
 import os
 import random
+import subprocess
 from contextlib import contextmanager
 
 import psutil
 import pytest
 
-from tests.monitor.watching import eventually, has_steps, loaded, names, steps, until_run, write
+from tests.monitor.watching import CRASH, eventually, has_steps, loaded, names, steps, until_run, write
 from tests.sources.following import append, lines, rotate
 from tests.sources.servers import Sshd, kill
-from tuimon.core.monitor import Monitor, SystemUsage, TargetError
+from tests.ui.terminal import TUIMON, Terminal
+from tuimon.core.monitor import Monitor, SystemUsage, TargetError, crew
+from tuimon.core.sources import remote
 from tuimon.core.sources.remote import RemoteFiles
 
 pytestmark = pytest.mark.servers
@@ -38,6 +42,7 @@ def test_hosts_and_local_folders_make_one_list_over_one_connection_each(sshd, tm
     odd = tmp_path / "my runs; $(touch pwned) -x"
     write(odd / "sub dir/a b.log", lines(1, 20))
     write(odd / "tuimon.toml", 'rename = { loss = "cost" }')
+    write(odd / os.fsdecode(b"caf\xe9.log"), lines(1, 10))
     (odd / "loop").symlink_to("loop")
     os.mkfifo(odd / "fifo.log")
     write(tmp_path / "other/c.log", lines(1, 30))
@@ -46,7 +51,7 @@ def test_hosts_and_local_folders_make_one_list_over_one_connection_each(sshd, tm
         snapshot = monitor.read_all()
         assert len(sshd.sessions()) == 1
         runs = {len(steps(run)): run for run in snapshot.runs}
-        assert (sorted(runs), snapshot.problems) == ([20, 30, 40], ())
+        assert (sorted(runs), snapshot.problems) == ([10, 20, 30, 40], ())
         assert (runs[20].path, runs[20].series[0].name) == (f"box1:{odd}/sub dir/a b.log", "cost")
         assert monitor.log(runs[20].logs[0]).read(0, 9999) == lines(1, 20)
         assert monitor.system(runs[20]) == SystemUsage()
@@ -92,7 +97,8 @@ def test_a_connection_cut_in_mid_transfer_loses_and_doubles_nothing(sshd, tmp_pa
     assert run.status == "running"
 
 
-def test_a_frozen_host_delays_no_other(sshd, tmp_path):
+def test_a_frozen_host_delays_no_other(sshd, tmp_path, monkeypatch):
+    monkeypatch.setattr(crew, "_HANGING", 1)
     slow, quick = write(tmp_path / "x/slow.log", lines(1, 20)), write(tmp_path / "y/quick.log", lines(1, 30))
     with Monitor([f"box1:{slow}", f"box2:{quick}"]) as monitor:
         loaded(monitor)
@@ -106,6 +112,67 @@ def test_a_frozen_host_delays_no_other(sshd, tmp_path):
         append(slow, lines(21, 22))
         kill(frozen)
         until_run(monitor, "box1:x/slow", has_steps(1, 22))
+
+
+def test_a_server_that_stops_answering_is_hung_up_on_and_called_again(sshd, tmp_path, monkeypatch):
+    monkeypatch.setattr(remote, "_TIMEOUT", 1)
+    log = write(tmp_path / "a.log", lines(1, 20))
+    with Monitor([f"box1:{log}"]) as monitor:
+        loaded(monitor)
+        for process in sshd.sessions()[0]:
+            process.suspend()
+        append(log, lines(21, 22))
+        until_run(monitor, "a", has_steps(1, 22))
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ("ls", "0.05"),
+        ("show", "KeyError: 'model'"),
+        ("check", "failed"),
+        ("export --format csv", "0.052632"),
+        ("explain", "step 1 loss"),
+        ("diff {other}", "loss"),
+    ],
+)
+def test_every_command_takes_a_hosts_path(sshd, tmp_path, command, shown):
+    log = write(tmp_path / "my runs/a.log", lines(1, 20) + CRASH.encode(), age=3600)
+    words = command.format(other=write(tmp_path / "b.log", lines(1, 30))).split()
+    done = subprocess.run([*TUIMON, *words, f"box1:{log}"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (int(command == "check"), "")
+    assert shown in done.stdout
+    eventually(lambda: not sshd.sessions())
+
+
+def test_watch_tells_of_a_crash_on_a_host(sshd, tmp_path):
+    log = write(tmp_path / "a.log", lines(1, 20))
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*TUIMON, "watch", f"box1:{tmp_path}"], **pipes) as watch:
+        try:
+            assert "watching 1 run" in watch.stderr.readline()
+            append(log, CRASH.encode())
+            assert json.loads(watch.stdout.readline())["run"]["path"] == f"box1:{log}"
+        finally:
+            watch.terminate()
+    eventually(lambda: not sshd.sessions())
+
+
+def test_a_prompt_comes_before_the_app_and_a_lost_host_shows_in_it(sshd, tmp_path):
+    write(tmp_path / "logs/a.log", lines(1, 20))
+    with Terminal(
+        [*TUIMON, f"newcomer:{tmp_path}/logs"], (160, 30), {"XDG_STATE_HOME": str(tmp_path)}
+    ) as app:
+        app.wait_for("continue connecting")
+        app.send("yes\n")
+        app.wait_for("0.05")
+        sshd.stop()
+        app.wait_for("lost the connection to newcomer")
+        sshd.start()
+        app.wait_for(lambda: "lost the connection" not in app.text)
+        app.send("q")
+        assert (app.wait_for_exit(), app.is_restored) == (0, True)
+    eventually(lambda: not sshd.sessions())
 
 
 def test_a_database_says_that_it_cannot_be_read_remotely(sshd, tmp_path):

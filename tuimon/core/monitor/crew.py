@@ -19,6 +19,8 @@ _HANGING = 5.0
 _LOST = 45.0
 # Tasks that are due within this time of each other share one waking.
 _TICK = 0.05
+# Once looks at loaded files have taken this long in a row, loading gets a turn, or it might never end.
+_TURN = 0.2
 
 
 class Task(ABC):
@@ -32,8 +34,8 @@ class Task(ABC):
         """Do a bounded piece of work. Returns the seconds until the next one, or None for never."""
 
     def urgency(self) -> tuple[float, ...]:
-        """Of the tasks that are due, the lowest goes first."""
-        return ()
+        """Of the tasks that are due, the lowest goes first. A first number above zero means loading."""
+        return (0,)
 
     @contextmanager
     def computing(self) -> Iterator[None]:
@@ -45,6 +47,9 @@ class Task(ABC):
             self.waiting_since = time.monotonic()
 
 
+_Heap = list[tuple[tuple[float, ...], int, Task]]
+
+
 class Crew:
     """Runs tasks on `hands` threads, and on up to `most` while steps hang. No task runs on two at once."""
 
@@ -54,7 +59,9 @@ class Crew:
         self._on_idle = on_idle
         self._changed = Condition()
         self._ticket = count().__next__
-        self._ready: list[tuple[tuple[float, ...], int, Task]] = []
+        self._due: _Heap = []
+        self._loading: _Heap = []
+        self._owed = 0.0
         # An entry is void unless `_sleeping` has the same ticket for its task.
         self._alarms: list[tuple[float, int, Task]] = []
         self._sleeping: dict[Task, int] = {}
@@ -68,11 +75,12 @@ class Crew:
     def is_idle(self) -> bool:
         with self._changed:
             lost = len(self._waiting(_LOST))
-            return lost == self._most or (not self._ready and lost == len(self._running))
+            return lost == self._most or (not self._due and not self._loading and lost == len(self._running))
 
     def add(self, task: Task) -> None:
         with self._changed:
-            heapq.heappush(self._ready, (task.urgency(), self._ticket(), task))
+            urgency = task.urgency()
+            heapq.heappush(self._loading if urgency[0] else self._due, (urgency, self._ticket(), task))
             self._changed.notify()
 
     def rouse(self, task: Task) -> None:
@@ -83,10 +91,12 @@ class Crew:
             elif self._sleeping.pop(task, None) is not None:
                 self.add(task)
             else:
-                self._ready = sorted(
-                    (task.urgency() if each is task else old, ticket, each)
-                    for old, ticket, each in self._ready
-                )
+                for heap in (self._due, self._loading):
+                    if len(others := [entry for entry in heap if entry[-1] is not task]) < len(heap):
+                        heap[:] = others
+                        heapq.heapify(heap)
+                        self.add(task)
+                        break
 
     def round(self) -> None:
         """Step every task until it has nothing waiting, and then leave it until the next `tend`."""
@@ -107,7 +117,7 @@ class Crew:
             hanging = self._waiting(_HANGING)
             if len(hanging) < self._most:
                 return hanging
-            return [*hanging, *self._sleeping, *(task for _, _, task in self._ready)]
+            return [*hanging, *self._sleeping, *(task for _, _, task in self._due + self._loading)]
 
     def stop(self) -> None:
         with self._changed:
@@ -124,9 +134,11 @@ class Crew:
 
     def _work(self) -> None:
         while task := self._next():
+            is_routine = task.has_begun and not task.urgency()[0]
             delay, task.has_begun = task.step(), True
             with self._changed:
-                del self._running[task]
+                took = time.monotonic() - self._running.pop(task)
+                self._owed = max(0, min(2 * _TURN, self._owed + (took if is_routine else -took)))
                 task.waiting_since = inf
                 if delay is not None:
                     self._schedule(task, 0 if task in self._roused else delay)
@@ -153,8 +165,9 @@ class Crew:
                     if self._sleeping.get(task) == ticket:
                         del self._sleeping[task]
                         self.add(task)
-                if self._ready:
-                    task = heapq.heappop(self._ready)[-1]
+                heaps = (self._loading, self._due) if self._owed > _TURN else (self._due, self._loading)
+                if any(heaps):
+                    task = heapq.heappop(heaps[0] or heaps[1])[-1]
                     self._running[task] = task.waiting_since = now
                     return task
                 self._changed.wait(self._alarms[0][0] - now if self._repeats and self._alarms else None)

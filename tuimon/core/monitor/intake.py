@@ -81,6 +81,8 @@ class Intake:
                 elif piece.restarts:
                     self.reader.restart()
                 self.reader.feed(piece.data)
+            if self.follower.is_at_end:
+                return True
             room -= len(piece.data)
         is_slow = time.monotonic() - began > _CHUNK_SECONDS
         self._chunk = max(self._chunk // 2, _FIRST_CHUNK) if is_slow else min(2 * self._chunk, _CHUNK)

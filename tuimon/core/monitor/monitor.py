@@ -81,6 +81,11 @@ class Monitor:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    @property
+    def is_streaming(self) -> bool:
+        """Whether any pipe has yet to end."""
+        return not all(pipe.ended.is_set() for pipe in self._targets.pipes)
+
     def read_all(self, progress: Callable[[float], None] | None = None) -> Snapshot:
         """Every run with every point, as of now. A pipe is read to its end."""
         watchlist = self._watchlist

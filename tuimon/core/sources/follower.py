@@ -98,6 +98,12 @@ class Follower:
         self._copied = 0
         self._zeros_end = 0
 
+    @property
+    def is_at_end(self) -> bool:
+        """Whether the last read is known to have left nothing, which saves asking a host again."""
+        part = self.part
+        return part.content.path == self.path and part.content.is_plain and part.offset == part.stat.size
+
     def read(self, now: float, most: int) -> Piece | None:
         """Up to `most` new bytes, or None if there are none."""
         was_waiting, self.is_waiting = self.is_waiting, False
@@ -139,9 +145,9 @@ class Follower:
         if not whole and len(data) == most and not self._is_text and stat.size - part.offset > most:
             whole = data  # zeros inside a record, such as an image
         self.is_waiting = bool(data) and not whole
-        self._has_caught_up |= not whole
         part.stat = stat
         part.advance(whole)
+        self._has_caught_up |= not whole or self.is_at_end
         self.given += len(whole)
         return whole
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from threading import RLock
 from typing import Any
 
-from paramiko import SFTPClient, SFTPError, SSHException
+from paramiko import Message, SFTPClient, SFTPError, SSHException
 
 from tuimon.core.sources.files import Entry, Files, ReadAt, Stat
 
@@ -25,6 +25,8 @@ _REQUEST_BYTES = 255 << 10
 _OPTIONS = (
     "ClearAllForwardings=yes",
     "ConnectTimeout=15",
+    # A shared connection is used but never offered, as with sftp: quitting would cut whoever had joined it.
+    "ControlMaster=no",
     "ForwardAgent=no",
     "ForwardX11=no",
     "PermitLocalCommand=no",
@@ -35,11 +37,30 @@ _OPTIONS = (
 )
 
 
-class _Channel(socket.socket):
-    """Our end of ssh's standard input and output, with the one method more that paramiko calls."""
+class _Channel:
+    """Our end of ssh's standard input and output. On a bare socket paramiko would ignore the time-out."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self.send, self.recv, self.settimeout, self.close = end.send, end.recv, end.settimeout, end.close
 
     def get_name(self) -> str:
         return "ssh"
+
+
+class _Client(SFTPClient):
+    """Takes names that are not UTF-8 as `os` does. In paramiko, one of them fails its folder's listing."""
+
+    def _adjust_cwd(self, path: str) -> bytes:
+        return path.encode(errors="surrogateescape")
+
+    def _request(self, *request: object) -> tuple[int, Any]:
+        kind, answer = super()._request(*request)  # type: ignore[misc]
+        return kind, _Answer(answer.get_remainder())
+
+
+class _Answer(Message):
+    def get_text(self) -> str:
+        return self.get_string().decode(errors="surrogateescape")
 
 
 class RemoteFiles(Files):
@@ -100,8 +121,6 @@ class RemoteFiles(Files):
             client = self._client or self._reconnect()
             try:
                 yield client
-            except UnicodeError:
-                raise OSError(errno.EILSEQ, "A file name is not UTF-8") from None
             except (SSHException, SFTPError, EOFError, ConnectionError, TimeoutError):
                 self._client = None
                 self._hang_up()
@@ -126,7 +145,7 @@ class RemoteFiles(Files):
         options = _OPTIONS if may_prompt else (*_OPTIONS, "BatchMode=yes")
         command = ["ssh", *(f"-o{option}" for option in options), "-s", "--", self._host, "sftp"]
         ours, theirs = socket.socketpair()
-        channel: Any = _Channel(fileno=ours.detach())
+        channel: Any = _Channel(ours)
         with tempfile.TemporaryFile() as complaints:
             try:
                 with theirs:
@@ -139,7 +158,7 @@ class RemoteFiles(Files):
                         start_new_session=not may_prompt,
                     )
                 channel.settimeout(None if may_prompt else _TIMEOUT)
-                client = SFTPClient(channel)
+                client = _Client(channel)
             except FileNotFoundError:
                 channel.close()
                 raise ConnectionError("the ssh program is not installed") from None
