@@ -53,6 +53,13 @@ class Counter:
     prose: str = ""
 
 
+_INITIALS = {
+    "e": Counter("epoch"),
+    **dict.fromkeys(("b", "i"), Counter("step", BATCH)),
+    **dict.fromkeys(("up", "upd"), Counter("step", STEP)),
+}
+
+
 @lru_cache(maxsize=1 << 14)
 def counter(name: str) -> Counter | None:
     if _SEEN.fullmatch(name):
@@ -79,8 +86,8 @@ def counter(name: str) -> Counter | None:
 
 
 def initial(name: str) -> Counter | None:
-    """A counter that is named by its first letter, as in `E=3 B=50`."""
-    return {"e": Counter("epoch"), "b": Counter("step", BATCH), "i": Counter("step", BATCH)}.get(name.lower())
+    """A counter that is named by its first letters, as in `E=3 B=50`."""
+    return _INITIALS.get(name.lower())
 
 
 def holds_counter(text: str) -> bool:

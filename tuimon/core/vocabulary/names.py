@@ -59,7 +59,9 @@ _CHINESE = "|".join(
 _WORD = re.compile(rf"{_CHINESE}|m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")
 _COMPOUND = re.compile(r"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)(loss|acc|accuracy|ppl)")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
-_RECORD = re.compile(r"(?i)so far|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc|最佳|最好|最优")
+_RECORD = re.compile(
+    r"(?i)so far|\b(?:improved|decreased|increased)\b|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc|最佳|最好|最优"
+)
 # A score among the first few results, as `R@1` and `P@10`.
 _AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
 _PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("log", "loss"): "logloss"}

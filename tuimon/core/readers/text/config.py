@@ -23,7 +23,7 @@ _TOKEN = re.compile(
 )
 # One setting a line: `name: value`, `name ..... value`, `| name | value |`.
 _LISTED = re.compile(
-    r"(?P<indent>[\s|*>-]{0,80})(?P<name>[^\W\d][\w./()-]{0,80}(?: [\w./()#-]{1,40}){0,5})"
+    r"(?:\[\w{1,20}\] )?(?P<indent>[\s|*>-]{0,80})(?P<name>[^\W\d][\w./()-]{0,80}(?: [\w./()#-]{1,40}){0,5})"
     r" {0,80}(?:[:=：](?!/)|\.{3,200}|(?<= )\||(?<=  )(?=\S+$)) *(?P<value>.*)"
 )
 _FLAG = re.compile(r"(?<!\S)--([a-zA-Z][\w-]{0,60})[ =](?!--)([^\s'\"]{1,200})")

@@ -63,7 +63,7 @@ def other_process(launches: Sequence[Launch], current: int, point: Point, layout
 def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKind], is_bar: bool) -> Turn:
     """`between` is what the log has said since the run's last point; `start` is any sign of a launch."""
     first, last = run.first, run.last
-    opened, resumed = "start" in between, "resume" in between
+    opened, resumed = "start" in between or abs(point.epochs - last.epochs) > 0, "resume" in between
     # People tell a fresh start from a new epoch by whether the loss is back where it began.
     is_fresh = not abs(point.value - last.value) < abs(point.value - first.value)
     if layout.axis == "position":

@@ -72,7 +72,9 @@ def find_layout(tables: Mapping[int, Table], backbone: Curve, modified: float) -
     rows = layout.counted(tables, rows)
     step, epoch = rows["step"], rows["epoch"]
     news = np.append(True, rows.values[0][1:] != rows.values[0][:-1])
-    if not np.isnan(step).all() and (_moves(step) or _moves(epoch) or news.sum() < 12):
+    # A count with no total that stays the same from epoch to epoch is the length of one.
+    is_length = not _moves(step) and _moves(epoch) and "steps" not in rows.places
+    if not np.isnan(step).all() and not is_length and (_moves(step) or _moves(epoch) or news.sum() < 12):
         return replace(layout, axis="step", stride=_stride(step))
     if (epoch % 1 == 0).all() and (news.sum() == 1 or _moves(epoch[news]) > 0.6):
         return replace(layout, axis="epoch", stride=_stride(epoch))

@@ -42,17 +42,19 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
     for each in candidates:
         held_out[names.bare(each.curve.measure.name)] += 0 if each.curve.is_training else len(each.series[0])
     namesakes = Counter((each.curve.measure.name, len(each.series[0])) for each in candidates)
+    evaluates_each_time = any(each.split in ("val", "test") for each in backbone.signature.measures)
     shown: set[tuple[str, Split]] = set()
     by_size = sorted(candidates, key=lambda each: (each.curve is not backbone, -len(each.series[0])))
     choices: dict[Curve, Choice] = {}
     for candidate in by_size:
         curve, size = candidate.curve, len(candidate.series[0])
         name, split = curve.measure.name, curve.measure.split or "train"
-        is_rare = by_epoch or 2 * size <= points
+        is_rarer = 2 * size <= points or evaluates_each_time
+        is_rare = by_epoch or is_rarer
         has_held_out_twin = 2 * held_out[names.bare(name)] > size
-        if not has_held_out_twin and _scores_an_evaluation(curve, backbone, is_rare, 2 * size <= points):
+        if not has_held_out_twin and _scores_an_evaluation(curve, backbone, is_rare, is_rarer):
             split = "val"
-        if curve is not backbone and (reason := _why_hidden(candidate, split, launch, backbone)):
+        if curve is not backbone and (reason := _why_hidden(candidate, split, launch, backbone, points)):
             choices[curve] = Choice(curve, why_hidden=reason)
             continue
         if curve is not backbone and curve.signature.lead and namesakes[name, size] > 2:
@@ -75,7 +77,9 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
     return [choices[candidate.curve] for candidate in candidates]
 
 
-def _why_hidden(candidate: Candidate, split: Split, launch: Launch, backbone: Curve) -> str | None:
+def _why_hidden(
+    candidate: Candidate, split: Split, launch: Launch, backbone: Curve, points: int
+) -> str | None:
     curve, series = candidate.curve, candidate.series[0]
     signature, size = curve.signature, len(series)
     assert series.offset is not None
@@ -98,6 +102,7 @@ def _why_hidden(candidate: Candidate, split: Split, launch: Launch, backbone: Cu
     if not signature.counters and len(steps) > 3 and (not moves or (not is_known and moves < len(steps) / 3)):
         return "its values crowd at a few steps, like those of a list of classes"
     is_crowded = moves < len(steps) / 2 or moves <= len(launch.resumes)
+    is_crowded |= 4 * size < points and not (is_known and candidate.varies)
     if candidate.is_in_preamble and not signature.counters and split == "train" and is_crowded:
         return "it comes only when a launch begins"
     if is_line_known and split != "train" and (is_known or size > 1):

@@ -95,7 +95,8 @@ class Spine:
         if len(still):
             before = np.where(still > 0, rows.offset[still - 1], last.offset)
             opened = may_open(passages, before, rows.offset[still])
-            turns[still] = opened | (np.abs(np.diff(rows["epoch"], prepend=last.epoch)[still]) > 0)
+            moved = np.abs(np.diff(rows["epoch"], prepend=last.epoch)[still]) > 0
+            turns[still] = opened | moved | (np.abs(np.diff(rows["epochs"], prepend=last.epochs)[still]) > 0)
         turns[0] |= not self.launches or self._after_reprint
         jumps = rise > 2 * self.layout.stride
         if "steps" in rows.places:

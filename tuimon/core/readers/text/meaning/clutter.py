@@ -37,7 +37,7 @@ _CLUTTER = {
         r"|(?<![\w.])\d{1,5} ?(?:d|h|m|min):? ?(?:\d\d? ?(?:h|m|min):? ?)*\d\d?(?:\.\d+)? ?(?:s|sec|m|h)\b"
     ),
     "tensor details": re.compile(r",\s*(?:device='[^']{0,20}'|grad_fn=<\w+>|dtype=[\w.]+|requires_grad=\w+)"),
-    "shape": re.compile(r"(?:Size\(|shape ?[=:]? ?)[(\[][\d, ]{0,80}[)\]]"),
+    "shape": re.compile(r"(?:Size\(|shape ?[=:]? ?)[(\[][\d, ]{0,80}[)\]]|(?<![\w.])\d+(?: x +\d+)+\b"),
 }
 
 

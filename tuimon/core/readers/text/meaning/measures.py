@@ -62,7 +62,8 @@ def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
                 continue
             return []
         is_tied = pair.is_tied and not (pair.is_bracketed and pair.is_whole)
-        if not pair.name or _is_prose(pair) or not (is_tied or has_counter or has_known):
+        is_stray = not has_counter and not has_known and _is_sentence(pair.name)
+        if not pair.name or _is_prose(pair) or is_stray or not (is_tied or has_counter or has_known):
             line.marks.append((pair.span, "in a sentence" if pair.name else "no name"))
             continue
         name, is_plain = pair.name, not pair.is_bracketed and pair.name_span < pair.span
@@ -89,6 +90,11 @@ def _is_prose(pair: Pair) -> bool:
     if tokens[-1] == "of" and names.is_known(" ".join(tokens[-2:])):
         return False
     return tokens[-1] in names.FUNCTION_WORDS or len(tokens) > 4 or (pair.is_whole and len(tokens) > 3)
+
+
+def _is_sentence(name: str) -> bool:
+    tokens = name.lower().split()
+    return len(tokens) > 3 and not (names.FUNCTION_WORDS - {"per", "of"}).isdisjoint(tokens)
 
 
 def _positional(pairs: list[Pair], loose_words: int, has_counter: bool) -> Iterator[Pair]:

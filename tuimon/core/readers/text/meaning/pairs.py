@@ -23,7 +23,7 @@ _VALUE = re.compile(
 )
 _UNIT = re.compile(
     r" (%|[mµun]?s|secs?|seconds?|min(?:ute)?s?|hours?|[KMGT]i?B|dB|[\w.]{1,16} ?(?:/|per )s(?:ec(?:ond)?)?"
-    r"|m?s(?:ec)?/\w{1,10})(?![\w/]| *[:=]| +[-+]?\d| \w+ ?[:=](?<=loss.))"
+    r"|m?s(?:ec)?/\w{1,10})(?![\w/]|[:=]| +[:=] *[-\d]| +[-+]?\d| \w+ ?[:=](?<=loss.))"
 )
 # What may follow a value and belongs to it: its running average, its error, the other items of its list.
 _AVERAGE = re.compile(
@@ -44,6 +44,7 @@ _NAME = re.compile(
     rf"(?<![\w@])(?:{_WORD}(?: ?\([^(){TAKEN}]{{1,24}}\)|\[\w{{1,12}}\])?(?: (?:/ )?|$)){{1,7}}$"
 )
 _LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an) ){1,3}(?=\w)")
+_RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was )?\w+ed| set)? to:? $")
 _NAME_AFTER = re.compile(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
 _COUNTER_AFTER = re.compile(
     r"(?i) ?(?:个|次)?(?:training )?(epochs?|steps?|iter(?:ation)?s?|batch(?:es)?|轮|步|迭代)"
@@ -96,7 +97,7 @@ def find_pairs(line: Line, start: int) -> list[Pair]:
         if span := next((each for each in conditions if 0 < pair.span[0] - each[1] <= 3), None):
             pair = replace(pair, name=" ".join(text[slice(*span)].split()), name_span=span, is_tied=True)
         else:
-            pair, end = _name(text, pair, done, end)
+            pair, end = _name(text, pair, done, end, bool(pairs) and pairs[-1].name_span > pairs[-1].span)
         for bracket in _GROUP.finditer(pair.before[-200:]):
             groups = groups[:-1] if bracket["close"] else [*groups[-8:], bracket["name"] or ""]
         pairs.append(replace(pair, group=next(filter(None, reversed(groups)), "")))
@@ -116,7 +117,7 @@ def _is_part_of_a_name(text: str, value: re.Match[str], done: int) -> bool:
         return bool(re.match(r" ?[:=] ?[-\d]", text[value.end() : value.end() + 4]))
     if re.search(r"@[\d.]+:$", before):
         return value["number"].lstrip("0") == ".95"
-    if re.search(r"(?:\btop|@|\blayer|\bclass) $", before):
+    if re.search(r"(?:\btop|@|\blayer|\bclass|of group) $", before):
         return value["number"].isdigit()
     return False
 
@@ -140,7 +141,7 @@ def _read_value(line: Line, value: re.Match[str]) -> tuple[Pair | None, int]:
     ), end
 
 
-def _name(text: str, pair: Pair, done: int, end: int) -> tuple[Pair, int]:
+def _name(text: str, pair: Pair, done: int, end: int, names_follow: bool) -> tuple[Pair, int]:
     start = pair.span[0]
     window = max(done, start - 48)
     separator = _SEPARATOR.search(text, window, start - (text[start - 1 : start] in "-_" and start > window))
@@ -148,6 +149,8 @@ def _name(text: str, pair: Pair, done: int, end: int) -> tuple[Pair, int]:
     wrapper = separator["wrapper"] if separator else ""
     is_bracketed = "[" in wrapper or "(" in wrapper
     pair = replace(pair, is_bracketed=is_bracketed, before=text[done:start])
+    if set_to := _RATE_SET.search(text, window, start):
+        return replace(pair, name=set_to[1], name_span=set_to.span(1), is_tied=True, before=""), end
     if found := _NAME.search(text, max(done, name_end - _NAME_BYTES), name_end):
         name_start = found.start() + found[0].rfind(". ") + 2 if ". " in found[0][4:] else found.start()
         if linking := _LINKING_WORDS.match(text, name_start, name_end):
@@ -171,7 +174,7 @@ def _name(text: str, pair: Pair, done: int, end: int) -> tuple[Pair, int]:
     if names.is_throughput(pair.unit) or pair.unit.startswith("s/"):
         return (pair if pair.name else replace(pair, name=pair.unit, is_tied=True)), end
     after = _NAME_AFTER.match(text, end)
-    if after and (names.is_known(after[1]) or (not pair.name and names.is_lr(after[1]))):
+    if after and (names.is_known(after[1]) or (not pair.name and names_follow)):
         return replace(
             pair, name=after[1].strip(), name_span=after.span(1), before=text[done:start]
         ), after.end()

@@ -64,6 +64,9 @@ def take_prefix(line: Line, start: int) -> Prefix:
         stamp, span = found
         line.take(span, "time")
         level = _GLOG_LEVELS.get(line.text[span[0]]) if "packed" in dict(stamp.parts) else None
+        # A runner may put its own stamp before the program's.
+        if (again := find_stamp(line, span[1])) and again[1][0] < span[1] + 8:
+            line.take(again[1], "prefix")
     last = end
     while (piece := _PIECE.search(line.rest, last, last + 240)) and last < start + 600:
         between = line.rest[last : piece.start()]
