@@ -60,10 +60,12 @@ _WORD = re.compile(rf"{_CHINESE}|m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z]
 _COMPOUND = re.compile(r"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)(loss|acc|accuracy|ppl)")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
 _RECORD = re.compile(
-    r"(?i)so far|\b(?:improved|decreased|increased)\b|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc|最佳|最好|最优"
+    r"(?i)so far|\b(?:improv(?:ed|ing)|decreased|increased)\b"
+    r"|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc|最佳|最好|最优"
 )
 # A score among the first few results, as `R@1` and `P@10`.
 _AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
+_SHORT_LOSS = re.compile(r"^[lL]_(?!rate)(?=[A-Za-z])")
 _PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("log", "loss"): "logloss"}
 
 
@@ -71,7 +73,7 @@ _PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("
 def words(name: str) -> tuple[str, ...]:
     """`valLoss`, `val/loss`, `VAL_LOSS` and `valloss` all give `val`, `loss`."""
     found: list[str] = []
-    for word in map(str.lower, _WORD.findall(name[:200])):
+    for word in map(str.lower, _WORD.findall(_SHORT_LOSS.sub("loss_", name[:200]))):
         compound = word not in KNOWN and _COMPOUND.fullmatch(word)
         if compound:
             found += filter(None, compound.groups())

@@ -80,7 +80,8 @@ def _tier(curve: Curve, size: int, chosen_loss: str | None) -> int | None:
         return 3
     if names.is_reward(name) or rank is not None or (counts and is_known):
         return 4
-    return 5 if is_known and names.better(name) and size >= 3 and len(curve.signature.measures) < 3 else None
+    is_no_report = len(curve.signature.measures) < 3 or not curve.is_training
+    return 5 if is_known and names.better(name) and size >= 3 and is_no_report else None
 
 
 def _is_sound(tables: Mapping[int, Table], curve: Curve) -> bool:

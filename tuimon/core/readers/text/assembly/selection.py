@@ -86,7 +86,7 @@ def _why_hidden(
     before, until = np.searchsorted(series.offset, (launch.first.offset, launch.last.offset + 1)).tolist()
     amid = until - before
     is_known = _is_known(curve.measure.name) or curve.measure.role != "metric"
-    if not is_known and not candidate.varies and size >= 3:
+    if not is_known and not candidate.varies and size >= 3 and names.split_in(curve.measure.name) != "val":
         return "it never changes"
     if not set(curve.tables).isdisjoint(backbone.tables):
         return None
@@ -102,7 +102,7 @@ def _why_hidden(
     if not signature.counters and len(steps) > 3 and (not moves or (not is_known and moves < len(steps) / 3)):
         return "its values crowd at a few steps, like those of a list of classes"
     is_crowded = moves < len(steps) / 2 or moves <= len(launch.resumes)
-    is_crowded |= 4 * size < points and not (is_known and candidate.varies)
+    is_crowded |= 4 * size < points and not (is_known and candidate.varies) and curve.measure.role != "lr"
     if candidate.is_in_preamble and not signature.counters and split == "train" and is_crowded:
         return "it comes only when a launch begins"
     if is_line_known and split != "train" and (is_known or size > 1):
