@@ -35,7 +35,14 @@ def show(args: Namespace, *, title: str, state_key: str | None) -> int:
 
         try:
             ascii_only = args.ascii or lacks_unicode()
-            run_app(monitor, title=title, state_key=state_key, ascii_only=ascii_only, theme=args.theme)
+            run_app(
+                monitor,
+                title=title,
+                state_key=state_key,
+                ascii_only=ascii_only,
+                theme=args.theme,
+                reveal_secrets=args.reveal_secrets,
+            )
         finally:
             monitor.pass_through()
     return 0

@@ -12,6 +12,8 @@ from tuimon.core.model import Event, EventKind, Run, Snapshot
 _REVISED: tuple[EventKind, ...] = ("diverge", "plateau", "overfit", "slowdown", "straggler", "start")
 # These are news again if the run recovers in between.
 _ENDINGS: tuple[EventKind, ...] = ("fail", "finish", "stop")
+# These rest on one point, which an unfinished line may yet revise.
+_OF_A_POINT: tuple[EventKind, ...] = ("spike", "nan", "epoch", "eval", "best")
 # A file that turns up with a last write this long before opening is history too, not a clock that is off.
 _CLOCK_SLACK = 120
 
@@ -37,15 +39,35 @@ class Alerts:
         if events is run.events:
             return []
         keyed = dict(_keyed(run))
+        # What was there at first sight is history, whether or not its line has ended.
+        unseen = [] if events is None else [key for key in keyed if key not in known]
+        held = [key for key in unseen if _is_provisional(run, keyed[key])]
+        for key in held:
+            del keyed[key]
         recovered = run.status == "running"
         self._seen[run.id] = (
-            run.events,
+            () if held else run.events,
             {*keyed, *(key for key in known if not (recovered and key[0] in _ENDINGS))},
         )
         is_old = run.last_write is not None and run.last_write < self._opened_at - _CLOCK_SLACK
         if events is None and (run.id in self._there_at_opening or is_old):
             return []
-        return [event for key, event in keyed.items() if key not in known]
+        news = [event for key, event in keyed.items() if key not in known]
+        return [event for event in news if event.kind != "stall" or not self._is_copy(run)]
+
+    def _is_copy(self, run: Run) -> bool:
+        """An old log in a new file looks alive for a while, but its falling silent is no news."""
+        stamps = [series.time[-1] for series in run.series[:1] if len(series)]
+        written = run.last_write or 0
+        return written <= self._opened_at and any(1e9 < stamp < written - 2 * 86400 for stamp in stamps)
+
+
+def _is_provisional(run: Run, event: Event) -> bool:
+    return event.kind in _OF_A_POINT and any(
+        series.source == event.source and series.offset[series.settled] <= (event.offset or 0)
+        for series in run.series
+        if series.settled < len(series) and series.offset is not None
+    )
 
 
 def _keyed(run: Run) -> Iterator[tuple[_Key, Event]]:

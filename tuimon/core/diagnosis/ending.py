@@ -47,8 +47,7 @@ def ending_of(case: Case, progress: Progress) -> Ending | None:
     closing = _closing(case, progress)
     fatal = _fatal_troubles(case)
     if closing and closing.sure:
-        # What goes wrong after the closing words is noise at teardown.
-        fatal = [each for each in fatal if each.sure and _before(each.note, closing.event)]
+        fatal = [each for each in fatal if each.sure and not _is_teardown(each, closing.event)]
     elif progress.complete:
         fatal = [each for each in fatal if each.sure]
     death = _root_cause(case, fatal) if fatal else None
@@ -152,9 +151,11 @@ def _root_cause(case: Case, troubles: list[Trouble]) -> Ending:
 def _reason(trouble: Trouble) -> str:
     """A few words for the verdict. The evidence has the rest."""
     text, device = quoted(trouble.note.text), trouble.note.device
-    if trouble.cause in ("exception", "cuda", "nan"):
+    if trouble.note.kind == "traceback":
+        reason = "a traceback that breaks off"
+    elif trouble.cause in ("exception", "cuda", "nan"):
         reason = shortened(re.sub(r"^(?:\w+\.)+(?=[A-Z])|^\w+Error: (?=CUDA)", "", text), 120)
-    elif trouble.cause == "oom" and re.search("cuda|cublas", text.lower()):
+    elif trouble.cause == "oom" and re.search(r"cuda|cublas|torch\.outofmem", text.lower()):
         reason = "CUDA out of memory"
     elif trouble.cause == "nccl" and re.search("time ?out|timed out|stuck", text.lower()):
         reason = "NCCL timeout"
@@ -171,7 +172,7 @@ def _closing(case: Case, progress: Progress) -> Ending | None:
     notes = [
         note for note, told_in in case.story.closings[-100:] if told_in == launch or case.draft.superseded
     ]
-    outlived = [note for note in notes if _outlived(case, note, progress)]
+    outlived = [note for note in notes if _outlived(case, note)]
     routine = {shape(note.text) for note in outlived}
     last = [note for note in notes if note not in outlived]
     for note in last:
@@ -179,23 +180,29 @@ def _closing(case: Case, progress: Progress) -> Ending | None:
             return Ending(event=event_of("finish", note), sure=shape(note.text) not in routine)
     loose = [note for note in last if shape(note.text) not in routine and _points_after(case, note) == 0]
     if loose and case.lead and (progress.share is None or progress.share >= 0.9):
-        return Ending(event=event_of("finish", loose[-1]), sure=False)
+        return Ending(event=event_of("finish", loose[-1]), sure=progress.complete)
     return None
 
 
-def _outlived(case: Case, note: Note, progress: Progress) -> bool:
+def _outlived(case: Case, note: Note) -> bool:
     """A bar may draw its last frame after the closing words."""
     after = _points_after(case, note) or 0
     return after > (1 if phrases.is_closing(note.text) else 0)
 
 
 def _last_step(case: Case, progress: Progress) -> Ending | None:
-    if not (progress.complete or progress.nearly_complete) or progress.step is None:
+    lead = case.lead
+    # A bar with nothing but its speed may only have counted the loading of data.
+    if lead is None or lead.role == "throughput" or not (progress.complete or progress.nearly_complete):
         return None
-    text = f"reached step {count(progress.step)} of {count(progress.total_steps or 0)}"
-    event = event_at("finish", case.lead, -1, text) if case.lead else Event(kind="finish", text=text)
-    return Ending(event=replace(event, step=progress.step), sure=False) if case.lead else None
+    text = f"reached step {count(progress.step or 0)} of {count(progress.total_steps or 0)}"
+    return Ending(event=replace(event_at("finish", lead, -1, text), step=progress.step), sure=False)
 
 
-def _before(note: Note, event: Event) -> bool:
-    return note.source == event.source and (note.offset or 0) < (event.offset or 0)
+def _is_teardown(trouble: Trouble, closing: Event) -> bool:
+    """After the closing words only the script's own uncaught error counts: it may have cost the result."""
+    note = trouble.note
+    if note.source == closing.source and (note.offset or 0) < (closing.offset or 0):
+        return False
+    is_own = bool(note.frame) and trouble.cause in ("exception", *_PHYSICAL)
+    return not is_own or phrases.is_echo(note.text)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from tuimon.core.column import Floats, Ints, Mask
@@ -27,8 +25,12 @@ def hold_pause(case: Case, series: Series, starts: Ints, ends: Ints) -> Mask:
     return found | hold_note(case.story.pauses, series, starts, ends)
 
 
-def hold_note(notes: Sequence[Note], series: Series, starts: Ints, ends: Ints) -> Mask:
-    steps = np.array([note.step for note in notes[-_LATEST:]], np.float64)
+def hold_note(notes: list[Note], series: Series, starts: Ints, ends: Ints) -> Mask:
+    notes = notes[-_LATEST:]
+    if series.offset is not None and all(note.source == series.source for note in notes[:1] + notes[-1:]):
+        offsets = np.array([note.offset or 0 for note in notes], np.int64)
+        return _hold(offsets, series.offset[starts], series.offset[ends])
+    steps = np.array([note.step for note in notes], np.float64)
     return _hold(steps, series.step[starts], series.step[ends])
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+from tuimon.core.diagnosis.saves import Saves
 from tuimon.core.draft import Note
 from tuimon.core.model import Cause, Event, EventKind
 from tuimon.core.plain import plain
@@ -44,11 +45,10 @@ class Story:
         # Closing words, each with the number of its launch.
         self.closings: list[tuple[Note, int]] = []
         self.launches: list[Note] = []
-        self.saves: list[Note] = []
+        self.saves = Saves()
         # Checkpoints and announced evaluations, during which no point is due.
         self.pauses: list[Note] = []
         self._folded: dict[tuple[EventKind, str], tuple[Note, int]] = {}
-        self._this_save: dict[str, Note] = {}
         self._asides: dict[str | None, Note] = {}
         # By device, the tracebacks whose last line is still to come.
         self._open: defaultdict[str | None, deque[Note]] = defaultdict(deque)
@@ -74,9 +74,8 @@ class Story:
     @cached_property
     def events(self) -> list[Event]:
         launches = [event_of("resume" if note.kind == "resume" else "start", note) for note in self.launches]
-        saves = [
-            event_of("checkpoint", self.saves[place], repeats) for place, repeats in rows(len(self.saves))
-        ]
+        saved = self.saves.notes
+        saves = [event_of("checkpoint", saved[place], repeats) for place, repeats in rows(len(saved))]
         folded = [event_of(kind, note, repeats) for (kind, _), (note, repeats) in self._folded.items()]
         unfinished = [
             event_of("traceback", notes[0], sum(note.count for note in notes))
@@ -90,7 +89,7 @@ class Story:
             case "start" | "resume":
                 self._launch(note)
             case "checkpoint":
-                self._save(note)
+                self.saves.add(note, shape(note.text))
                 self.pauses.append(note)
                 if phrases.is_closing(note.text) or phrases.is_loose_closing(note.text):
                     self.closings.append((note, len(self.launches)))
@@ -121,17 +120,6 @@ class Story:
             self.launches.append(note)
         elif note.kind == "resume" and last.kind != "resume":
             self.launches[-1] = note
-
-    def _save(self, note: Note) -> None:
-        """Lines at one step tell of one save, until one of them comes round again for another."""
-        wording = shape(note.text)
-        earlier = self._this_save.get(wording)
-        if not self.saves or note.step != self.saves[-1].step or (earlier and _is_another(earlier, note)):
-            self.saves.append(note)
-            self._this_save.clear()
-        elif "/" in note.text and "/" not in self.saves[-1].text:
-            self.saves[-1] = replace(self.saves[-1], text=note.text)
-        self._this_save[wording] = note
 
     def _raise(self, note: Note) -> None:
         waiting = self._open[note.device]
@@ -193,12 +181,3 @@ def _near(first: Note | None, second: Note, lines: int) -> bool:
         and first.source == second.source
         and (second.line or 0) - (first.line or 0) <= lines
     )
-
-
-def _is_another(earlier: Note, note: Note) -> bool:
-    """Whether a repeated wording is a new save, rather than another rank's word on the same one."""
-    if earlier.device != note.device or "rank" in note.text.lower():
-        return False
-    if earlier.time is not None and note.time is not None:
-        return note.time - earlier.time > 60
-    return re.findall(r"\d+", earlier.text) != re.findall(r"\d+", note.text)

@@ -41,7 +41,7 @@ def trend(values: Floats, index: Ints) -> Trend:
     # The values left over at the end wait for their stretch to fill.
     full = len(values) // width * width
     rows = np.sort(values[:full].reshape(-1, width), axis=1)
-    level = (rows[:, (width - 1) // 2] + rows[:, width // 2]) / 2
+    level = rows[:, (width - 1) // 2] / 2 + rows[:, width // 2] / 2
     return Trend(level=level, edge=np.append(index[:full:width], index[-1:]))
 
 

@@ -17,6 +17,8 @@ _TROUBLE_STEMS, _ROUTINE_STEMS = troubles.STEMS.split(), routine.STEMS.split()
 STEMS: tuple[str, ...] = (*_TROUBLE_STEMS, *_ROUTINE_STEMS)
 
 _WARNINGS, _ERRORS = ("warning", "warn"), ("error", "critical", "fatal")
+# Errors that explain a death only if no training follows them.
+_SUSPECTS: tuple[tuple[str, Cause], ...] = ((troubles.BAD_LOSS, "nan"), (troubles.CAUGHT, "exception"))
 # Past this length a line is a dump, though an error may still be glued to either end of it.
 _LONGEST = 600
 
@@ -71,8 +73,9 @@ def _meaning(text: str, level: str | None) -> Meaning | None:
     cause = _cause(text)
     if cause and _is_fatal(text, cause, is_warning):
         return "fatal", cause
-    if _says(troubles.BAD_LOSS, text, unless=troubles.ADVICE):
-        return ("warning", None) if _says(troubles.SURVIVED, text) else ("error", "nan")
+    for wordings, suspected in _SUSPECTS:
+        if _says(wordings, text, unless=troubles.ADVICE):
+            return ("warning", None) if _says(troubles.SURVIVED, text) else ("error", suspected)
     if is_error:
         return "error", None
     kind = _routine(text)

@@ -8,7 +8,7 @@ STEMS = """
     save saving writ wrote stored storing dump snapshot checkpoint resum continu restor loaded
     start begin launch running finish complet done stop ended succe reached converge finalm finalw
     endof endtrain endthe trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime
-    runsummary withexitcode withcode bestiteration evaluating validating testing
+    isover quitting runsummary withexitcode withcode bestiteration evaluating validating testing
     保存 恢复 继续 开始 完成 结束 完毕 停止 终止 早停
 """
 # A line of a config dump or an echoed command, whatever it mentions.
@@ -20,21 +20,27 @@ SETTING = r"""
 
 _STATE = r"(?:check ?points?|ckpts?|models?|weights|states?|state.dict|snapshots?|networks?|params|adapters?)"
 _STATE_FILE = r"\.(?:pth?|ckpt|safetensors|h5|hdf5|keras|t7|pdparams|params|caffemodel)\b"
+_SAVING = r"(?:sav(?:e|ed|ing)|stor(?:ed|ing)|dump(?:ed|ing)|writing|wrote)"
 SAVE = rf"""
-    \b(?:sav(?:e|ed|ing)|stor(?:ed|ing)|dump(?:ed|ing)|writing|wrote)(?: [\w'-]{{1,20}}){{0,3}} {_STATE}\b
+    \b{_SAVING}(?: [\w'/-]{{1,20}}){{0,3}} (?:\w{{1,20}}_)?{_STATE}\b
     \b{_STATE}\b[^,;]{{0,160}}\b(?:saved|stored|written)\b|\bbest\b.{{0,60}}\bsav(?:ed|ing)\b
     \bsav(?:e|ed|ing)\b.{{0,200}}(?:{_STATE_FILE}|checkpoint|ckpt)
     \bsav(?:e|ed|ing) (?:the |a )?(?:new |current )?(?:best|latest|last)\b
-    \bsav(?:ed|ing) (?:at |for )?(?:epoch|step|iter)
+    \bsav(?:ed|ing) (?:at |for )?(?:epoch|step|iter)|\bmodel_saved? (?:to|at|in)\b
+    (?:{_STATE_FILE}|ckpt\S{{0,80}}) (?:is |was |has been )?saved\b
+    ^\W{{0,6}}(?:check ?point|ckpt)\W? (?:(?:created|done)\b|(?:->|→) ?\S{{1,200}}$)
+    ^\W{{0,6}}checkpoint (?:\w{{1,12}} )?after (?:step|epoch|iter)
     (?:^|\d\s)\W{{0,6}}(?:sav(?:ed|ing)|checkpointing)\W{{0,6}}$
     \bsnapshotting\b|\bcheckpointing (?:model|to|at)\b|['"=](?:checkpoint_saved|saved?_checkpoint)['" ](?!:)
     保存.{{0,12}}(?:模型|权重|检查点|参数)|(?:模型|权重|检查点).{{0,12}}保存
 """
 NO_SAVE = r"""
     (?<![\w/_-])(?:will|would|not|no|never|cannot|can't|unable|fail(?:ed|ure)?|skip(?:ping)?|without)(?![\w/_-])
-    (?<![\w/_-])(?:every|only|if|interval|freq(?:uency)?|deprecated|you|please|use|using|found)(?![\w/_-])
+    (?<![\w/_-])(?:every|if|disabled|interval|freq(?:uency)?|deprecated|you|please|use|using|found)(?![\w/_-])
     (?<![\w/_-])(?:load|restor|resum|remov|delet)(?:e|ed|ing)?(?![\w/_-])
-    \b(?:sav(?:e|ing)|checkpoints?|models?) (?:dir|directory|folder)\b|\bsav(?:e|ing) path\b|%\|
+    \b(?:sav(?:e|ing)|checkpoints?|models?) (?:dir|directory|folder)\b
+    \bsav(?:e|ing) (?:path|location|only)\b|%\|
+    \b(?:cached?|dataset|features|embeddings|architecture|vocab|indices) (?:\w{1,9} )?(?:saved|to|into)\b
     \b(?:config(?:uration)?|tokenizer|predictions?|results|plots?|figures?) (?:\w{1,9} )?(?:saved|to)\b
     \b(?:images?|samples|summary|graph|logs|scores|card|outputs|history|metrics) (?:\w{1,9} )?(?:saved|to)\b
     \.(?:png|jpe?g|pdf|csv|json|ya?ml|txt|log|mp4|html)\b|将(?:会|被|保存)|不|未|失败|加载|保存路径
@@ -58,37 +64,42 @@ START = r"""
 """
 # The start or the end of one round is not that of the training.
 ROUND = r"""
-    \b(?:epoch|ep|round|fold|stage|phase|task|batch|episode|trial)\b[ :=#\[]{0,3}\d
-    \b(?:this|one|an|each) epoch\b
-    \btraining (?:data|set|epoch|step|batch|samples?|examples?|loss)|\b(?:will|when|once|until|before|not)\b
+    \b(?:epoch|ep|round|fold|stage|phase|task|batch|episode|trial|client)[ :=#\[]{0,3}\d
+    \b(?:this|one|an|each) epoch\b|\bepoch training\b
+    \btraining (?:data|set|epoch|step|batch|samples?|examples?|loss|config|checks?|prep|init|env|progress)
+    ^[^.!]{0,200}\b(?:will|when|once|until|before|not|estimated|expected)\b
     第.{1,8}[轮个]
 """
 
 CLOSING = r"""
-    \b(?:train(?:ing)?|fine-?tuning)(?: \w{2,12}){0,2}?[ _](?:finish(?:ed)?|completed?|done|ended)\b
+    \b(?:(?:pre)?train(?:ing)?|fine-?tuning)(?: [a-z]{2,12}){0,2}[ _](?:finish(?:ed)?|completed?|done|ended)\b
+    \ball (?:\d{1,6} )?epochs (?:\w{2,4} )?(?:finished|completed?|done)
+    (?:finished|completed) all (?:\d{1,6} )?epochs
     \boptimi[sz]ation (?:finished|complete|done)
     \b(?:finish(?:ed)?|completed?|done(?: with)?|end(?: of)?) (?:the |all )?(?:training|fine-?tuning)\b
-    \btrain_runtime\b|\btotal training time\b(?!.{0,40}\bloss\b)|\bfit`? stopped|\d epochs completed in
-    \btraining (?:ends?|succeeded)\W{0,6}$|训练(?:已经?|全部)?(?:完成|结束|完毕)|(?:完成|结束)训练
+    \btrain_runtime\b|\bfit`? stopped|\d epochs completed in
+    \btraining (?:ends?|succeeded|is over)\W{0,6}$|训练(?:已经?|全部)?(?:完成|结束|完毕)|(?:完成|结束)训练
 """
 # These name an epoch as part of the result.
 RESULT = r"\bbest\b|(?:finished|completed?|done|ended) (?:at|after)\b|train_runtime"
 EARLY_STOP = r"""
     \bearly[ _-]?stop(?:ping|ped)?\b(?:\W{0,12}$|[ :,]{1,2}(?:at|after|on|in|due|since|because|no)\b)
     \bearly[ _-]?stop(?:ping)? (?:\w{1,10} ){0,2}(?:triggered|activated|reached|met)\b
-    \bstop(?:ping|ped)[ _](?:training )?early\b|\bstop(?:ping|ped)? training\b|\btraining stopped\b
+    \bstop(?:ping|ped)[ _](?:training )?early\b
+    \b(?:stop(?:ping|ped)?|quitting) training\b|\btraining stopped\b
     (?:improve|epochs|patience).{0,80}\bstopping\W{0,3}$|signaling trainer to stop|\bconvergence after \d
     \breached (?:the )?max(?:imum)?[ _](?:number of )?(?:steps|epochs|iter)
     \bmax(?:imum)?[ _](?:steps|epochs|iterations) reached|提前(?:停止|结束|终止)|早停|停止训练
 """
 NO_STOP = r"\b(?:will|if|when|until|counter|enabled|using|with patience|not stop)\b|计数|耐心"
-# These may close a smaller job than the training.
+# These may close a smaller job than the training, or be printed on the way out of a crash.
 LOOSE_CLOSING = r"""
     ^\W{0,40}(?:all )?(?:done|finish(?:ed)?|completed?|success|完成|结束)\s?(?:[!.。！]|\W{0,40}$)
     ^\W{0,40}(?:done|finished|completed) (?:in|at|after) \d
     \b(?:experiment|run|job|script|program) (?:is |has )?(?:finished|completed?|done|ended)\b
     exits successfully|(?:finished|exited) with (?:exit )?code 0\b|^successfully completed\.$
     process to finish\W{1,5}\(success|^\W{0,6}(?:wandb: )?run summary:$|\bfinal (?:model|checkpoint|weights)\b
+    \btotal training time\b(?!.{0,40}\bloss\b)
     ^\W{0,6}training (?:time|took)\b|^\W{0,6}total (?:elapsed |run(?:ning)? ?|wall )?time\b
 """
 RECAP = r"\bbest iteration(?: is)?:?$"

@@ -11,14 +11,15 @@ STEMS = """
     segfault segmentation dumped terminat term_ cancel preempt requeue evict exceed timelimit
     outof memorylimit sharedmemory lowonmemory enough alloc exhausted oomduring spaceleft quota
     unexpected nccl watchdog timeout illegal assert _status_ uncorrectable fallen halted panicked crashed
-    overflow finite diverg explod minimum lossis became become detected encountered stopp
-    警告 错误 失败 不足 溢出 空间 杀死 中断
+    pagingfile can'topen overflow finite diverg explod minimum lossis became become detected encountered stopp
+    警告 错误 出错 失败 不足 溢出 空间 杀死 中断
 """
 # Where a line fits several, the first wins.
 SIGNATURES: dict[Cause, str] = {
     "time_limit": r"""
         due to time limit|job killed: (?:walltime|cput)|term_runlimit|reason: +deadlineexceeded
         job .{0,40}exceeded .{0,20}(?:time|wall ?clock) limit|exceeded hard wallclock
+        ^(?:job ?)?state ?[:=] ?timeout\b
     """,
     "preempted": r"""
         due to (?:preemption|job requeue)|term_preempt
@@ -31,7 +32,7 @@ SIGNATURES: dict[Cause, str] = {
         resourceexhaustederror|resource[_ ]exhausted: .{0,80}(?:oom|allocat|memory)
         oom[-_ ]?kill(?: event|ed\b)|\boom (?:when allocating|during optim)
         due to the node running low on memory
-        exceeded (?:job|step) memory limit|term_memlimit|job killed: v?mem
+        exceeded (?:job |step )?memory limit|term_memlimit|job killed: v?mem|paging file is too small
         (?:unable to allocate|insufficient) shared memory
         (?:显存|内存)(?:不足|溢出)
     """,
@@ -47,7 +48,8 @@ SIGNATURES: dict[Cause, str] = {
         uncorrectable (?:ecc|nvlink)|fallen off the bus
     """,
     "nccl": r"""
-        nccl (?:error|timeout|communicator was aborted|operations? .{0,30}(?:failed|timed out))
+        nccl (?:error|timeout(?!\W{0,3}(?:\d|set\b|is\b|to\b|of\b)))
+        nccl (?:communicator was aborted|operations? .{0,30}(?:failed|timed out))
         \bnccl[a-z]{1,20}error|distbackenderror|collective operation timeout|watchdog got stuck
     """,
     "nan": r"""
@@ -57,18 +59,19 @@ SIGNATURES: dict[Cause, str] = {
     """,
     "interrupted": r"""
         keyboard ?interrupt|\binterrupted by (?:the )?user|training (?:was )?interrupted
-        exiting from training early
+        exiting from training early|aborting due to control-c
         (?:received|caught|got) (?:signal:? )?(?:sigint\b|2(?: death|$))|signals\.sigint|\(sigint\)|: sigint\)
         exit (?:code|status):? 130\b
         (?:用户|训练被?)中断
     """,
     "killed": r"""
         ^(?:killed|terminated|已杀死)(?::? \d{1,2})?$|[\])]killed$
-        \d (?:killed|terminated|已杀死)(?: {2}|$| \S{0,80}python)
-        line \d{1,6}: +\d{1,8} (?:killed|terminated)|^\[\d{1,3}\][+-]? +killed|^zsh: killed
+        \d{4} (?:killed|terminated|已杀死)(?: {2}|$| \S{0,80}python)
+        line \d{1,6}: +\d{1,8} (?:killed|terminated)|^\[\d{1,3}\][+-]? +(?:killed|terminated)|^zsh: killed
         \*\*\* (?:job|step) .{1,120} cancelled|tasks? \S{1,20}: (?:killed|terminated)|\bnode failure on
         job killed:|term_(?:owner|admin)|killed by signal:? (?:killed|terminated|9|15)
         death signal|got signal:|(?:received|caught) (?:signal:? )?sig(?:term|kill)|sigterm received
+        termination signal\W is detected|\*\*\* sigterm\b
         (?:with|on) signal:? (?:sig(?:kill|term)|9\b|15\b)|died with <signals\.sig(?:kill|term)
         (?:failed \(exitcode|return code|exit code|exit status)[ :=]{1,3}(?:-9|-15|137|143)\b
     """,
@@ -78,9 +81,13 @@ SIGNATURES: dict[Cause, str] = {
         thread '.{1,40}' panicked|^stack traceback:|error executing job with overrides
         failed \(exitcode|exited on signal|mpi_abort was invoked|process to finish\W{1,5}\(failed
         (?:exit(?:s|ed)?|finished) with (?:non-zero|(?:exit |return )(?:code|status)[ :=]{1,3}-?[1-9])
-        ^\W{0,4}training (?:failed|crashed)|训练失败
+        ^\W{0,4}training (?:failed|crashed)|训练失败|python[\d.]{0,5}: can't open file
     """,
 }
+# The script caught what ended its training, or only what spoilt one step of it.
+CAUGHT = (
+    r"\b(?:error|exception)(?: occurred)? (?:during|in|while) training\b|训练(?:过程中)?(?:出错|发生错误)"
+)
 # With these, a signature tells of a recovery, or of start-up noise.
 SURVIVED = r"""
     \b(?:skip(?:ping|ped)?|retry(?:ing)?|recover(?:ing|ed)?|ignor(?:ing|ed)|fall(?:ing)? ?back|continuing)\b

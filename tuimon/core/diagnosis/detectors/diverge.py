@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tuimon.core.column import Floats
 from tuimon.core.diagnosis.case import Case, event_at
 from tuimon.core.diagnosis.trend import evened, median, roughness, sample
 from tuimon.core.model import Event
@@ -42,11 +43,19 @@ def divergence(case: Case) -> tuple[int, float, float] | None:
     lasting = len(trend) - first >= 4 and logs[-3:].min() > np.log(best) + 4 * noise
     # A loss that is well on its way back down has had a spike.
     returning = last - best < 0.5 * (smooth[low:].max() - best) and logs[-3] > logs[-2] > logs[-1]
-    if rise < 7 * noise or not lasting or returning:
+    if rise < 7 * noise or not lasting or returning or _keeps_falling(logs[first:], noise):
         return None
     onset = int(trend.edge[first])
     around = loss.step[trend.edge[[max(0, first - 2), first + 1]]]
     return None if restarts_schedule(case, *around) else (onset, best, last)
+
+
+def _keeps_falling(logs: Floats, noise: float) -> bool:
+    """Whether the loss, having jumped, is learning again from there."""
+    if len(logs) < 9:
+        return False
+    early, middle, late = map(median, np.array_split(logs, 3))
+    return min(early - middle, middle - late) > max(2 * noise, 0.03)
 
 
 def restarts_schedule(case: Case, first_step: float, last_step: float | None = None) -> bool:

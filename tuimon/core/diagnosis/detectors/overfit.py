@@ -30,7 +30,7 @@ def detect(case: Case) -> Iterator[Event]:
     following = score.step[best + 1]
     saves = (
         note
-        for note in case.story.saves
+        for note in case.story.saves.notes
         if note.step is not None and score.step[best] <= note.step < following
     )
     save = next(saves, None)

@@ -14,9 +14,11 @@ from tuimon.core.model import Event, Series
 from tuimon.core.wording import number, plural
 
 LEAST_DROP = 0.05
-_LEAST_LEVELS = 3
-# Sustained: for this many steps and a minute, or else for an hour.
-_LEAST_STEPS, _LEAST_SECONDS, _LONG_SECONDS = 50, 60, 3600
+_LEAST_BEFORE = 5
+# Sustained: for this many steps or whole epochs and a minute, or else for an hour.
+_LEAST_STEPS, _LEAST_EPOCHS, _LEAST_SECONDS, _LONG_SECONDS = 50, 2, 60, 3600
+# Chips warm up and caches fill, so a speed that falls from the very start is settling for this long.
+_SETTLING_SECONDS = 900
 
 
 def detect(case: Case) -> Iterator[Event]:
@@ -24,19 +26,21 @@ def detect(case: Case) -> Iterator[Event]:
     if series is None:
         return
     speed = trend_of(series.value) if series.role == "throughput" else _pace(case, series)
-    if not len(speed) or speed.level.min() <= 0:
+    if len(speed) <= _LEAST_BEFORE or speed.level.min() <= 0:
         return
     name = series.name if series.role == "throughput" else "steps/s"
-    logs, start = np.log(speed.level), 0
-    while found := _deepest_dip(logs[start:]):
-        first, stop = start + found[0], start + found[1]
-        before, during = median(speed.level[start:first]), median(speed.level[first:stop])
+    # A level that stands for a whole epoch is an average already, so that two of them tell enough.
+    least = _LEAST_EPOCHS if np.all(np.diff(series.epoch[speed.edge[:-1]]) >= 1) else 3
+    logs = np.log(speed.level)
+    for usual, first, stop in _dips(logs, least):
         onset, end = int(speed.edge[first]), int(speed.edge[stop])
-        if _is_sustained(series, onset, end):
+        before, during = float(np.exp(median(usual))), median(speed.level[first:stop])
+        is_settling = len(usual) == first and _is_settling(usual, np.log(before / during), series, onset)
+        is_rounding = during % 1 == 0 and before - during < 1.001 and series.role == "throughput"
+        if not is_settling and not is_rounding and _is_sustained(series, onset, end):
             lasting = "" if stop == len(speed) else f" for {plural(span(series, onset, end), 'step')}"
             change = f"{number(before, 3)} → {number(during, 3)}, {1 - during / before:.0%} slower"
             yield event_at("slowdown", series, onset, f"{name} {change}{lasting}")
-        start = stop
 
 
 def _pace(case: Case, series: Series) -> Trend:
@@ -46,7 +50,7 @@ def _pace(case: Case, series: Series) -> Trend:
     if len(index) > 1 and np.all(series.time[index[:100]] % 1 == 0):
         # A clock in whole seconds cannot time a short interval to a few percent.
         usual = median(np.diff(series.time[index])) or np.ptp(series.time[index]) / len(index)
-        index = index[:: int(2 ** np.clip(np.ceil(np.log2(30 / usual)), 0, 20))]
+        index = index[:: int(2 ** np.clip(np.ceil(np.log2(30 / usual)), 0, 20)) if usual > 0 else 1]
     starts, ends = index[:-1], index[1:]
     speeds = (series.step[ends] - series.step[starts]) / (series.time[ends] - series.time[starts])
     usable = (speeds > 0) & (speeds < np.inf)
@@ -56,32 +60,51 @@ def _pace(case: Case, series: Series) -> Trend:
     return trend(speeds[kept], starts[kept])
 
 
-def _deepest_dip(logs: Floats) -> tuple[int, int] | None:
-    """The stretch that lies most clearly below all that came before it, if it does so beyond doubt."""
+def _dips(logs: Floats, least: int) -> list[tuple[Floats, int, int]]:
+    """Each stretch that lies below the usual levels before it, with those levels."""
+    found = _deepest_dip(logs, least)
+    if found is None:
+        return []
+    first, stop = found
+    # Earlier slowdowns are no part of what is usual, but for one that this only deepens.
+    earlier = [dip for dip in _dips(logs[:first], least) if dip[2] < first]
+    usual = np.delete(logs[:first], [place for _, begin, end in earlier for place in range(begin, end)])
+    if not _is_beyond_doubt(usual, logs[first:stop], roughness(logs), len(logs)):
+        return earlier
+    later = [(levels, stop + begin, stop + end) for levels, begin, end in _dips(logs[stop:], least)]
+    return [*earlier, (usual, first, stop), *later]
+
+
+def _deepest_dip(logs: Floats, least: int) -> tuple[int, int] | None:
+    """The stretch that lies most clearly below all that came before it."""
     size = len(logs)
-    if size < 5 + _LEAST_LEVELS:
+    if size < _LEAST_BEFORE + least or np.ptp(logs) < LEAST_DROP:
         return None
     total = np.append(0, np.cumsum(evened(logs)))
-    first, stop = np.arange(5, size)[:, None], np.arange(size + 1)[None, :]
+    first, stop = np.arange(_LEAST_BEFORE, size)[:, None], np.arange(size + 1)[None, :]
     length = np.maximum(stop - first, 1)
     drop = total[first] / first - (total[stop] - total[first]) / length
-    clarity = np.where(stop - first >= _LEAST_LEVELS, drop / np.sqrt(1 / first + 1 / length), 0)
+    clarity = np.where(stop - first >= least, drop / np.sqrt(1 / first + 1 / length), 0)
     row, end = divmod(int(clarity.argmax()), size + 1)
-    begin = row + 5
-    if clarity[row, end] <= 0:
-        return None
-    before, during = logs[:begin], logs[begin:end]
-    fall = median(before) - median(during)
-    spread = quantile(np.abs(np.concatenate([before - median(before), during - median(during)])), 0.75) / 1.15
-    noise = max(roughness(logs), spread)
-    beyond_noise = fall > noise * max(2.5, (6 + 30 / size) * np.sqrt(1 / begin + 1 / len(during)))
-    throughout = quantile(during, 0.8) < median(before) - fall / 2
-    return (begin, end) if fall > -np.log(1 - LEAST_DROP) and beyond_noise and throughout else None
+    return (row + _LEAST_BEFORE, end) if drop[row, end] > LEAST_DROP / 2 and clarity[row, end] > 0 else None
+
+
+def _is_beyond_doubt(usual: Floats, during: Floats, rough: float, size: int) -> bool:
+    fall = median(usual) - median(during)
+    spread = quantile(np.abs(np.concatenate([usual - median(usual), during - median(during)])), 0.75) / 1.15
+    error = max(2.5, (6 + 30 / size) * np.sqrt(1 / len(usual) + 1 / len(during)))
+    throughout = quantile(during, 0.8) < median(usual) - fall / 2
+    return bool(fall > max(-np.log(1 - LEAST_DROP), error * max(rough, spread)) and throughout)
+
+
+def _is_settling(usual: Floats, fall: float, series: Series, onset: int) -> bool:
+    third = max(2, len(usual) // 3)
+    was_falling = median(usual[:third]) - median(usual[-third:]) > fall / 2
+    return bool(was_falling and not series.time[onset] - series.time[0] > _SETTLING_SECONDS)
 
 
 def _is_sustained(series: Series, onset: int, end: int) -> bool:
     seconds = series.time[end] - series.time[onset]
-    return bool(
-        seconds >= _LONG_SECONDS
-        or (span(series, onset, end) >= _LEAST_STEPS and not seconds < _LEAST_SECONDS)
-    )
+    epochs = series.epoch[end] - series.epoch[onset] + (series.epoch[onset] - series.epoch[onset - 1] >= 1)
+    is_long = span(series, onset, end) >= _LEAST_STEPS or epochs >= _LEAST_EPOCHS
+    return bool(seconds >= _LONG_SECONDS or (is_long and not seconds < _LEAST_SECONDS))

@@ -88,9 +88,15 @@ def _stands_out(values: Floats, index: int) -> bool:
 
 def _starts_afresh(series: Series, index: int) -> bool:
     """A resume goes back to a higher loss, and a running mean starts anew with each epoch."""
-    near = slice(index - 3, index + 1)
+    near = slice(index - _LEVEL, index + 1)
     epochs = np.floor(series.epoch[[index - 8, index - 3, index]])
-    return bool(np.any(np.diff(series.step[near]) < 0) or epochs[0] == epochs[1] != epochs[2])
+    if np.any(np.diff(series.step[near]) < 0) or epochs[0] == epochs[1] != epochs[2]:
+        return True
+    # A mean that had all but stopped moving is noisy for a while.
+    first = max(0, index - _WARM_UP - _LEVEL)
+    in_epoch_before = np.floor(series.epoch[first:index]) < epochs[2]
+    settled = series.value[first:index][in_epoch_before]
+    return len(settled) >= _LEVEL and bool(np.abs(np.diff(settled)).max() < 0.01 * settled[-1])
 
 
 def _level(values: Floats, index: int) -> float:

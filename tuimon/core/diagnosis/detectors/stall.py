@@ -32,7 +32,11 @@ def detect(case: Case) -> Iterator[Event]:
     others = np.sort(gaps[~planned])
     planned |= np.searchsorted(others, gaps * 1.15) - np.searchsorted(others, gaps / 1.15) >= 3
     stalled = ~planned | (gaps > max(_LONGEST_PAUSE, 3 * routine))
-    for end, repeats in shown(ends[stalled & ~hold_note(case.story.launches, lead, ends - 1, ends)]):
+    # Between a death and a relaunch there is no run to stall.
+    deaths = [trouble.note for trouble in case.story.troubles[-1000:] if trouble.sure]
+    for breaks in (deaths, case.story.launches):
+        stalled &= ~hold_note(breaks, lead, ends - 1, ends)
+    for end, repeats in shown(ends[stalled]):
         gap, usual = lead.time[end] - lead.time[end - 1], median(_recent_gaps(lead, end))
         text = f"no progress for {duration(gap)}, against {duration(usual)} between points"
         yield event_at("stall", lead, end - 1, text, repeats)

@@ -1,0 +1,54 @@
+"""Writes small logs, and reads them back through the whole core."""
+
+import os
+import time
+from datetime import datetime, timedelta
+from textwrap import dedent
+
+import tuimon
+
+TRACEBACK = """\
+Traceback (most recent call last):
+  File "train.py", line 90, in <module>
+    main()
+  File "train.py", line 70, in main
+    step()
+"""
+FINDINGS = ("spike", "nan", "diverge", "plateau", "overfit", "stall", "slowdown", "straggler")
+
+
+def stamp(seconds):
+    return f"{datetime(2025, 3, 1, 10) + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S} "
+
+
+def training(first=1, last=30, total=100, prefix="", pace=None):
+    """One line a step. With a `pace` in seconds, each has a stamp."""
+    of = f"/{total}" if total else ""
+    return "".join(
+        f"{prefix}{stamp(step * pace) if pace else ''}step {step}{of} loss {5 / (1 + step / 9):.4f}\n"
+        for step in range(first, last + 1)
+    )
+
+
+def raised(exception, prefix=""):
+    return "".join(prefix + line for line in f"{TRACEBACK}{exception}\n".splitlines(keepends=True))
+
+
+def written(path, *parts, age=30 * 86400):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(map(dedent, parts)))
+    os.utime(path, (time.time() - age,) * 2)
+    return path
+
+
+def read(folder, *parts, age=30 * 86400):
+    """The log's last run."""
+    return tuimon.load(written(folder / "train.log", *parts, age=age))[-1]
+
+
+def events(run, *kinds):
+    return [event for event in run.events if event.kind in kinds]
+
+
+def tally(run, kind):
+    return sum(event.count for event in events(run, kind))

@@ -1,0 +1,166 @@
+"""Status and cause, from the text of a log that is no longer written to."""
+
+import pytest
+
+from tests.diagnosis.logs import TRACEBACK, events, raised, read, tally, training
+
+OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
+NCCL = "torch.distributed.DistBackendError: NCCL error: remote process exited"
+WATCHDOG = "[rank0]: Watchdog caught collective operation timeout: WorkNCCL(SeqNum=9) ran for 600004 ms\n"
+LAUNCHER = raised("torch.distributed.elastic.multiprocessing.errors.ChildFailedError: train.py FAILED")
+CANCELLED = "slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2025-03-01T10:00:00{} ***\n"
+SIGNAL = raised("torch.distributed.elastic.multiprocessing.api.SignalException: Process 9 got signal: 15")
+IGNORED = "Exception ignored in: <function Loader.__del__ at 0x7f>\n" + raised("AssertionError: not a child")
+THREAD = (
+    "Exception in thread Thread-2:\nTraceback (most recent call last):\n"
+    '  File "/usr/lib/python3.11/threading.py", line 1045, in _bootstrap_inner\n    self.run()\n'
+    "ValueError: bad sample\n"
+)
+HANDLED = (
+    'Traceback (most recent call last):\n  File "data.py", line 9, in load\n    read()\nOSError: bad image\n'
+)
+NANS = "".join(f"step {step}/100 loss nan\n" for step in range(31, 40))
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [
+        (raised(OOM, "[rank3]: ") + WATCHDOG + raised(NCCL, "[rank0]: ") + LAUNCHER, "oom"),
+        (raised(NCCL, "[rank0]: ") + raised(OOM, "[rank3]: ") + LAUNCHER, "oom"),
+        (raised(NCCL, "[rank0]: ") + raised("KeyError: 'x'", "[rank1]: ") + LAUNCHER, "exception"),
+        (WATCHDOG + "terminate called after throwing an instance of 'c10::Error'\n" + LAUNCHER, "nccl"),
+        (CANCELLED.format(" DUE TO TIME LIMIT") + SIGNAL, "time_limit"),
+        (SIGNAL + CANCELLED.format(" DUE TO TIME LIMIT"), "time_limit"),
+        (CANCELLED.format(" DUE TO TIME LIMIT") + training(31, 36), "time_limit"),
+        (raised(NCCL) + CANCELLED.format(" DUE TO PREEMPTION"), "preempted"),
+        (raised(OOM) + CANCELLED.format(" DUE TO TIME LIMIT"), "oom"),
+        (CANCELLED.format(""), "killed"),
+        ("Killed\nslurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n", "oom"),
+        ("run.sh: line 4: 4242 Killed    python train.py\ncleaning up\n", "killed"),
+        ("^C" + raised("KeyboardInterrupt"), "interrupted"),
+        (raised("OSError: [Errno 28] No space left on device"), "disk_full"),
+        (raised("RuntimeError: CUDA error: device-side assert triggered") + LAUNCHER, "cuda"),
+        (raised("mylib.Oops: no such layer"), "exception"),
+        (TRACEBACK, "exception"),
+        ("Error during training: shapes do not match\n", "exception"),
+        ("Total training time: 0:02:26\n" + raised(OOM), "oom"),
+        (NANS, "nan"),
+        (NANS + "Training complete\n", "nan"),
+        (NANS + raised("KeyboardInterrupt"), "nan"),
+        ("Training complete\n" + raised("OSError: [Errno 28] No space left on device"), "disk_full"),
+    ],
+    ids=lambda value: value if len(value) < 12 else "",
+)
+def test_the_root_cause_is_named(tmp_path, ending, cause):
+    run = read(tmp_path, training(), ending)
+    assert (run.status, run.cause) == ("failed", cause)
+    assert events(run, "fail") == [run.evidence]
+
+
+def test_the_verdict_names_step_cause_and_rank_and_points_at_the_line(tmp_path):
+    run = read(tmp_path, training(25_301, 25_310, None), raised(OOM, "[rank3]: "), LAUNCHER)
+    assert run.verdict == "failed at step 25,310: CUDA out of memory on rank 3"
+    assert run.evidence.line == 16
+    assert tally(run, "traceback") == 2
+
+
+def test_a_job_that_dies_before_its_first_point_is_listed(tmp_path):
+    run = read(tmp_path, "loading data\n", raised("ModuleNotFoundError: No module named 'timm'"))
+    assert run.verdict == "failed: ModuleNotFoundError: No module named 'timm'"
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [
+        "WARNING: OOM: Ran out of memory with exception: CUDA out of memory. Tried to allocate 2 GiB\n",
+        "CUDA out of memory. Tried to allocate 2 GiB\n",
+        "Error during training: shapes do not match\n",
+        HANDLED,
+        THREAD,
+        raised(OOM) + "Resuming from checkpoint out/step30.pt\n",
+        "step 31/100 loss nan\nstep 32/100 loss nan\n",
+    ],
+    ids=range(7),
+)
+def test_an_error_that_training_outlives_is_only_an_event(tmp_path, trouble):
+    run = read(tmp_path, training(), trouble, training(33, 60))
+    assert run.status == "stopped"
+    assert events(run, "warning", "error", "traceback", "nan")
+
+
+@pytest.mark.parametrize(
+    "last_words",
+    [IGNORED, THREAD, "CUDA out of memory, skipping batch\n", "step 31/100 loss nan\n"],
+    ids=range(4),
+)
+def test_a_survivable_error_at_the_very_end_is_no_death(tmp_path, last_words):
+    assert read(tmp_path, training(), last_words).status == "stopped"
+
+
+def test_an_error_that_was_survived_before_is_no_death(tmp_path):
+    assert read(tmp_path, training(), HANDLED, training(31, 60), HANDLED).status == "stopped"
+    assert read(tmp_path, training(), HANDLED).status == "failed"
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        IGNORED,
+        "Segmentation fault (core dumped)\n" + LAUNCHER,
+        raised("BrokenPipeError: [Errno 32] Broken pipe"),
+        raised("KeyboardInterrupt"),
+        WATCHDOG,
+    ],
+    ids=range(5),
+)
+def test_noise_at_teardown_leaves_a_run_finished(tmp_path, noise):
+    assert read(tmp_path, training(), "Training complete\n", noise).status == "finished"
+
+
+def test_names_are_not_news(tmp_path):
+    lines = (f"step {step} loss {1 / step:.3f} error: 0.{step} nan_count 0\n" for step in range(1, 30))
+    run = read(tmp_path, *lines)
+    assert run.status == "stopped"
+    assert not events(run, "error", "nan")
+
+
+def epochs(last, first=1):
+    return "".join(f"Epoch {epoch} loss {1 / (epoch + 1):.4f}\n" for epoch in range(first, last + 1))
+
+
+CONFIG = "Namespace(batch_size=8, epochs=12, lr=0.1)\n"
+VIDEOS = "".join(training(step, step + 4, None) + "Done !\n" for step in range(1, 30, 5))
+
+
+@pytest.mark.parametrize(
+    ("log", "status"),
+    [
+        (training(last=100), "finished"),
+        (training(last=97), "stopped"),
+        (training(0, 99), "finished"),
+        (CONFIG + epochs(12), "finished"),
+        (CONFIG + epochs(11), "stopped"),
+        (CONFIG + epochs(11, first=0), "finished"),
+        (training() + "Early stopping at step 30\n", "finished"),
+        (training(total=None) + "Done.\n", "finished"),
+        (training() + "Done.\n", "stopped"),
+        (training() + "Total training time: 0:02:26\n", "stopped"),
+        ("Done.\n" + training(total=None), "stopped"),
+        (VIDEOS, "stopped"),
+        (training() + "Training complete\n" + training(31, 50), "stopped"),
+    ],
+    ids=lambda value: value if len(value) < 12 else "",
+)
+def test_finished_or_cut_off(tmp_path, log, status):
+    run = read(tmp_path, log)
+    assert run.status == status
+    assert tally(run, "finish") == (status == "finished")
+
+
+def test_a_fresh_log_runs_and_a_silent_one_stalls(tmp_path):
+    log = training(pace=20)
+    running, stalled = read(tmp_path, log, age=5), read(tmp_path, log, age=3600)
+    assert (running.status, running.progress, running.eta_seconds) == ("running", 0.3, 70 * 20)
+    assert running.verdict.startswith("running at step 30 of 100, ETA 23m")
+    assert stalled.verdict.startswith("stalled at step 30: silent for 1h00m, usually writes every 20s")
+    assert stalled.eta_seconds is None

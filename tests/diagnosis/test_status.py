@@ -1,0 +1,136 @@
+"""The status of a run that is being watched, by a clock that the test sets."""
+
+import numpy as np
+import pytest
+
+from tests.diagnosis.curves import diagnosed, draft, falling, series
+from tuimon.core.diagnosis import Diagnostician
+from tuimon.core.diagnosis.signs import Signs
+from tuimon.core.draft import Note
+from tuimon.core.model import Job
+
+LAST = 1.8e9
+
+
+def watched(silence, every=10, **more):
+    writes = tuple(LAST - every * np.arange(20)[::-1])
+    return Signs(now=LAST + silence, last_write=LAST, writes=writes, **more)
+
+
+def loss(pace=None):
+    return series("loss", falling(), time=None if pace is None else pace * np.arange(400))
+
+
+@pytest.mark.parametrize(
+    ("every", "silence", "status"),
+    [
+        (10, 90, "running"),
+        (10, 110, "stalled"),
+        (0.1, 50, "running"),
+        (600, 3000, "running"),
+        (600, 7000, "stalled"),
+        (10, 86_400, "stopped"),
+    ],
+)
+def test_silence_is_judged_against_the_rhythm_of_writes(every, silence, status):
+    assert diagnosed(loss(), signs=watched(silence, every)).status == status
+
+
+def test_a_live_process_is_stalled_however_long_its_silence():
+    assert diagnosed(loss(), signs=watched(30 * 86_400, writer_alive=True)).status == "stalled"
+
+
+def test_lumps_are_not_stalls_and_buffering_is_named():
+    assert diagnosed(loss(pace=1), signs=watched(900, every=300)).status == "running"
+    assert "buffered" in diagnosed(loss(pace=1), signs=watched(4000, every=300)).verdict
+    assert "buffered" not in diagnosed(loss(pace=10), signs=watched(4000)).verdict
+
+
+def test_an_announced_evaluation_gets_time():
+    pause = Note(kind="pause", text="Evaluating", step=4000)
+    assert diagnosed(loss(), signs=watched(900), notes=(pause,)).status == "running"
+
+
+def test_an_unreadable_run_is_neither_alive_nor_dead():
+    assert diagnosed(loss(), signs=watched(5, reachable=False)).status == "unknown"
+
+
+def test_a_process_that_ends_short_of_its_total_stops():
+    diagnosis = diagnosed(loss(), signs=watched(1, writer_alive=False), total_steps=9000)
+    assert (diagnosis.status, diagnosis.evidence.kind) == ("stopped", "stop")
+
+
+def test_a_full_disk_explains_a_silence():
+    assert diagnosed(loss(), signs=watched(200, disk_full=True)).cause == "disk_full"
+
+
+def traceback(frame):
+    return (
+        Note(kind="traceback", text="Traceback", cause="exception", step=4000),
+        Note(kind="exception", text="KeyError: 3", cause="exception", step=4000, frame=frame),
+    )
+
+
+@pytest.mark.parametrize(
+    ("frame", "statuses"),
+    [("in <module>", ["running", "failed", "failed"]), ("in load", ["running", "running", "failed"])],
+)
+def test_an_uncaught_error_is_told_in_seconds_and_a_handled_one_waits_for_the_rhythm(frame, statuses):
+    run, diagnostician = draft(loss(), notes=traceback(frame)), Diagnostician()
+    assert [
+        diagnostician.diagnose(run, watched(after, every=60)).status for after in (1, 10, 200)
+    ] == statuses
+
+
+@pytest.mark.parametrize(
+    ("state", "notes", "expected"),
+    [
+        ("TIMEOUT", (), ("failed", "time_limit")),
+        ("OUT_OF_MEMORY", traceback("in <module>"), ("failed", "oom")),
+        ("CANCELLED", traceback("in <module>"), ("failed", "exception")),
+        ("COMPLETED", (), ("finished", None)),
+        ("COMPLETED", traceback("in <module>"), ("failed", "exception")),
+        ("PENDING", (), ("unknown", None)),
+    ],
+)
+def test_the_scheduler_has_a_say(state, notes, expected):
+    diagnosis = diagnosed(loss(), signs=watched(1, job=Job(id="7", state=state)), notes=notes)
+    assert (diagnosis.status, diagnosis.cause) == expected
+
+
+def test_the_eta_follows_the_recent_rate():
+    clock = np.cumsum(np.r_[np.full(150, 5), np.full(250, 20)])
+    assert (
+        diagnosed(series("loss", falling(), time=clock), signs=watched(1), total_steps=5000).eta_seconds
+        == 2000
+    )
+
+
+def test_a_log_with_no_clock_gets_an_eta_while_it_is_watched():
+    diagnostician, etas = Diagnostician(), []
+    for look in range(4):
+        run = draft(series("loss", falling()[: 100 + look]), total_steps=2030)
+        etas.append(
+            diagnostician.diagnose(run, Signs(now=LAST + 5 * look, last_write=LAST + 5 * look)).eta_seconds
+        )
+    assert etas == [None, None, 505, 500]
+
+
+def test_a_run_that_will_outlast_its_job_says_so():
+    job = Job(id="7", state="RUNNING", ends_at=LAST + 400)
+    diagnosis = diagnosed(loss(pace=10), signs=watched(1, job=job), total_steps=5000)
+    assert diagnosis.verdict.endswith("it will need 10m more than the job's time limit")
+
+
+@pytest.mark.parametrize(
+    ("config", "total"),
+    [
+        ({"trainer.max_steps": 9000}, 9000),
+        ({"num_train_steps": "8000", "max_iters": 9000}, 8000),
+        ({"max_steps": -1}, None),
+        ({"max_steps": 100}, None),
+        ({"warmup_steps": 9000, "scheduler.total_steps": 9000, "num_steps": 9000}, None),
+    ],
+)
+def test_a_total_comes_from_the_config(config, total):
+    assert diagnosed(loss(), config=config).total_steps == total
