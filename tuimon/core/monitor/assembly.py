@@ -6,7 +6,9 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 
+from tuimon.core.draft import Draft
 from tuimon.core.model import Job, Snapshot
 from tuimon.core.monitor.budget import Budget
 from tuimon.core.monitor.entry import Entry, Sighting
@@ -18,6 +20,8 @@ from tuimon.core.runs.naming import Unnamed, short_names
 
 # The passing of time is told to so many live runs a second, and to each at most once a second.
 _TICKS = 100
+# Joining looks at every file, so it rests this many times as long as it worked, up to `_LONGEST_REST`.
+_JOINING_REST, _LONGEST_REST = 15, 4.0
 
 
 class Assembly:
@@ -39,13 +43,16 @@ class Assembly:
         self._focus: Sequence[str] = ()
         self._touched: set[str] = set()
         self._is_relisted = False
+        # Files whose drafts are not those that were last joined. Their runs wait for the next joining.
+        self._unplaced: set[str] = set()
+        self._next_regroup = 0.0
         self._troubled: set[str] = set()
         self._next_tick = 0.0
         self._problems: list[str] = []
 
     @property
     def is_behind(self) -> bool:
-        return bool(self._stale)
+        return bool(self._stale or self._unplaced or self._is_relisted)
 
     def take(self) -> None:
         """Empty the inbox."""
@@ -58,6 +65,8 @@ class Assembly:
             (self._troubled.add if reading.failure or reading.problems else self._troubled.discard)(source)
             if reading.drafts is not before.drafts:
                 self._budget.note(source, reading)
+                if reading.drafts is not None and _keys(reading.drafts) != _keys(before.drafts):
+                    self._unplaced.add(source)
                 if reading.file and reading.drafts is not None:
                     self._joiner.put(reading.file, reading.drafts, reading.modified)
                 elif reading.drafts is not None:
@@ -75,7 +84,10 @@ class Assembly:
             self._stale |= dict.fromkeys(self.entries.values())
         touched, self._touched = self._touched | set(hanging).symmetric_difference(self._hanging), set()
         self._hanging = set(hanging)
-        is_regrouped = self._regroup()
+        is_awaited = not self._watchlist.is_live or any(
+            not self._unplaced.isdisjoint(self._sources_of(id)) for id in focus
+        )
+        is_regrouped = (is_awaited or time.monotonic() > self._next_regroup) and self._regroup()
         self._stale |= {entry: None for source in touched for entry in self._entries_of.get(source, ())}
         self._tick()
         if (
@@ -106,7 +118,9 @@ class Assembly:
         return all(task.has_begun for task in tasks.values()) and len(tasks) == len(self._watchlist.tasks)
 
     def _regroup(self) -> bool:
+        began = time.thread_time()
         joined = self._joiner.groups()
+        self._unplaced.clear()
         if joined is self._joined and not self._is_relisted:
             return False
         self._joined, self._is_relisted, files = joined, False, self._watchlist.files
@@ -133,10 +147,14 @@ class Assembly:
             entry = self.entries.get(group.id) or Entry(group, reveal_secrets=self._reveal_secrets)
             if entry.group != group or group.id not in self.entries:
                 entry.group, self._stale[entry] = group, None
+                for source in entry.sources:
+                    files[source].park(False)
             entries[group.id] = entry
             for source in entry.sources:
                 entries_of[source].append(entry)
         self.entries, self._entries_of = entries, entries_of
+        rest = min(_LONGEST_REST, _JOINING_REST * (time.thread_time() - began))
+        self._next_regroup = time.monotonic() + rest
         return True
 
     def _tick(self) -> None:
@@ -153,9 +171,11 @@ class Assembly:
         self._stale |= dict.fromkeys(live)
 
     def _refresh(self, focus: Sequence[str], seconds: float) -> None:
-        files, deadline = self._watchlist.files, time.monotonic() + seconds
+        files, deadline = self._watchlist.files, time.thread_time() + seconds
         in_view = [self.entries[id] for id in focus if id in self.entries]
         for entry in dict.fromkeys((*(entry for entry in in_view if entry in self._stale), *self._stale)):
+            if not self._unplaced.isdisjoint(entry.sources):
+                continue
             del self._stale[entry]
             if self.entries.get(entry.group.id) is not entry:
                 continue
@@ -166,7 +186,7 @@ class Assembly:
             keys = [files[source].place.id for source in entry.sources] or [entry.group.id]
             job = next((self._jobs[key] for key in keys if key in self._jobs), None)
             entry.update(sightings, job, time.time())
-            if time.monotonic() > deadline:
+            if time.thread_time() > deadline:
                 break
 
     def _publish(self, is_starting: bool) -> None:
@@ -186,6 +206,7 @@ class Assembly:
         runs, problems = tuple(entry.run for entry in entries), tuple(map(plain, (*self._problems, *strays)))
         is_loading = (
             is_starting
+            or (self.snapshot.loading is not None and (self._is_relisted or bool(self._unplaced)))
             or any(run.partial for run in runs)
             or any(each.partial for each in self._readings.values())
         )
@@ -194,6 +215,11 @@ class Assembly:
             self.snapshot = Snapshot(runs=runs, problems=problems, loading=loading)
 
 
+def _keys(drafts: Sequence[Draft] | None) -> list[str] | None:
+    return None if drafts is None else [draft.key for draft in drafts]
+
+
+@cache
 def _natural(path: str) -> list[tuple[str, int]]:
     """So that `run2` comes before `run10`."""
     return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d{0,18})", path)]

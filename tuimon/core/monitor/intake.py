@@ -12,7 +12,7 @@ from tuimon.core.draft import Draft
 from tuimon.core.monitor.crew import Task
 from tuimon.core.monitor.helpers import Helpers
 from tuimon.core.readers import format_for
-from tuimon.core.readers.base import Origin, Reader
+from tuimon.core.readers.base import Format, Origin, Reader
 from tuimon.core.runs.join import File
 from tuimon.core.settings import Settings
 from tuimon.core.sources.content import Content, is_binary
@@ -36,6 +36,11 @@ def identify(place: Place, head: bytes, settings: Settings) -> File | None:
     if format is None or (format.is_text and is_binary(head)):
         return None
     return File(source=place.source, path=path, relative=place.relative, format=format, settings=settings)
+
+
+def may_be_data(format: Format) -> bool:
+    """Any text may be a log and any table a run's, but a config or a store's file is known for what it is."""
+    return format.is_text and format.kind != "config" and not format.home
 
 
 def is_training(drafts: tuple[Draft, ...], file: File) -> bool:
@@ -95,7 +100,7 @@ class Intake:
     def preview(self, size: int, modified: float) -> tuple[Draft, ...]:
         """The run as the end of a large text tells it; nothing for other files."""
         content = Content(self.follower.files, self.follower.path)
-        if not self.file.format.is_text or size <= _FIRST_CHUNK:
+        if not may_be_data(self.file.format) or size <= _FIRST_CHUNK:
             return ()
         with content.open() as read:
             if not content.is_plain:

@@ -10,7 +10,7 @@ from tuimon.core.draft import Draft
 from tuimon.core.monitor import pace
 from tuimon.core.monitor.crew import Task
 from tuimon.core.monitor.inbox import Reading, bug, logger
-from tuimon.core.monitor.intake import Intake, identify, is_training
+from tuimon.core.monitor.intake import Intake, identify, is_training, may_be_data
 from tuimon.core.monitor.pulse import Pulse
 from tuimon.core.monitor.whereabouts import first_part, present_source
 from tuimon.core.sources.content import Content
@@ -201,11 +201,11 @@ class TrackedFile(Task):
             return None
         is_local = file.format.access == "database" or (stat.size < _HELPED_BYTES and not file.format.is_text)
         # A helper reads to the end, so it gets no file that may prove to be data.
-        is_risky = file.format.is_text and not self.is_log and stat.size > _TRIAL_BYTES
+        is_risky = may_be_data(file.format) and not self.is_log and stat.size > _TRIAL_BYTES
         return Intake(self.place, file, first, self, None if is_local or is_risky else self.scope.helpers())
 
     def _is_on_trial(self, intake: Intake) -> bool:
-        return not self.is_log and intake.file.format.is_text
+        return not self.is_log and may_be_data(intake.file.format)
 
     def _preview(self, intake: Intake, stat: Stat) -> bool:
         """Returns whether the end of the file shows a run."""
