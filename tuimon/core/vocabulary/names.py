@@ -13,13 +13,13 @@ def word_set(words: str) -> frozenset[str]:
 
 
 SPLITS: dict[str, Split] = {
-    **dict.fromkeys(word_set("train training trn tr trainset 训练"), "train"),
+    **dict.fromkeys(word_set("train training trained trn tr trainset 训练"), "train"),
     **dict.fromkeys(
         word_set("val valid validation validating validate vali dev eval evaluation evaluating evaluate"),
         "val",
     ),
-    **dict.fromkeys(word_set("cv vld va valset devset holdout heldout 验证 评估"), "val"),
-    **dict.fromkeys(word_set("test testing tst te testset 测试"), "test"),
+    **dict.fromkeys(word_set("evaluated validated cv vld va valset devset holdout heldout 验证 评估"), "val"),
+    **dict.fromkeys(word_set("test testing tested tst te testset 测试"), "test"),
 }
 LOSSES = word_set("loss losses 损失")
 # Other names for the objective, from the surest to the least sure.

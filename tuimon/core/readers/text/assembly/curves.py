@@ -76,8 +76,14 @@ def _tier(curve: Curve, size: int, chosen_loss: str | None) -> int | None:
     if curve.is_training and not curve.measure.is_named:
         return 3 if size >= (3 if counts else 20) else None
     is_known = names.is_known(name) and not names.is_lr(name)
-    if curve.is_training and counts and not curve.measure.is_time and (is_known or size >= 3):
-        return 3
+    signature = curve.signature
+    surely_counts = (
+        signature.step_rank or signature.names_epoch or {"steps", "epochs"} & set(signature.places)
+    )
+    if curve.is_training and counts and (is_known or size >= 3):
+        if not is_known and not surely_counts:
+            return 5
+        return 4 if curve.measure.is_time else 3
     if names.is_reward(name) or rank is not None or (counts and is_known):
         return 4
     is_no_report = len(curve.signature.measures) < 3 or not curve.is_training

@@ -74,7 +74,10 @@ def find_layout(tables: Mapping[int, Table], backbone: Curve, modified: float) -
     news = np.append(True, rows.values[0][1:] != rows.values[0][:-1])
     # A count with no total that stays the same from epoch to epoch is the length of one.
     is_length = not _moves(step) and _moves(epoch) and "steps" not in rows.places
-    if not np.isnan(step).all() and not is_length and (_moves(step) or _moves(epoch) or news.sum() < 12):
+    is_count = (
+        not np.isnan(step).all() and not is_length and ("steps" in rows.places or not _wanders(step, epoch))
+    )
+    if is_count and (_moves(step) or _moves(epoch) or news.sum() < 12):
         return replace(layout, axis="step", stride=_stride(step))
     if (epoch % 1 == 0).all() and (news.sum() == 1 or _moves(epoch[news]) > 0.6):
         return replace(layout, axis="epoch", stride=_stride(epoch))
@@ -84,6 +87,12 @@ def find_layout(tables: Mapping[int, Table], backbone: Curve, modified: float) -
 def _moves(counter: Floats) -> float:
     """The share of rows at which it changes."""
     return float(np.mean(np.abs(np.diff(counter)) > 0)) if len(counter) > 1 else 0
+
+
+def _wanders(step: Floats, epoch: Floats) -> bool:
+    """Whether it falls often within an epoch, and to a new place each time, as no counter does."""
+    landings = step[1:][(np.diff(step) < 0) & ~(np.abs(np.diff(epoch)) > 0)]
+    return len(landings) >= max(4, len(step) / 4) and len(np.unique(landings)) > len(landings) / 2
 
 
 def _stride(counter: Floats) -> float:

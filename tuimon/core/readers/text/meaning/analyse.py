@@ -109,9 +109,9 @@ class _Part:
         chosen = places.rest if self.is_taught else measures.choose(line, places.rest, has_counter)
         if self.is_bar and all(_is_pace_of_bar(pair) for pair in chosen):
             chosen = []
-        is_point = has_counter and any(
-            names.is_known(each.name) and not names.is_lr(each.name) for each in chosen
-        )
+        # `epoch = 50, lr = 0.01` is a pair of settings.
+        known = [pair.name for pair in chosen if names.is_known(pair.name)]
+        is_point = has_counter and any("step" in places.found or not names.is_lr(name) for name in known)
         note = phrases.classify(self.message, None if is_point else self.prefix.level)
         meaning.is_note |= note is not None
         meaning.header = None if note and note[0] != "pause" else meaning.header

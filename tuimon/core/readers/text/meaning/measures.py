@@ -110,12 +110,14 @@ def _last_split(pairs: list[Pair]) -> Split | None:
 def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[Measure, Number]]:
     """A split in a name, or standing alone before one, also holds for the losses and scores after it."""
     for_losses = for_scores = split
+    # A lone `v_loss` is a value function's.
+    marks_with_v = len({f"v_{pair.name}" for pair in pairs} & {pair.name for pair in pairs}) > 1
     has_loss = any(names.loss_rank(pair.name) is not None for pair in pairs)
     for index, pair in enumerate(pairs):
-        own = names.split_in(pair.name)
+        own = "val" if marks_with_v and pair.name.startswith("v_") else names.split_in(pair.name)
         if index and (opened := split_of(_QUOTED.sub(" ", pair.before))):
             for_losses = for_scores = opened
-        if own and names.is_known(pair.name):
+        if own and names.is_known(pair.name) and not marks_with_v:
             for_scores = own
             for_losses = own if names.split_in(pair.name.split()[0]) and " " in pair.name else for_losses
             split = split or (own if index == 0 else None)
