@@ -69,3 +69,6 @@ class Draft:
     last_write: float | None = None
     # True if the user has deleted the run in its tracker.
     deleted: bool = False
+    # The main curve of each console log whose series gave way to a tracker's. Only its offsets can tell
+    # whether training went on after a note.
+    printed: tuple[Series, ...] = ()
