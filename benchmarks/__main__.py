@@ -1,13 +1,14 @@
 """Runs tuimon beside its peers and baselines, and prints the table of docs/performance.md."""
 
 import argparse
+import os
 import sys
 import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks import reading, screen
+from benchmarks import following, growth, reading, screen
 from benchmarks.bench import Bench
 from benchmarks.inputs import Inputs
 
@@ -19,8 +20,10 @@ ROWS = {
     "wandb": reading.wandb,
     "first-chart": screen.first_chart,
     "keys": screen.keys,
-    "following": screen.following,
+    "following": following.following,
+    "appending": following.appending,
     "idle": screen.idle,
+    "growth": growth.growth,
 }
 PARTS = {shape: partial(reading.one_shape, shape) for shape in reading.DENSE}
 
@@ -38,10 +41,14 @@ def main() -> int:
     parser.add_argument(
         "--data", type=Path, default=data, metavar="FOLDER", help=f"keeps the inputs (default: {data})"
     )
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.rows) - set(known):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
     bench = Bench(Inputs(arguments.data), arguments.scale, arguments.repeats, arguments.real_logs)
+    # An installed package is compiled once. So is everything here, by one call that is not timed.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(arguments.data / "compiled")
+    screen.warm_up(bench)
     print("| Work | tuimon | Beside it | Target | Met |\n|---|---|---|---|---|")
     missed = False
     for name in arguments.rows or ROWS:

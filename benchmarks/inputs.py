@@ -3,6 +3,7 @@
 import random
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -24,9 +25,10 @@ class Inputs:
         """Fifty different logs, over and over."""
 
         def make(folder: Path) -> None:
-            logs = [b"".join(_log("kv", megabytes, seed)) for seed in range(min(count, 50))]
-            for index in range(count):
-                _write(folder / f"sweep{index // 50:02}/run{index:04}.log", [logs[index % len(logs)]])
+            for seed in range(min(count, 50)):
+                log = b"".join(_log("kv", megabytes, seed))
+                for index in range(seed, count, 50):
+                    _write(folder / f"sweep{index // 50:02}/run{index:04}.log", [log])
 
         return self._made(f"runs-{count}-{megabytes:g}", make)
 
@@ -36,15 +38,21 @@ class Inputs:
         copies = [data] * max(1, round(megabytes * 1e6 / len(data)))
         return self._made(f"{log.stem}-{megabytes:g}{log.suffix}", lambda path: _write(path, copies))
 
+    def repeated(self, log: Path, times: int) -> Path:
+        def pieces() -> Iterator[bytes]:
+            for _ in range(times):
+                with log.open("rb") as file:
+                    yield from iter(partial(file.read, 1 << 20), b"")
+                yield b"\n"
+
+        return log if times == 1 else self._made(f"{times}x-{log.name}", lambda path: _write(path, pieces()))
+
     def marked_runs(self, points: int, *marks: str) -> Path:
         """A run for each mark, which names one of its five series. The first has that many points."""
 
         def make(folder: Path) -> None:
             for mark, length in zip(marks, (points // 5, *[20_000] * len(marks)), strict=False):
-                lines = (
-                    f"step={step} loss={a:.4f} {mark}={b:.3f} lr={c:.2e} acc={d:.3f} tok/s={e:.0f}\n".encode()
-                    for step, (a, b, c, d, e) in enumerate(islice(values(), length), 1)
-                )
+                lines = (_marked_line(mark, *each) for each in enumerate(islice(values(), length), 1))
                 _write(folder / f"run{marks.index(mark)}.log", lines)
 
         return self._made(f"marked-{points}", make)
@@ -82,6 +90,12 @@ def values() -> Iterator[tuple[float, ...]]:
     while step := step + 1:
         loss = (0.4 + 9 / (1 + step / 300) ** 0.4) * rng.lognormvariate(0, 0.05)
         yield loss, 3e-4 / step**0.5, rng.lognormvariate(0.5, 0.9), 1 / (1 + loss), rng.gauss(48_000, 900)
+
+
+def _marked_line(mark: str, step: int, row: Iterable[float]) -> bytes:
+    loss, lr, norm, accuracy, rate = row
+    line = f"step={step} loss={loss:.4f} {mark}={norm:.3f} lr={lr:.2e} acc={accuracy:.3f} tok/s={rate:.0f}\n"
+    return line.encode()
 
 
 def wandb_step(step: int, row: Iterable[float], time: float | None = None) -> list[bytes]:

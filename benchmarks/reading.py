@@ -34,7 +34,7 @@ def one_shape(shape: str, bench: Bench) -> Iterator[Row]:
 
 def _text(bench: Bench, shape: str, target: float) -> tuple[Row, float]:
     log = bench.inputs.log(shape, bench.scaled(100))
-    ours, theirs = bench.medians(partial(_list, log), partial(run, *BASELINE, shape, log))
+    ours, theirs = bench.medians(partial(listing, log), partial(run, *BASELINE, shape, log))
     truth = json.loads(theirs.output)
     losses = [(each["count"], each["last"]) for each in _series(ours) if each["role"] == "loss"]
     count = truth["points"] // loggen.FIELDS[shape]
@@ -67,9 +67,9 @@ def real(bench: Bench) -> Iterator[Row]:
     def speed(name: str, cost: Cost) -> float:
         return logs[name].stat().st_size / cost.seconds / (size * 1e6 / baseline.seconds)
 
-    speeds = {name: speed(name, _list(log)) for name, log in logs.items()}
+    speeds = {name: speed(name, listing(log)) for name, log in logs.items()}
     slowest = min(speeds, key=speeds.__getitem__)
-    speeds[slowest] = speed(slowest, *bench.medians(partial(_list, logs[slowest])))
+    speeds[slowest] = speed(slowest, *bench.medians(partial(listing, logs[slowest])))
     least, middle = min(speeds.values()), statistics.median(speeds.values())
     yield Row(
         f"{len(logs)} real logs, each repeated to {size:,} MB",
@@ -86,7 +86,7 @@ def tfevents(bench: Bench) -> Iterator[Row]:
     steps = bench.scaled(400_000)
     folder = bench.inputs.tfevents(steps)
     ours, sampling, keeping = bench.medians(
-        partial(_list, folder),
+        partial(listing, folder),
         partial(_data_server, folder),
         partial(_data_server, folder, "--checksum", "--samples-per-plugin=scalars=all"),
     )
@@ -103,7 +103,7 @@ def tfevents(bench: Bench) -> Iterator[Row]:
 def wandb(bench: Bench) -> Iterator[Row]:
     steps = bench.scaled(200_000)
     folder = bench.inputs.wandb(steps)
-    ours, theirs = bench.medians(partial(_list, folder), partial(_leet, folder / WANDB_FILE, steps))
+    ours, theirs = bench.medians(partial(listing, folder), partial(_leet, folder / WANDB_FILE, steps))
     speed = theirs.seconds / ours.seconds
     yield Row(
         f"`.wandb`, {steps:,} steps x 5",
@@ -114,7 +114,7 @@ def wandb(bench: Bench) -> Iterator[Row]:
     )
 
 
-def _list(path: Path) -> Cost:
+def listing(path: Path) -> Cost:
     return run(*TUIMON, "ls", path, "--json")
 
 
@@ -152,7 +152,7 @@ def _leet(file: Path, steps: int) -> Cost:
     with Terminal(*LEET, file) as terminal:
         terminal.wait_for(lambda output: b"train/loss" in output)
         cost = terminal.settle()
-        _, screen = next(terminal.screens(since=len(terminal.chunks) - 1))
+        screen = terminal.screen()
         if str(steps - 1) not in screen:
             raise RuntimeError(f"wandb leet came to rest before its last step:\n{screen}")
         return cost

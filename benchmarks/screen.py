@@ -1,21 +1,16 @@
-"""The app on a pseudo-terminal of 160x45: opening, keys, following and idling."""
+"""The app on a pseudo-terminal of 160x45: opening, keys and idling."""
 
-import random
 import re
-import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain, count, cycle, islice
+from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks import inputs
-from benchmarks.bench import TUIMON, Bench, Command, Cost, Row, percentile
-from benchmarks.reading import LEET
+from benchmarks.bench import TUIMON, Bench, Cost, Row, percentile, run
+from benchmarks.reading import LEET, listing
 from benchmarks.terminal import Terminal
-from tests.stores import writing
 
 EMPTY_APP = """
 from textual.app import App
@@ -28,13 +23,12 @@ class Empty(App):
 Empty().run()
 """
 SMALL_MEGABYTES = 0.1
-FOLLOWED_STEPS, EARLIER_STEPS, STEP_SECONDS = 120, 2000, 0.1
 # Series whose names share no letter, so that one cannot be drawn over the other without being sent whole.
 MARKS = "gnorm", "klxyz"
 _BRAILLE = re.compile(rb"\xe2[\xa0-\xa3][\x81-\xbf]")
 
 
-def _has_chart(output: bytes) -> bool:
+def has_chart(output: bytes) -> bool:
     return len(_BRAILLE.findall(output)) >= 20
 
 
@@ -44,12 +38,24 @@ def _first(shows: Callable[[bytes], object], *command: str | Path) -> Cost:
         return terminal.cost()
 
 
+def warm_up(bench: Bench) -> None:
+    small = bench.inputs.log("kv", SMALL_MEGABYTES)
+    listing(small)
+    _first(has_chart, *TUIMON, small)
+    _first_frame()
+    run(*LEET[:-1], "--help")
+
+
+def _first_frame() -> Cost:
+    return _first(lambda output: b"ready" in output, sys.executable, "-c", EMPTY_APP)
+
+
 def first_chart(bench: Bench) -> Iterator[Row]:
     size, runs = bench.scaled(1000), bench.scaled(1000)
     paths = bench.inputs.log("kv", SMALL_MEGABYTES), bench.inputs.log("kv", size), bench.inputs.runs(runs, 1)
     empty, small, large, many = bench.medians(
-        partial(_first, lambda output: b"ready" in output, sys.executable, "-c", EMPTY_APP),
-        *(partial(_first, _has_chart, *TUIMON, path) for path in paths),
+        _first_frame,
+        *(partial(_first, has_chart, *TUIMON, path) for path in paths),
     )
     for work, ours, name, theirs, target in (
         ("a small log", small, "an empty Textual app", empty, 2.5),
@@ -75,7 +81,7 @@ def keys(bench: Bench) -> Iterator[Row]:
     for repeat in range(bench.repeats):
         with Terminal(*TUIMON, folder) as terminal:
             terminal.wait_for(
-                lambda output: _has_chart(output) and any(each.encode() in output for each in MARKS)
+                lambda output: has_chart(output) and any(each.encode() in output for each in MARKS)
             )
             presses = _switching(terminal)
             while True:
@@ -107,86 +113,10 @@ def _switching(terminal: Terminal) -> Iterator[float]:
         yield delay
 
 
-def following(bench: Bench) -> Iterator[Row]:
-    peers = {"`wandb leet`": (LEET, inputs.WANDB_FILE), "`lnav`": (("lnav",), "train.log")}
-    beside = [
-        f"{name} {_describe(*_follow(*peer))}" if shutil.which(peer[0][0]) else f"{name} is not installed"
-        for name, peer in peers.items()
-    ]
-    cpu, traffic, delay = (
-        percentile(each, 0.5)
-        for each in zip(*(_follow(TUIMON, "train.log") for _ in range(bench.repeats)), strict=True)
-    )
-    met = cpu <= 0.06 and traffic <= 3000 and delay <= 0.5
-    yield Row(
-        "Following 10 steps a second",
-        _describe(cpu, traffic, delay),
-        "; ".join(beside),
-        "6%, 3 kB/s, 0.5 s",
-        met,
-    )
-
-
-def _describe(cpu: float, traffic: float, delay: float) -> str:
-    return f"{cpu:.1%} of a core, {traffic / 1000:.1f} kB/s, p95 {delay:.2f} s"
-
-
-def _follow(command: Command, name: str) -> tuple[float, float, float]:
-    """Share of a core, bytes a second, and the 95th percentile of the time from a write to the screen."""
-    # Each followed loss is unlike any other number on screen, so that seeing it says how far the screen is.
-    losses = random.Random(0).sample([n / 1000 for n in range(4200, 4900) if n % 5], FOLLOWED_STEPS)
-    rows = (
-        (loss, *rest)
-        for loss, (_, *rest) in zip(losses, islice(inputs.values(), EARLIER_STEPS, None), strict=False)
-    )
-    earlier = ((round(loss, 2), *rest) for loss, *rest in islice(inputs.values(), EARLIER_STEPS))
-    steps = (_wandb_steps if name.endswith(".wandb") else _log_steps)(chain(earlier, rows))
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(b"".join(islice(steps, EARLIER_STEPS)))
-        with Terminal(*command, path) as terminal, path.open("ab", buffering=0) as file:
-            terminal.wait_for(lambda output: b"loss" in output)
-            terminal.settle()
-            began, spent, written, sent = time.monotonic(), terminal.cost().seconds, [], 0
-            for data in steps:
-                file.write(data)
-                written.append(time.monotonic())
-                sent += len(terminal.watch(began + len(written) * STEP_SECONDS - time.monotonic()))
-            seconds, spent = time.monotonic() - began, terminal.cost().seconds - spent
-            terminal.watch(2)
-    order = {f"{loss:.3f}": index for index, loss in enumerate(losses)}
-    delays: list[float] = []
-    for moment, screen in terminal.screens():
-        shown = (order.get(text, -1) for text in re.findall(r"(?<![\d.])4\.\d{3}(?![1-9])", screen))
-        newest = max((index for index in shown if written[index] < moment), default=-1)
-        delays += [moment - each for each in written[len(delays) : newest + 1]]
-    delays += [float("inf")] * (len(written) - len(delays))
-    return spent / seconds, sent / seconds, percentile(delays, 0.95)
-
-
-def _clock(step: int) -> float:
-    return time.time() - max(0, EARLIER_STEPS - step) * STEP_SECONDS
-
-
-def _log_steps(rows: Iterator[tuple[float, ...]]) -> Iterator[bytes]:
-    for step, (loss, lr, norm, accuracy, rate) in enumerate(rows, 1):
-        stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(_clock(step)))
-        fields = f"loss={loss:.3f} lr={lr:.2e} grad_norm={norm:.2f} acc={accuracy:.2f} tok/s={rate:.0f}"
-        yield f"{stamp} INFO step={step} {fields}\n".encode()
-
-
-def _wandb_steps(rows: Iterator[tuple[float, ...]]) -> Iterator[bytes]:
-    blocks = writing.WandbBlocks()
-    opening = writing.WANDB_HEADER + blocks.framed(writing.run_record("bench"))
-    for step, row in zip(count(), rows):
-        yield opening * (step == 0) + b"".join(map(blocks.framed, inputs.wandb_step(step, row, _clock(step))))
-
-
 def idle(bench: Bench) -> Iterator[Row]:
     for runs, target in ((5, 0.01), (bench.scaled(1000), 0.05)):
         with Terminal(*TUIMON, bench.inputs.runs(runs, 1)) as terminal:
-            terminal.wait_for(_has_chart)
+            terminal.wait_for(has_chart)
             loaded = terminal.settle()
             terminal.watch(2)
             before = terminal.cost()

@@ -79,7 +79,7 @@ class Terminal:
 
     def wait_for(self, shows: Callable[[bytes], object], seconds: float = 60) -> None:
         if not shows(self.watch(seconds, shows)):
-            raise TimeoutError(f"{self._process.args} did not show what was expected")
+            raise TimeoutError(f"{self._process.args} did not show what was expected:\n{self.screen()}")
 
     def is_busy(self) -> Callable[[], bool]:
         """A test of whether the program has used over a quarter of a core since this call."""
@@ -106,6 +106,9 @@ class Terminal:
                     map(int, re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()))
                 )
         return Cost(seconds, kilobytes / 1000)
+
+    def screen(self) -> str:
+        return next(self.screens(since=len(self.chunks) - 1))[1]
 
     def screens(self, since: int = 0) -> Iterator[tuple[float, str]]:
         """The screen after each piece of output from that one on. Replaying it later disturbs no timing."""

@@ -3,6 +3,7 @@
 import json
 import struct
 import zlib
+from functools import lru_cache
 
 import google_crc32c
 
@@ -10,6 +11,7 @@ BLOCK = 32 << 10
 WANDB_HEADER = b":W&B\xe1\xbe\0"
 
 
+@lru_cache(maxsize=256)
 def varint(number):
     number &= (1 << 64) - 1
     encoded = bytearray()

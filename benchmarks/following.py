@@ -1,0 +1,138 @@
+"""The app on a pseudo-terminal of 160x45, while a file grows."""
+
+import os
+import random
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, count, islice
+from pathlib import Path
+
+from benchmarks import inputs
+from benchmarks.bench import TUIMON, Bench, Command, Cost, Row, percentile
+from benchmarks.reading import LEET
+from benchmarks.screen import MARKS, has_chart
+from benchmarks.terminal import Terminal
+from tests.stores import writing
+
+FOLLOWED_STEPS, EARLIER_STEPS, STEP_SECONDS = 120, 2000, 0.1
+
+
+def following(bench: Bench) -> Iterator[Row]:
+    peers = {"`wandb leet`": (LEET, inputs.WANDB_FILE), "`lnav`": (("lnav",), "train.log")}
+    beside = [
+        f"{name} {_describe(*_follow(*peer))}" if shutil.which(peer[0][0]) else f"{name} is not installed"
+        for name, peer in peers.items()
+    ]
+    cpu, traffic, delay = (
+        percentile(each, 0.5)
+        for each in zip(*(_follow(TUIMON, "train.log") for _ in range(bench.repeats)), strict=True)
+    )
+    met = cpu <= 0.06 and traffic <= 3000 and delay <= 0.5
+    yield Row(
+        "Following 10 steps a second",
+        _describe(cpu, traffic, delay),
+        "; ".join(beside),
+        "6%, 3 kB/s, 0.5 s",
+        met,
+    )
+
+
+def _describe(cpu: float, traffic: float, delay: float) -> str:
+    return f"{cpu:.1%} of a core, {traffic / 1000:.1f} kB/s, p95 {delay:.2f} s"
+
+
+def _follow(command: Command, name: str) -> tuple[float, float, float]:
+    """Share of a core, bytes a second, and the 95th percentile of the time from a write to the screen."""
+    # Each followed loss is unlike any other number on screen, so that seeing it says how far the screen is.
+    losses = random.Random(0).sample([n / 1000 for n in range(4200, 4900) if n % 5], FOLLOWED_STEPS)
+    rows = (
+        (loss, *rest)
+        for loss, (_, *rest) in zip(losses, islice(inputs.values(), EARLIER_STEPS, None), strict=False)
+    )
+    earlier = ((round(loss, 2), *rest) for loss, *rest in islice(inputs.values(), EARLIER_STEPS))
+    steps = (_wandb_steps if name.endswith(".wandb") else _log_steps)(chain(earlier, rows))
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"".join(islice(steps, EARLIER_STEPS)))
+        with Terminal(*command, path) as terminal, path.open("ab", buffering=0) as file:
+            terminal.wait_for(lambda output: b"loss" in output)
+            terminal.settle()
+            began, spent, written, sent = time.monotonic(), terminal.cost().seconds, [], 0
+            for data in steps:
+                file.write(data)
+                written.append(time.monotonic())
+                sent += len(terminal.watch(began + len(written) * STEP_SECONDS - time.monotonic()))
+            seconds, spent = time.monotonic() - began, terminal.cost().seconds - spent
+            terminal.watch(2)
+    order = {f"{loss:.3f}": index for index, loss in enumerate(losses)}
+    delays: list[float] = []
+    for moment, screen in terminal.screens():
+        shown = (order.get(text, -1) for text in re.findall(r"(?<![\d.])4\.\d{3}(?![1-9])", screen))
+        newest = max((index for index in shown if written[index] < moment), default=-1)
+        delays += [moment - each for each in written[len(delays) : newest + 1]]
+    delays += [float("inf")] * (len(written) - len(delays))
+    return spent / seconds, sent / seconds, percentile(delays, 0.95)
+
+
+def _clock(step: int) -> float:
+    return time.time() - max(0, EARLIER_STEPS - step) * STEP_SECONDS
+
+
+def _log_steps(rows: Iterator[tuple[float, ...]]) -> Iterator[bytes]:
+    for step, (loss, lr, norm, accuracy, rate) in enumerate(rows, 1):
+        stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(_clock(step)))
+        fields = f"loss={loss:.3f} lr={lr:.2e} grad_norm={norm:.2f} acc={accuracy:.2f} tok/s={rate:.0f}"
+        yield f"{stamp} INFO step={step} {fields}\n".encode()
+
+
+def _wandb_steps(rows: Iterator[tuple[float, ...]]) -> Iterator[bytes]:
+    blocks = writing.WandbBlocks()
+    opening = writing.WANDB_HEADER + blocks.framed(writing.run_record("bench"))
+    for step, row in zip(count(), rows):
+        yield opening * (step == 0) + b"".join(map(blocks.framed, inputs.wandb_step(step, row, _clock(step))))
+
+
+def appending(bench: Bench) -> Iterator[Row]:
+    """Every stage takes part: reading, diagnosis, smoothing and drawing."""
+    sizes = bench.scaled(10_000_000), 100_000
+    large, small = bench.medians(*(partial(_append, bench, points) for points in sizes))
+    ratio = large.seconds / small.seconds
+    yield Row(
+        f"Appending to a smoothed run of {sizes[0]:,} points",
+        f"{large.seconds * 1000:.1f} ms a line: {ratio:.2f}x",
+        f"{sizes[1]:,} points, {small.seconds * 1000:.1f} ms a line",
+        "1.5x at most",
+        ratio <= 1.5,
+    )
+
+
+def _append(bench: Bench, points: int) -> Cost:
+    """The cost of one line, when ten come each second."""
+    last, lines = points // 5, FOLLOWED_STEPS // 2
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(shutil.copy(bench.inputs.marked_runs(points, *MARKS) / "run0.log", folder))
+        # The last line again and again, so that the curve carries on where it was.
+        with path.open("rb") as file:
+            file.seek(-200, os.SEEK_END)
+            rest = file.readlines()[-1].partition(b" ")[2]
+        with Terminal(*TUIMON, path) as terminal, path.open("ab", buffering=0) as file:
+            terminal.wait_for(has_chart)
+            terminal.settle()
+            terminal.press("ss")
+            terminal.wait_for(lambda output: b"smooth 0.9" in output)
+            file.write(b"step=%d %s" % (last + 1, rest))
+            terminal.settle()
+            before = terminal.cost().seconds
+            for step in range(last + 2, last + 2 + lines):
+                file.write(b"step=%d %s" % (step, rest))
+                terminal.watch(STEP_SECONDS)
+            cost = terminal.cost()
+            terminal.watch(1.5)
+    if f"{step:,}" not in terminal.screen():
+        raise RuntimeError(f"the last step, {step:,}, is not shown:\n{terminal.screen()}")
+    return Cost((cost.seconds - before) / lines, cost.megabytes)
