@@ -162,3 +162,15 @@ def test_overwritten_text_says_so_and_later_offsets_hold(log, tail):
     assert b"overwritten" in old
     assert b"step" not in old
     assert tail.text.read(len(old), 1 << 20) == log.read_bytes()
+
+
+def test_a_few_bytes_that_any_part_begins_with_do_not_hide_a_rotation(tmp_path):
+    log = tmp_path / "a.log"
+    log.write_bytes(lines(1, 5)[:4])
+    os.utime(log, (1, 1))
+    tail = Tail(log)
+    assert tail.read() == b"step"
+    append(log, lines(1, 5)[4:])
+    rotate(log)
+    append(log, lines(6, 9))
+    assert tail.read() == lines(1, 5)[4:] + RESTART + lines(6, 9)

@@ -54,6 +54,11 @@ class Assembly:
     def is_behind(self) -> bool:
         return bool(self._stale or self._unplaced or self._is_relisted)
 
+    @property
+    def is_swamped(self) -> bool:
+        waiting = (source for entry in self._stale if entry.run.partial for source in entry.sources)
+        return self._budget.is_swamped(source for source in waiting if not self._readings[source].partial)
+
     def take(self) -> None:
         """Empty the inbox."""
         readings, self._problems = self._watchlist.inbox.take()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from tuimon.core import limits
 from tuimon.core.monitor.entry import Entry
@@ -32,6 +32,10 @@ class Budget:
         self._weights.pop(source, None)
         if reading.drafts and any(draft.series for draft in reading.drafts):
             self._weights[source] = weight(reading.drafts)
+
+    def is_swamped(self, undiagnosed: Iterable[str]) -> bool:
+        """Points cannot be let go before they are diagnosed, so loading must not run far ahead of that."""
+        return sum(self._weights.get(source, 0) for source in undiagnosed) > limits.POINT_BYTES // 8
 
     def settle(self, entries_of: Mapping[str, Sequence[Entry]], is_settled: Callable[[Entry], bool]) -> None:
         """A run's files are parked together, and all read again when one of them is."""

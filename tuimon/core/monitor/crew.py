@@ -69,6 +69,7 @@ class Crew:
         self._roused: set[Task] = set()
         self._threads: set[Thread] = set()
         self._repeats = True
+        self._ceiling = inf
         self._is_stopped = False
 
     @property
@@ -105,11 +106,14 @@ class Crew:
             for task in [*self._sleeping, *self._running]:
                 self.rouse(task)
 
-    def tend(self, *, repeats: bool = True) -> list[Task]:
-        """Make sure that some thread is free to work. Returns the tasks that a hang is holding up."""
+    def tend(self, repeats: bool = True, ceiling: float = inf) -> list[Task]:
+        """Make sure that some thread is free to work. Returns the tasks that a hang is holding up.
+
+        Loading whose urgency is not below `ceiling` waits.
+        """
         with self._changed:
-            if repeats != self._repeats:
-                self._repeats = repeats
+            if (repeats, ceiling) != (self._repeats, self._ceiling):
+                self._repeats, self._ceiling = repeats, ceiling
                 self._changed.notify()
             while self._free_threads() < self.hands and len(self._threads) < self._most:
                 self._threads.add(thread := Thread(target=self._work, daemon=True))
@@ -165,7 +169,8 @@ class Crew:
                     if self._sleeping.get(task) == ticket:
                         del self._sleeping[task]
                         self.add(task)
-                heaps = (self._loading, self._due) if self._owed > _TURN else (self._due, self._loading)
+                loading = self._loading if self._loading and self._loading[0][0][0] < self._ceiling else []
+                heaps = (loading, self._due) if self._owed > _TURN else (self._due, loading)
                 if any(heaps):
                     task = heapq.heappop(heaps[0] or heaps[1])[-1]
                     self._running[task] = task.waiting_since = now

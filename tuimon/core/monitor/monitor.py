@@ -109,7 +109,7 @@ class Monitor:
         deadline = time.monotonic() + timeout
         self._glance(min(timeout, _GLANCE))
         while not self._is_closed:
-            hanging = watchlist.tend()
+            hanging = watchlist.tend(is_swamped=self._assembly.is_swamped)
             if time.monotonic() >= self._rest_until or self._has_news_in_view():
                 began = time.thread_time()
                 self._update(hanging, _STINT)

@@ -32,6 +32,8 @@ _RECENT = 600
 _HELPED_BYTES = 1 << 16
 # Whoever shows a file asks for the next look when it can draw again. This is in case it does not.
 _UNASKED = 0.8
+# The urgency of loading a run that is out of view.
+BACKGROUND = 4
 
 
 class TrackedFile(Task):
@@ -90,7 +92,8 @@ class TrackedFile(Task):
             return 1, -self.pulse.stat.size  # so that no core is left with a large file at the end
         if rank == 0:
             return (1 if self.follower.given < _HEAD_START else 3,)
-        return (4 if self.intake else 2), rank, not self.is_log, -self.pulse.stat.modified
+        stage = 2 if not self.intake else BACKGROUND if self.rank is None else 3
+        return stage, rank, not self.is_log, -self.pulse.stat.modified
 
     def step(self) -> float | None:
         now, before = time.time(), self.reading

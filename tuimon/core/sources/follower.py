@@ -16,6 +16,8 @@ from tuimon.core.sources.rotation import earlier_parts
 PATIENCE = 3.0
 # A file that grows this much between two looks is being copied, not logged to.
 _COPYING = 1 << 16
+# Fewer bytes than this are often the same in each file of a log.
+_DISTINCT = 64
 _UNSEEN = Stat(0, 0, 0)
 
 
@@ -109,6 +111,8 @@ class Follower:
         was_waiting, self.is_waiting = self.is_waiting, False
         if not was_waiting:
             self._waiting_since = now
+        if self._is_text and 0 < self.part.offset < _DISTINCT:
+            self._prefer_rotated()
         data = self._read_part(now, most)
         if data is None and (moved := self.part.find(self.path)):
             self.part.content = moved
@@ -150,6 +154,14 @@ class Follower:
         self._has_caught_up |= not whole or self.is_at_end
         self.given += len(whole)
         return whole
+
+    def _prefer_rotated(self) -> None:
+        """So little may begin the log's next file too, so the earliest that has it is taken."""
+        part = self.part
+        later = (
+            path for modified, path in earlier_parts(self.files, self.path) if modified > part.stat.modified
+        )
+        part.content = next(filter(part.is_in, (Content(self.files, path) for path in later)), part.content)
 
     def _skip_hole(self, read: ReadAt, now: float) -> bool:
         """Pass over zeros that have bytes after them, once they have had time to fill."""
