@@ -52,6 +52,10 @@ class Bench:
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))
 
+    def cap(self, megabytes: int) -> int:
+        """A cap on memory grows with the sizes, but does not shrink below what starting takes."""
+        return max(megabytes, self.scaled(megabytes))
+
     def medians(self, *measures: Callable[[], Cost]) -> list[Cost]:
         """The measures take turns, so that a busy spell slows all of them alike."""
         rounds = [[measure() for measure in measures] for _ in range(self.repeats)]

@@ -1,5 +1,6 @@
 """The files that the benchmarks read. They are seeded, made once and kept."""
 
+import os
 import random
 import shutil
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +12,7 @@ from benchmarks import loggen
 from tests.stores import writing
 
 METRICS = ("train/loss", "train/lr", "train/grad_norm", "train/accuracy", "perf/tokens_per_second")
+WRITTEN = 1_741_000_000
 WANDB_FILE = "wandb/offline-run-20250301_090000-bench/run-bench.wandb"
 
 
@@ -80,6 +82,9 @@ class Inputs:
         if not path.exists():
             shutil.rmtree(unfinished, ignore_errors=True)
             make(unfinished / name)
+            # Old files, so that a run's status is the same whether or not it was just made.
+            for each in unfinished.rglob("*"):
+                os.utime(each, (WRITTEN, WRITTEN))
             (unfinished / name).rename(path)
         return path
 

@@ -41,7 +41,7 @@ def _text(bench: Bench, shape: str, target: float) -> tuple[Row, float]:
     # A bar that is redrawn with the same value may count once.
     slack = count // 50 if shape == "tqdm" else 0
     is_whole = len(losses) == 1 and losses[0][1] == truth["last_loss"] and 0 <= count - losses[0][0] <= slack
-    speed, memory = theirs.seconds / ours.seconds, bench.scaled(250)
+    speed, memory = theirs.seconds / ours.seconds, bench.cap(250)
     row = Row(
         f"`{shape}`, {bench.scaled(100):,} MB",
         f"{ours}: {speed:.2f}x" + ("" if is_whole else f", but read {losses}, not {count} points"),
@@ -90,7 +90,7 @@ def tfevents(bench: Bench) -> Iterator[Row]:
         partial(_data_server, folder),
         partial(_data_server, folder, "--checksum", "--samples-per-plugin=scalars=all"),
     )
-    speed, memory = sampling.seconds / ours.seconds, bench.scaled(200)
+    speed, memory = sampling.seconds / ours.seconds, bench.cap(200)
     yield Row(
         f"tfevents, {steps:,} steps x 5",
         f"{ours}: {speed:.2f}x{_missing(ours, steps)}",

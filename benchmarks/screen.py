@@ -83,12 +83,10 @@ def keys(bench: Bench) -> Iterator[Row]:
             terminal.wait_for(
                 lambda output: has_chart(output) and any(each.encode() in output for each in MARKS)
             )
+            terminal.watch(0.05)
             presses = _switching(terminal)
-            while True:
-                was_busy = terminal.is_busy()
-                terminal.watch(0.1)
-                if not was_busy():
-                    break
+            loading.append(next(presses))
+            while terminal.bytes_read() < (folder / "run0.log").stat().st_size:
                 loading.append(next(presses))
             if repeat == bench.repeats - 1:
                 terminal.settle()
@@ -102,9 +100,9 @@ def keys(bench: Bench) -> Iterator[Row]:
 
 
 def _switching(terminal: Terminal) -> Iterator[float]:
-    shown = b"".join(data for _, data in terminal.chunks)
-    top, bottom = sorted(MARKS, key=lambda mark: mark.encode() not in shown)
-    for key, mark in cycle((("j", bottom.encode()), ("k", top.encode()))):
+    screen = terminal.screen()
+    top, bottom = sorted(MARKS, key=lambda mark: screen.rindex(f"run{MARKS.index(mark)}"))
+    for key, mark in islice(cycle((("k", top.encode()), ("j", bottom.encode()))), top in screen, None):
         pressed = time.monotonic()
         terminal.press(key)
         terminal.wait_for(lambda output, mark=mark: mark in output, 10)
@@ -130,7 +128,7 @@ def idle(bench: Bench) -> Iterator[Row]:
             f"{target:.0%}, no bytes",
             met,
         )
-    memory = bench.scaled(400)
+    memory = bench.cap(400)
     yield Row(
         f"Loading {runs:,} runs of 1 MB in the app",
         str(loaded),

@@ -21,6 +21,8 @@ from benchmarks.bench import Cost
 
 COLUMNS, LINES = 160, 45
 PATIENCE = 1800
+# A program that uses less than this share of a core has finished loading.
+AT_REST = 0.15
 # What a terminal answers when asked for its cursor, its kind and its background.
 REPLIES = {
     b"\x1b[6n": b"\x1b[1;1R",
@@ -81,17 +83,15 @@ class Terminal:
         if not shows(self.watch(seconds, shows)):
             raise TimeoutError(f"{self._process.args} did not show what was expected:\n{self.screen()}")
 
-    def is_busy(self) -> Callable[[], bool]:
-        """A test of whether the program has used over a quarter of a core since this call."""
-        began, spent = time.monotonic(), self.cost().seconds
-        return lambda: self.cost().seconds - spent > (time.monotonic() - began) / 4
+    def bytes_read(self) -> int:
+        return psutil.Process(self._process.pid).io_counters().read_chars
 
     def settle(self) -> Cost:
         """Wait until it has finished loading, and give what it had cost by then."""
         while time.monotonic() < self.started + PATIENCE:
-            cost, was_busy = self.cost(), self.is_busy()
-            self.watch(1.5)
-            if not was_busy():
+            cost = self.cost()
+            self.watch(2)
+            if self.cost().seconds - cost.seconds < 2 * AT_REST:
                 return cost
         raise TimeoutError(f"{self._process.args} never came to rest")
 

@@ -21,7 +21,7 @@ from tuimon.core.readers.base import Format, Origin, Reader
 from tuimon.core.readers.config import flattened, parse_json, updated
 from tuimon.core.readers.framed import CLOSING_ZEROS, FramedReader, Frames
 from tuimon.core.readers.protobuf import PADDING, Spans
-from tuimon.core.readers.text import TextReader
+from tuimon.core.readers.text import TEXT
 from tuimon.core.readers.wandb_history import VALUE_JSON, History, item_names
 
 MAGIC = b":W&B"
@@ -117,7 +117,7 @@ class WandbReader(FramedReader):
                 key="",
                 name=self._name,
                 series=series or printed.series,
-                # PENDING printed=printed.series[:1] if series else (),
+                printed=printed.series[:1] if series else (),
                 notes=tuple(note for launch in launches for note in launch.notes),
                 config={**printed.config, **self._config},
                 ending=self._ending,
@@ -152,7 +152,7 @@ class WandbReader(FramedReader):
         lines = [records.repeated(kind)[0].field(text) for kind, text in OUTPUTS.items()]
         start, end = np.concatenate([[each.start, each.end] for each in lines], axis=1)
         if output := b"".join(Spans(records.data, start, end)[np.argsort(start)].strings()):
-            self._console = self._console or TextReader(self.origin)
+            self._console = self._console or TEXT.reader(self.origin)
             self._console.feed(output)
             self._output.append(output)
 

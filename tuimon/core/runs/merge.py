@@ -46,7 +46,7 @@ class Merger:
             name=next((draft.name for draft in stores if draft.name), None),
             series=tuple(self._series(kinds["tracker"], kinds["console"])),
             notes=self._notes.of([*kinds["tracker"], *kinds["console"]]),
-            # PENDING printed=tuple(each for member, draft in parts for each in _printed(member, draft)),
+            printed=tuple(each for member, draft in parts for each in _printed(member, draft)),
             config={key: value for draft in ranked for key, value in draft.config.items()},
             step=_most(draft.step for draft in drafts),
             total_steps=next((draft.total_steps for draft in reversed(ranked) if draft.total_steps), None),
