@@ -57,9 +57,10 @@ def test_several_trackers_give_no_curve_twice_and_the_console_leads(tmp_path):
 
 
 def test_each_log_of_a_sweep_finds_its_own_store(tmp_path):
-    logs = {f"slurm/{seed}.out": printed(PRINTED, seed) for seed in range(4)}
-    runs = runs_of(tmp_path, logs | {f"{9 - seed}/{FILE}": events(STEPS, seed) for seed in range(4)})
-    assert [run.series[0].value[0] for run in runs] == pytest.approx([loss(1, seed) for seed in range(4)])
+    seeds = range(40)
+    logs = {f"slurm/{seed}.out": printed(PRINTED, seed) for seed in seeds}
+    runs = runs_of(tmp_path, logs | {f"{99 - seed}/{FILE}": events(STEPS, seed) for seed in seeds})
+    assert [run.series[0].value[0] for run in runs] == pytest.approx([loss(1, seed) for seed in seeds])
 
 
 def test_a_log_with_other_values_stays_apart(tmp_path):

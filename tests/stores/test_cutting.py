@@ -56,6 +56,11 @@ def trainer(rng):
     return json.dumps({"log_history": [{"step": step, "loss": rng.random()} for step in range(40)]}).encode()
 
 
+def table(rng):
+    rows = (f"{step // 9},{step},{rng.random()},{rng.choice(['', rng.random()])}\r\n" for step in range(40))
+    return "".join(("epoch,step,loss,val_loss\r\n", *rows)).encode()
+
+
 def config(rng):
     return "".join(f"größe{n}:\n  rate: {rng.random()}\n" for n in range(9)).encode()
 
@@ -67,6 +72,7 @@ FILES = {
     f"/mlruns/0/{RUN}/params/text": config,
     "/out/trainer_state.json": trainer,
     "/out/config.yaml": config,
+    "/out/metrics.csv": table,
 }
 
 

@@ -45,6 +45,11 @@ def test_a_fresh_training_in_the_same_folder_is_another_run(tmp_path):
     assert [len(draft.series[0]) for _, draft in runs_in(tmp_path)] == [2, 4]
 
 
+def test_numbers_that_were_saved_as_text_count(tmp_path):
+    save(tmp_path, [{"step": "5", "loss": "2.5", "note": "warm-up"}])
+    assert points(runs_in(tmp_path)[0][1]) == {"loss": ([5], [2.5])}
+
+
 def test_a_half_written_state_hides_no_other(tmp_path):
     save(tmp_path / "checkpoint-50", rows(25, 50))
     save(tmp_path / "checkpoint-100", rows(25, 100))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from google_crc32c import value as crc32c
-from numpy.typing import NDArray
 
 from tuimon.core import limits
 from tuimon.core.column import Ints
@@ -21,8 +20,6 @@ LONG_STRETCH = 16
 _RESET = 0x9BE09BAB
 # A length that is not zero, but whose upper half is.
 _POSSIBLE_HEADER = re.compile(rb"(?!\0{4}).{4}\0{4}", re.DOTALL)
-
-Checksums = TypeVar("Checksums", int, NDArray[np.uint32])
 
 
 def begins_record(data: bytes) -> bool:
@@ -98,6 +95,7 @@ def _are_checked(data: bytes, bounds: Ints) -> bool:
     return not crc32c(bytes(stretch))
 
 
-def _unmasked(stored: Checksums) -> Checksums:
+def _unmasked(stored: Any) -> Any:
+    """Of one checksum, or of an array of them."""
     turned = (stored - 0xA282EAD8) & 0xFFFFFFFF
     return (turned >> 17 | turned << 15) & 0xFFFFFFFF

@@ -6,12 +6,12 @@ import math
 import re
 from collections import defaultdict
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, TypeGuard
 
 from tuimon.core import limits
 from tuimon.core.draft import Draft, Note
 from tuimon.core.readers.base import Format
-from tuimon.core.readers.config import DocumentReader, parse_json, updated
+from tuimon.core.readers.config import DocumentReader, literal, parse_json, updated
 from tuimon.core.readers.curves import Curves
 
 _CHECKPOINT = re.compile(r"(?:tmp-)?checkpoint-\w+|last-checkpoint")
@@ -49,7 +49,8 @@ class TrainerStateReader(DocumentReader):
 def _curves(rows: list[dict[str, Any]]) -> Curves:
     points: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     for row in rows:
-        numbers = {name: float(value) for name, value in row.items() if _is_number(value)}
+        cells = {name: literal(value) if isinstance(value, str) else value for name, value in row.items()}
+        numbers = {name: float(value) for name, value in cells.items() if _is_number(value)}
         step, epoch = numbers.pop("step", math.nan), numbers.pop("epoch", math.nan)
         for name, value in numbers.items():
             points[name].append((step, math.nan, value, epoch))
@@ -59,7 +60,7 @@ def _curves(rows: list[dict[str, Any]]) -> Curves:
     return curves
 
 
-def _is_number(value: object) -> bool:
+def _is_number(value: object) -> TypeGuard[float]:
     return type(value) is float or (type(value) is int and value.bit_length() < 1000)
 
 

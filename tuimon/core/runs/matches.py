@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+import numpy as np
+
+from tuimon.core.column import Floats
+from tuimon.core.runs.sample import PROBE
 from tuimon.core.runs.sketch import TOGETHER, Sketch
 from tuimon.core.runs.team import Team, grouped, standing
 
@@ -100,6 +105,7 @@ class _Neighbourhood:
     def __init__(self, stores: Sequence[Team], witnesses: dict[Team, list[Sketch]]) -> None:
         self._below = _below(sorted(stores, key=lambda store: store.modified))
         self._witnesses = witnesses
+        self._tables: dict[PurePosixPath, dict[float, Floats]] = defaultdict(dict)
 
     def matches(self, seeker: Team, judge: Judge) -> Iterator[_Match]:
         modified = seeker.modified
@@ -107,7 +113,9 @@ class _Neighbourhood:
             stores = self._below.get(folder, [])
             middle = bisect_left(stores, modified, key=lambda store: store.modified)
             found = False
-            for store in stores[max(0, middle - NEIGHBOURS) : middle + NEIGHBOURS]:
+            nearest = stores[max(0, middle - NEIGHBOURS) : middle + NEIGHBOURS]
+            alike = self._alike(seeker, folder) if len(nearest) < len(stores) else []
+            for store in dict.fromkeys((*nearest, *alike)):
                 pairs = ((a, b) for a in self._witnesses[seeker] for b in self._witnesses[store])
                 for mine, theirs in pairs:
                     if series := judge(mine, theirs):
@@ -117,6 +125,20 @@ class _Neighbourhood:
                         break
             if found:
                 return
+
+    def _alike(self, seeker: Team, folder: PurePosixPath) -> list[Team]:
+        """The jobs of a large sweep all end together, so stores are also looked up by one value."""
+        sample, stores = self._witnesses[seeker][0].samples[0], self._below[folder]
+        if len(sample.step) <= PROBE:
+            return []
+        tables, step = self._tables[folder], float(sample.step[PROBE])
+        if step not in tables:
+            if len(tables) >= NEIGHBOURS:
+                return []
+            tables[step] = np.array([self._witnesses[each][0].samples[0].around(step) for each in stores])
+        rows = np.flatnonzero(sample.could_print(tables[step]).any(axis=1))
+        # Among that many, none would be clearly the nearest.
+        return [stores[row] for row in rows] if len(rows) <= NEIGHBOURS else []
 
 
 def _witnesses(team: Team) -> list[Sketch]:

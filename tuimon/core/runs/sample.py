@@ -7,13 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from tuimon.core.column import Floats, Ints
+from tuimon.core.column import Floats, Ints, Mask
 from tuimon.core.model import Series
 
 FLOAT32_DIGITS = 7
 # Digits past the first that must agree in all: chance does that about once in ten million.
 CONVINCING_DIGITS = 8
 CONVINCING_VALUES = 3
+# The point by which a sample is looked up among many. Runs with one seed share the first.
+PROBE = 2
 
 
 def coarse(length: int) -> int:
@@ -43,6 +45,17 @@ class Sample:
             return self._agrees_at(both, exact.value[both]) or any(
                 self._agrees_at(*exact._at(self.step + shift)) for shift in (0, -1, 1)
             )
+
+    def around(self, step: float) -> NDArray[np.float32]:
+        """The values that another sample's `PROBE` point, at this step, could be a print of."""
+        place = int(np.searchsorted(self.step, step - 1))
+        return self.value.take((PROBE, place, place + 1, place + 2), mode="clip")
+
+    def could_print(self, exact: Floats) -> Mask:
+        """Which of these values its `PROBE` point could be a print of."""
+        with np.errstate(all="ignore"):
+            close: Mask = np.abs(exact - self.value[PROBE]) <= self._precision[1][PROBE]
+        return close
 
     def _at(self, steps: NDArray[np.float32]) -> tuple[Ints, NDArray[np.float32]]:
         places = np.minimum(np.searchsorted(self.step, steps), len(self.step) - 1)
