@@ -119,6 +119,11 @@ def test_overfitting_names_the_best_step_and_its_checkpoint():
     assert kinds(series("loss", falling()), validation(1 / score, "val_acc")) == ["overfit"]
 
 
+def test_overfitting_shows_in_a_few_evaluations():
+    score = [2.9, 2.1, 1.5, 1.2, 1, 1.03, 1.09, 1.14, 1.19, 1.24]
+    assert kinds(series("loss", falling()), validation(score)) == ["overfit"]
+
+
 def test_what_is_no_overfitting():
     loss, down = series("loss", falling()), np.linspace(2, 1, 10)
     assert kinds(loss, validation(np.r_[down, np.linspace(1.002, 1.02, 10)])) == []

@@ -134,3 +134,15 @@ def test_a_run_that_will_outlast_its_job_says_so():
 )
 def test_a_total_comes_from_the_config(config, total):
     assert diagnosed(loss(), config=config).total_steps == total
+
+
+@pytest.mark.parametrize(
+    ("offset", "verdict"), [(150, "stopped at step 4,000"), (350, "failed at step 4,000")]
+)
+def test_beside_a_tracker_the_console_tells_whether_training_went_on(offset, verdict):
+    console = series(
+        "loss", [4, 3, 2, 1], step=[0, 1000, 2000, 3000], source="a.log", offset=100 * np.arange(4)
+    )
+    step = offset // 100 * 1000
+    note = Note(kind="fatal", text="out of memory", cause="oom", source="a.log", offset=offset, step=step)
+    assert diagnosed(loss(), printed=(console,), notes=(note,)).verdict.startswith(verdict)

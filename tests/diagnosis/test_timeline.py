@@ -63,3 +63,8 @@ def test_epochs_evaluations_and_new_bests(tmp_path):
     assert [tally(run, kind) for kind in ("epoch", "eval")] == [3, 4]
     assert [event.text for event in events(run, "best")] == ["val_loss 0.7000", "val_loss 0.6000"]
     assert run.verdict.endswith("best val_loss 0.6000 at step 4")
+
+
+def test_a_reinforcement_run_is_told_by_its_reward(tmp_path):
+    run = read(tmp_path, *(f"step {step} loss {step / 7:.3f} reward {10 * step}.5\n" for step in range(1, 9)))
+    assert run.verdict.endswith("; reward 10.50 → 80.50")

@@ -35,12 +35,14 @@ def compact(value: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    """At most two units: 45s, 47m, 6h12m, 3d4h."""
+    """At most two units: 45s, 47m, 6h12m, 3d4h, 120d."""
     if not math.isfinite(seconds):
         return "?"
     minutes, rest = divmod(max(0, round(seconds)), 60)
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
+    if days >= 100:
+        return f"{count(days)}d"
     if days:
         return f"{days}d{hours}h"
     if hours:

@@ -11,8 +11,8 @@ import numpy as np
 from tuimon.core.column import Floats, Ints
 from tuimon.core.diagnosis.scan import Finder, Scans
 from tuimon.core.diagnosis.story import Story, rows
-from tuimon.core.diagnosis.trend import Trend, trend_of
-from tuimon.core.draft import Draft
+from tuimon.core.diagnosis.trend import Trend, sample, trend_of
+from tuimon.core.draft import Draft, Note
 from tuimon.core.model import Event, EventKind, Series
 from tuimon.core.vocabulary import names
 from tuimon.core.wording import count
@@ -34,6 +34,11 @@ class Case:
     def lead(self) -> Series | None:
         """The series that stands for the training's progress."""
         return max(self.losses[:1] or self.training or self.series, key=len, default=None)
+
+    def lead_beside(self, note: Note) -> Series | None:
+        """The lead as the note's own file printed it, where a tracker's curve has taken its place."""
+        printed = (series for series in self.draft.printed if series.source == note.source and len(series))
+        return next(printed, self.lead)
 
     @cached_property
     def objective(self) -> Series | None:
@@ -63,6 +68,13 @@ class Case:
     @cached_property
     def learning_rate(self) -> Series | None:
         return next((series for series in self.training if series.role == "lr"), None)
+
+    @cached_property
+    def schedule(self) -> tuple[Floats, Floats]:
+        """A sample of the learning rate's steps and values."""
+        rate = self.learning_rate
+        index = sample(len(rate) if rate else 0)
+        return (rate.step[index], rate.value[index]) if rate else (np.empty(0), np.empty(0))
 
     @cached_property
     def step(self) -> float | None:

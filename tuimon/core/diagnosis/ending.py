@@ -93,7 +93,7 @@ def _fatal_troubles(case: Case) -> list[Trouble]:
 
 def _points_after(case: Case, note: Note) -> int | None:
     """How many points of training followed the note. None if its file holds none and no clock tells."""
-    lead = case.lead
+    lead = case.lead_beside(note)
     if lead is None:
         return 0 if note.step is None or note.step == case.step else 1
     if lead.source == note.source and lead.offset is not None and note.offset is not None:
@@ -109,7 +109,7 @@ def _points_after(case: Case, note: Note) -> int | None:
 
 def _dying(case: Case, trouble: Trouble) -> bool:
     """Whether the trouble is one that nothing survives, and only a dying process's output follows it."""
-    lead, note = case.lead, trouble.note
+    lead, note = case.lead_beside(trouble.note), trouble.note
     is_final = trouble.cause in _BY_SCHEDULER or "_run_module_as_main" in (note.frame or "")
     if not is_final or lead is None or lead.offset is None or lead.source != note.source:
         return False
@@ -144,7 +144,9 @@ def _root_cause(case: Case, troubles: list[Trouble]) -> Ending:
     )
     root = troubles[min(range(len(troubles)), key=rank)]
     event = replace(event_of("fail", root.note), text=_reason(root))
-    step = case.step if event.step is None else event.step
+    # A tracker may have logged further than the console printed.
+    is_behind = case.lead_beside(root.note) is not case.lead and _points_after(case, root.note) == 0
+    step = case.step if event.step is None or is_behind else event.step
     return Ending(event=replace(event, step=step), sure=any(each.sure for each in troubles), cause=root.cause)
 
 

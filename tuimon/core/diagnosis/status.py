@@ -10,7 +10,7 @@ from tuimon.core.diagnosis.progress import Progress
 from tuimon.core.diagnosis.rhythm import Pulse, Rhythm, rhythm_of
 from tuimon.core.diagnosis.signs import Signs
 from tuimon.core.model import Cause, Event, EventKind, Status
-from tuimon.core.wording import count, duration
+from tuimon.core.wording import duration
 
 _JOB_CAUSES: dict[str, Cause] = {
     "TIMEOUT": "time_limit",
@@ -63,10 +63,10 @@ def state_of(
     if alive or (recent and not gone and case.lead):
         return _said(case, "stalled", "stall", _silence(silence, rhythm, pulse, signs))
     if signs.writer_alive is False and progress.total_steps and not case.draft.superseded:
-        return _said(
-            case, "stopped", "stop", f"the process ended short of step {count(progress.total_steps)}"
-        )
-    return State("stopped", "the process has ended" if signs.writer_alive is False else "")
+        return _said(case, "stopped", "stop", "the process ended early")
+    if case.draft.superseded:
+        return State("stopped", "another launch followed")
+    return State("stopped", "the process has ended" if signs.writer_alive is False else "the log just ends")
 
 
 def _holds(ending: Ending, since: float, rhythm: Rhythm, signs: Signs) -> bool:

@@ -9,6 +9,7 @@ from tuimon.core.diagnosis.milestones import bests, reading
 from tuimon.core.diagnosis.progress import Progress
 from tuimon.core.diagnosis.status import State
 from tuimon.core.model import Event
+from tuimon.core.vocabulary import names
 from tuimon.core.wording import count, duration, number
 
 # Findings that still hold at the end of the run, the gravest first.
@@ -27,9 +28,10 @@ def learning(case: Case, concern: Event | None) -> str:
     records = bests(case)
     if len(records) and len(case.held_out[0]) > 1:
         return f"best {reading(case.held_out[0], records[-1])}{at_step(case.held_out[0].step[records[-1]])}"
-    if case.losses and len(case.losses[0]) > 1:
-        loss = case.losses[0]
-        return f"{loss.name} {number(loss.value[0])} → {number(loss.value[-1])}"
+    rewards = [series for series in case.training[:1] if names.is_reward(series.name)]
+    for aim in (rewards or case.losses)[:1]:
+        if len(aim) > 1:
+            return f"{aim.name} {number(aim.value[0])} → {number(aim.value[-1])}"
     return "" if case.series else "no metrics found"
 
 
@@ -45,5 +47,5 @@ def verdict(state: State, progress: Progress, eta: float | None, remark: str) ->
     if eta is not None:
         text += f", ETA {duration(eta)}"
     if state.status == "stopped" and progress.step is not None:
-        text += ": the process has ended" if state.reason else ": the log just ends"
+        text += f": {state.reason}"
     return f"{text}; {remark}" if remark else text

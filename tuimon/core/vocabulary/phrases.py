@@ -29,6 +29,9 @@ def classify(message: str, level: str | None = None) -> Meaning | None:
     A traceback or an exception has no cause if it is logged as a warning. An error that may be fatal has.
     """
     text = _gist(message)
+    if text.endswith("^c"):
+        # The terminal's echo is all that Ctrl-C leaves of a program with no traceback.
+        return "fatal", "interrupted"
     if level not in (*_WARNINGS, *_ERRORS) and not _has_stem(text, _TROUBLE_STEMS):
         kind = _routine(text)
         return (kind, None) if kind and not _says(routine.SETTING, text) else None

@@ -95,7 +95,7 @@ NO_STOP = r"\b(?:will|if|when|until|counter|enabled|using|with patience|not stop
 # These may close a smaller job than the training, or be printed on the way out of a crash.
 LOOSE_CLOSING = r"""
     ^\W{0,40}(?:all )?(?:done|finish(?:ed)?|completed?|success|完成|结束)\s?(?:[!.。！]|\W{0,40}$)
-    ^\W{0,40}(?:done|finished|completed) (?:in|at|after) \d
+    ^\W{0,40}(?:done|finished|completed),? (?:in|at|after|took) \d
     \b(?:experiment|run|job|script|program) (?:is |has )?(?:finished|completed?|done|ended)\b
     exits successfully|(?:finished|exited) with (?:exit )?code 0\b|^successfully completed\.$
     process to finish\W{1,5}\(success|^\W{0,6}(?:wandb: )?run summary:$|\bfinal (?:model|checkpoint|weights)\b

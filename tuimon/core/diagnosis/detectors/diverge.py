@@ -8,7 +8,7 @@ import numpy as np
 
 from tuimon.core.column import Floats
 from tuimon.core.diagnosis.case import Case, event_at
-from tuimon.core.diagnosis.trend import evened, median, roughness, sample
+from tuimon.core.diagnosis.trend import evened, median, roughness
 from tuimon.core.model import Event
 from tuimon.core.wording import number
 
@@ -60,11 +60,7 @@ def _keeps_falling(logs: Floats, noise: float) -> bool:
 
 def restarts_schedule(case: Case, first_step: float, last_step: float | None = None) -> bool:
     """Whether the learning rate, having decayed, was raised again there, which lifts the loss."""
-    rate = case.learning_rate
-    if rate is None:
-        return False
-    index = sample(len(rate))
-    steps, rates = rate.step[index], rate.value[index]
+    steps, rates = case.schedule
     before = rates[steps < first_step]
     after = rates[steps >= (last_step or first_step)][:3]
     if not len(before) or not len(after):

@@ -45,8 +45,11 @@ def _worsens(score: Series) -> bool:
     runs = np.convolve(level, np.ones(3) / 3, "valid")
     low = int(runs.argmin())
     noise = roughness(level[low:] if len(level) - low >= 10 else level)
+    # In a short curve the bend of the descent passes for noise, so the climb is also judged by itself.
+    climb = level[int(level.argmin()) :]
+    doubt = min((4 + 20 / len(level)) * noise, (4 + 30 / len(climb)) * roughness(climb))
     change = min(median(level[-3:]), level[-1]) - runs[low]
-    return bool(change > max(_LEAST_CHANGE * abs(runs[low]), (4 + 20 / len(level)) * noise))
+    return bool(change > max(_LEAST_CHANGE * abs(runs[low]), doubt))
 
 
 def _improves(loss: Series, since_step: float) -> bool:
