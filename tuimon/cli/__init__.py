@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -17,6 +18,8 @@ __all__ = ["main"]
 def main(argv: Sequence[str] | None = None) -> int:
     # Before NumPy loads: a thread for each core costs start-up time, and login nodes limit threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, so early collections only cost time.
+    gc.set_threshold(50_000)
     prepare_streams()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         # Under nohup, SIGHUP stays ignored.

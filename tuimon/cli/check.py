@@ -9,7 +9,10 @@ from tuimon.cli.options import add_paths
 from tuimon.cli.output import Page
 from tuimon.cli.reading import read_runs, say_if_none
 from tuimon.core.diagnosis.case import at_step
+from tuimon.core.wording import plural
 from tuimon.ui.glyphs import STATUS
+
+_DETAILS = 5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,9 +30,11 @@ def run(args: Namespace) -> int:
         found = [event for event in each.events if counts(args.on, each, event)]
         flagged |= bool(found) or each.status in args.on
         symbol, style = STATUS[each.status]
-        details = [event for event in found if event.text not in each.verdict][-3:]
+        details = [event for event in found if event.text not in each.verdict]
         rows += [(f"{symbol} {each.name}", each.verdict)]
-        rows += [("", f"{event.kind}{at_step(event.step)}: {event.text}") for event in details]
-        styles += [style, *[None] * len(details)]
+        rows += [("", f"{event.kind}{at_step(event.step)}: {event.text}") for event in details[-_DETAILS:]]
+        if len(details) > _DETAILS:
+            rows += [("", f"and {plural(len(details) - _DETAILS, 'earlier event')}")]
+        styles += [style, *[None] * (len(rows) - len(styles) - 1)]
     Page(args.ascii).table(rows, styles=styles)
     return int(flagged)

@@ -66,7 +66,7 @@ def _row(comparison: Comparison, labels: Sequence[str]) -> tuple[str, ...]:
     values = comparison.values
     finite = {label: v for label, v in zip(labels, values, strict=True) if v is not None and math.isfinite(v)}
     change = best = ""
-    if len(values) == len(finite) == 2 and finite["A"]:
+    if len(values) == len(finite) == 2 and finite["A"] and finite["A"] != finite["B"]:
         change = f"{(finite['B'] - finite['A']) / abs(finite['A']):+.1%}"
     if comparison.better and len(set(finite.values())) > 1:
         best = (min if comparison.better == "lower" else max)(finite, key=finite.__getitem__)

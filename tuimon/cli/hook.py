@@ -50,6 +50,11 @@ class Hook:
             except OSError as error:
                 complain(f"--exec: the command could not start: {error.strerror}")
 
+    def finish(self) -> None:
+        while self.is_busy:
+            self.tend()
+            time.sleep(0.02)
+
     def close(self) -> None:
         for process in self._running:
             _end(process)

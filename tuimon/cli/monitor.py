@@ -5,12 +5,17 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tuimon.cli.ls import print_table
 from tuimon.cli.options import add_paths, add_theme
-from tuimon.cli.output import lacks_unicode
-from tuimon.cli.reading import monitoring, targets
+from tuimon.cli.output import complain, lacks_unicode
+from tuimon.cli.reading import is_pipe, monitoring, targets
+
+if TYPE_CHECKING:
+    from tuimon.core.monitor import Monitor
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     watched = targets(args) + ["SLURM"] * args.slurm
-    is_piped = any(target == "-" or target.startswith("/dev/fd/") for target in watched)
+    is_piped = any(map(is_pipe, watched))
     places = (str(Path(target).resolve()) if os.path.lexists(target) else target for target in watched)
     return show(args, title=" ".join(watched), state_key=None if is_piped else "\n".join(sorted(places)))
 
@@ -34,15 +39,24 @@ def show(args: Namespace, *, title: str, state_key: str | None) -> int:
         from tuimon.ui import run_app
 
         try:
-            ascii_only = args.ascii or lacks_unicode()
             run_app(
                 monitor,
                 title=title,
                 state_key=state_key,
-                ascii_only=ascii_only,
+                ascii_only=args.ascii or lacks_unicode(),
                 theme=args.theme,
                 reveal_secrets=args.reveal_secrets,
             )
-        finally:
-            monitor.pass_through()
+        except Exception:
+            # Not even a crash of the app may take a piped training down with it. A signal ends all at once.
+            _pass_through(monitor)
+            raise
+        _pass_through(monitor)
     return 0
+
+
+def _pass_through(monitor: Monitor) -> None:
+    if monitor.is_streaming:
+        with suppress(OSError):
+            complain("passing the stream on until it ends; Ctrl-C stops it and its producer")
+    monitor.pass_through()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from tuimon.cli.options import UsageError
+from tuimon.cli.options import COMMANDS, UsageError
 from tuimon.cli.output import ProgressLine, complain
 
 if TYPE_CHECKING:
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 def targets(args: Namespace) -> list[str]:
     return list(args.paths or ([] if args.slurm else ["."]))
+
+
+def is_pipe(target: str) -> bool:
+    return target == "-" or target.startswith("/dev/fd/")
 
 
 @contextmanager
@@ -33,7 +38,16 @@ def monitoring(args: Namespace) -> Iterator[Monitor]:
         ) as monitor:
             yield monitor
     except TargetError as error:
-        raise UsageError(str(error)) from None
+        raise UsageError(f"{error}{_hint(args)}") from None
+
+
+def _hint(args: Namespace) -> str:
+    """A mistyped command is taken for a path."""
+    from difflib import get_close_matches
+
+    first = targets(args)[:1]
+    close = get_close_matches(first[0], COMMANDS, 1, 0.7) if first and not os.path.lexists(first[0]) else []
+    return f" (did you mean tuimon {close[0]}?)" if close else ""
 
 
 def read_all(monitor: Monitor) -> tuple[Run, ...]:

@@ -61,8 +61,11 @@ def _charts(page: Page, run: Run) -> None:
     for together, height in ((first, 14), (scores[:1], 8), (speeds[:1], 8)):
         if together:
             page.line()
-            page.line(", ".join(metric.label for metric in together), "heading")
-            series = [device for metric in together for device in metric.devices]
+            labels = [metric.label for metric in together]
+            numbered = [f"{place} {label}" for place, label in enumerate(labels, 1)]
+            page.line("   ".join(numbered if len(labels) > 1 else labels), "heading")
+            # Without colour, one device stands for all.
+            series = [metric.series for metric in together]
             for line in static_chart(series, page.width, height, ascii_only=page.ascii_only):
                 page.line(line)
 

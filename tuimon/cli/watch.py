@@ -10,9 +10,10 @@ from tuimon.cli.hook import Hook
 from tuimon.cli.kinds import add_kinds, counts
 from tuimon.cli.options import UsageError, add_paths
 from tuimon.cli.output import complain
-from tuimon.cli.reading import monitoring, problems
+from tuimon.cli.reading import is_pipe, monitoring, problems, targets
 from tuimon.core.diagnosis.alerts import Alerts
 from tuimon.core.export import SCHEMA, event_fields, run_fields, strict_json
+from tuimon.core.model import Snapshot
 from tuimon.core.wording import plural
 
 
@@ -35,10 +36,15 @@ def run(args: Namespace) -> int:
     if args.exec is not None and not args.exec.strip():
         raise UsageError("--exec: the command is empty")
     alerts, told = Alerts(), set[str]()
-    last, announced = None, False
+    only_pipes = not args.slurm and all(map(is_pipe, targets(args)))
+    if only_pipes:
+        # A stream has no history.
+        alerts.fresh(Snapshot())
+    last, announced, is_over = None, False, False
     with monitoring(args) as monitor, closing(Hook(args.exec, args.exec_timeout)) as hook:
-        while True:
-            snapshot = monitor.poll(0.02 if hook.is_busy else 1)
+        while not is_over:
+            is_over = only_pipes and not monitor.is_streaming
+            snapshot = monitor.read_all() if is_over else monitor.poll(0.02 if hook.is_busy else 1)
             if snapshot is not last:
                 last, troubles = snapshot, problems(snapshot)
                 for problem in troubles:
@@ -54,6 +60,8 @@ def run(args: Namespace) -> int:
                     announced = True
                     complain(f"watching {plural(len(snapshot.runs), 'run')}")
             hook.tend()
+        hook.finish()
+    return 0
 
 
 def _seconds(text: str) -> float:

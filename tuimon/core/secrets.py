@@ -23,7 +23,8 @@ _VOCABULARY = re.compile(
 )
 _SECRET_TEXT = re.compile(
     r"(?<=://)([^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)"
-    r"|((?i:(?:api[_-]?key|access[_-]?key|secret|password|passwd|\bsig|signature"
+    r"|((?i:passw(?:or)?d['\"]?(?:=|: ?)['\"]?))(?!None\b|null\b)[^\s'\",)]+"
+    r"|((?i:(?:api[_-]?key|access[_-]?key|secret|\bsig|signature"
     r"|(?:\b|hf_|hub_|api_|auth_|access_)token)['\"]?(?:=|: ?)['\"]?|\bbearer "
     r"|--(?:hf.)?token ))[\w./+%-]{8,}"
     r"|\b(?:hf_[A-Za-z0-9]{20}|sk-[\w-]{20}|gh[pousr]_\w{20}|github_pat_|glpat-|xox[abp]-|AKIA[A-Z0-9]{16}"
@@ -38,7 +39,7 @@ def masked(config: Mapping[str, Setting]) -> Mapping[str, Setting]:
 
 def masked_text(text: str) -> str:
     """The text without passwords in addresses, well-known kinds of key and `token=...` pairs."""
-    return _SECRET_TEXT.sub(lambda found: (found[1] or found[2] or "") + MASK, text)
+    return _SECRET_TEXT.sub(lambda found: "".join(found.groups("")) + MASK, text)
 
 
 @lru_cache(maxsize=1 << 13, typed=True)

@@ -144,6 +144,6 @@ JOBS: dict[str, Callable[[float], Lines]] = {
     "sweep/lr3e-3.log": partial(language_model, lr=3e-3, floor=2.5, reached=36_000, diverges_at=14_000),
     "vit-imagenet.log": vision,
     "bert-finetune.out": fine_tuning,
-    "ppo-walker.jsonl": reinforcement,
+    "walker-ppo.jsonl": reinforcement,
     "conformer-asr.out": speech,
 }

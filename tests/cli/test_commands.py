@@ -1,0 +1,148 @@
+"""What each command prints."""
+
+import csv
+import json
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.cli.calling import started
+from tests.diagnosis.logs import training, written
+from tuimon.cli import output
+from tuimon.core.diagnosis import diagnostician
+
+
+def words(text):
+    return [line.split() for line in text.splitlines()]
+
+
+def test_ls_is_a_table_and_so_is_the_app_without_a_terminal(tuimon, logs):
+    table = tuimon("ls", "logs")
+    assert (table.code, table.err) == (0, "")
+    assert words(table.out) == [
+        ["STATUS", "RUN", "STEP", "DONE", "ETA", "WRITTEN", "LATEST"],
+        ["failed", "(oom)", "bad", "30", "30%", "-", "30d0h", "ago", "loss", "1.154"],
+        ["finished", "good", "100", "100%", "-", "30d0h", "ago", "loss", "0.4128"],
+    ]
+    assert tuimon("logs") == tuimon() == table
+
+
+def test_an_empty_folder_says_so_and_is_no_error(tuimon, tmp_path):
+    assert tuimon("check", tmp_path) == (0, "", f"tuimon: no runs in {tmp_path}\n")
+    assert json.loads(tuimon("export", tmp_path).out) == {"schema": 1, "runs": []}
+
+
+def test_csv_has_a_row_for_each_point(tuimon, logs):
+    rows = list(csv.DictReader(tuimon("export", "logs", "--format", "csv").out.splitlines()))
+    assert len(rows) == 130
+    assert list(rows[0]) == [
+        "run",
+        "run_id",
+        "series",
+        "role",
+        "split",
+        "device",
+        "step",
+        "epoch",
+        "time",
+        "value",
+    ]
+    assert [rows[0][name] for name in ("run", "series", "step", "epoch", "value")] == [
+        "bad",
+        "loss",
+        "1",
+        "",
+        "4.5",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("argv", "code"),
+    [
+        (["logs"], 1),
+        (["logs/good.log"], 0),
+        (["logs", "--on", "nan,stalled"], 0),
+        (["logs", "--on", "oom"], 1),
+        (["logs", "--on", "fail"], 1),
+        (["logs/good.log", "--on", "Checkpoint"], 1),
+    ],
+)
+def test_check_exits_1_for_what_counts(tuimon, logs, argv, code):
+    assert tuimon("check", *argv).code == code
+
+
+def test_check_gives_each_verdict_and_counts_a_stall(tuimon, logs):
+    assert "✖ bad   failed at step 30: CUDA out of memory on rank 3\n✔ good  finished" in tuimon("check").out
+    assert tuimon("check", written(logs / "hung.log", training(pace=2), age=3600)).code == 1
+
+
+def test_show_reports_verdict_chart_events_and_the_lines_around_a_failure(tuimon, logs):
+    report = tuimon("show", "logs/bad.log").out
+    assert "✖ failed at step 30: CUDA out of memory on rank 3" in report
+    assert any("⠀" < char <= "⣿" for char in report)
+    assert "≡ traceback" in report
+    assert "logs/bad.log:37\n" in report
+    assert "  [rank3]:     step()\n> [rank3]: torch.OutOfMemoryError: CUDA out of memory.\n" in report
+
+
+@pytest.mark.parametrize("command", ["ls", "show", "check", "diff"])
+def test_ascii_means_ascii(tuimon, logs, command):
+    assert tuimon(command, "logs", "--ascii").out.isascii()
+
+
+def test_diff_compares_settings_metrics_at_one_step_and_speed(tuimon, logs):
+    result = tuimon("diff", "logs/good.log", "logs/bad.log")
+    rows = words(result.out)
+    assert [row[:2] for row in rows[:2]] == [["A", "good"], ["B", "bad"]]
+    assert ["lr", "0.001", "0.1"] in rows
+    assert "batch_size" not in result.out
+    assert ["loss", "30", "1.154", "1.154"] in rows
+    assert ["speed", "(steps/s)", "0.5000", "0.2500", "-50.0%", "A"] in rows
+
+
+def test_the_demo_shows_each_fate_and_cleans_up(tuimon, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    rows = words(tuimon("demo").out)[1:]
+    assert len(rows) == 8
+    assert {row[0] for row in rows} == {"running", "stalled", "failed", "finished"}
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_bug_marks_its_run_and_the_debug_log_has_the_details(tuimon, logs, monkeypatch):
+    def broken(case):
+        raise ZeroDivisionError
+
+    monkeypatch.setattr(diagnostician, "DETECTORS", (broken,))
+    result = tuimon("ls", "logs/good.log", "--debug-log", "debug.txt")
+    assert result.code == 0
+    assert result.err.startswith("tuimon: logs/good.log: a bug in tuimon's")
+    assert len(result.err.splitlines()) == 1
+    assert "in broken\n    raise ZeroDivisionError" in (logs.parent / "debug.txt").read_text()
+    assert "Traceback" not in tuimon("ls", "logs/good.log").err
+
+
+def test_export_into_a_closed_pipe_ends_quietly(tmp_path):
+    log = written(tmp_path / "long.log", training(last=20_000, total=None))
+    with started("export", log, "--format", "csv", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"run,")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_progress_shows_on_a_terminal_once_work_is_long_and_is_wiped(monkeypatch):
+    screen, terminal = pty.openpty()
+    clock = [0.0]
+    with open(terminal, "w") as stderr, monkeypatch.context() as patch:  # noqa: PTH123
+        patch.setattr("sys.stderr", stderr)
+        patch.setattr(output.time, "monotonic", lambda: clock[0])
+        with output.ProgressLine() as progress:
+            progress(0.1)
+            clock[0] = 1
+            progress(0.4)
+        shown = b""
+        while not shown.endswith(b"[K"):
+            shown += os.read(screen, 100)
+    os.close(screen)
+    assert shown == b"\rtuimon: reading  40%\r\x1b[K"
