@@ -205,3 +205,13 @@ def test_a_file_gives_the_same_points_however_it_was_saved(tmp_path, saved):
     (run,) = read(tmp_path).runs
     assert list(run.series[0].value) == [round(1 / step, 6) for step in range(1, 31)]
     assert (list(run.series[0].line), run.problems) == (list(range(2, 32)), ())
+
+
+@pytest.mark.parametrize("data", [bytes(1 << 23), lines(1, 20) + b"." * (1 << 23)], ids=["zeros", "text"])
+def test_the_limit_on_decompressed_size_is_named_and_the_rest_is_read(tmp_path, monkeypatch, data):
+    monkeypatch.setattr(limits, "DECOMPRESSED_BYTES", 1 << 20)
+    write(tmp_path / "a.log.gz", gzip.compress(data))
+    write(tmp_path / "b.log", lines(1, 30))
+    bomb, other = read(tmp_path).runs
+    assert "decompressed; the rest is not read" in str(bomb.problems)
+    assert len(steps(other)) == 30

@@ -14,6 +14,7 @@ from tuimon.core import limits
 from tuimon.core.diagnosis import Diagnostician
 from tuimon.core.monitor import Monitor, crew, pace
 from tuimon.core.readers.text import TextReader
+from tuimon.core.sources import writers
 from tuimon.core.sources.files import LocalFiles
 
 # Logs five steps of a hundred for each line that it is given.
@@ -77,6 +78,44 @@ def test_a_long_silent_log_is_stalled_only_while_its_writer_lives(monitor, logs)
         writer = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log)
     with writer:
         assert [run.status for run in loaded(monitor).runs] == ["stopped", "stalled"]
+
+
+def test_a_writers_last_words_are_no_sign_of_another(tmp_path):
+    path = write(tmp_path / "a.log", "")
+    writer = LocalFiles().writer(str(path))
+    with path.open("a") as log, subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log):
+        eventually(lambda: writer.look(has_grown=True) or writer.is_alive)
+    eventually(lambda: writer.look(has_grown=False) or writer.is_alive is False)
+    writer.look(has_grown=True)
+    assert writer.is_alive is False
+    writer.look(has_grown=True)
+    assert writer.is_alive is None
+
+
+def test_behind_tee_the_trainer_is_the_writer_and_one_that_closes_its_log_is_unknown(
+    monitor, logs, monkeypatch
+):
+    monkeypatch.setattr(writers, "_RECHECK", 0.1)
+    program = "import os; print('step 1 loss 2.5', flush=True); input(); os.close(1); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "bufsize": 0}
+    with (
+        subprocess.Popen([sys.executable, "-c", program], **pipes) as trainer,
+        subprocess.Popen(["tee", logs / "a.log"], stdin=trainer.stdout, stdout=subprocess.DEVNULL),
+    ):
+        try:
+            until_run(monitor, "a", lambda run: run.writer_pid == trainer.pid)
+        finally:
+            trainer.stdin.write(b"\n")
+        assert until_run(monitor, "a", lambda run: not run.writer_pid).status == "running"
+
+
+def test_a_search_for_writers_that_hangs_holds_up_no_run(monitor, logs, monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(writers, "_SEARCH_SECONDS", 0.1)
+    monkeypatch.setattr(writers, "_search", lambda: release.wait() and {})
+    write(logs / "a.log", lines(1, 20))
+    assert until_run(monitor, "a", has_steps(1, 20)).problems == ()
+    release.set()
 
 
 def test_what_did_not_change_is_the_same_object(monitor, logs):

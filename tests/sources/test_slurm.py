@@ -7,7 +7,8 @@ import pytest
 from tests.monitor.watching import loaded, steps, until, write
 from tests.sources.following import lines
 from tests.sources.servers import slurm_cluster
-from tuimon.core.monitor import Monitor
+from tests.ui.terminal import TUIMON, Terminal
+from tuimon.core.monitor import Monitor, entry
 from tuimon.core.sources import slurm
 
 # Ten steps of a million, at one a second by its own clock.
@@ -64,6 +65,13 @@ def test_jobs_of_a_real_cluster_from_pending_to_their_ends(tmp_path, monkeypatch
             assert (runs[f"{array}_1"].status, runs[f"{array}_1"].job.exit_code) == ("failed", 3)
             assert "JobHeld" in runs[held].verdict
 
+            with Terminal([*TUIMON, "--slurm"], (160, 45), {"XDG_STATE_HOME": str(tmp_path)}) as app:
+                app.wait_for(
+                    lambda: f"job {late}" in app.text and "node1" in app.text and "later" in app.text
+                )
+            checked = subprocess.run([*TUIMON, "check", "--slurm"], capture_output=True, text=True)
+            assert (checked.returncode, "JobHeld" in checked.stdout) == (1, True)
+
             subprocess.run(["scancel", doomed], check=True)
             subprocess.run(["scontrol", "release", held], check=True)
             subprocess.run(["scontrol", "update", f"JobId={late}", "EndTime=now+2seconds"], check=True)
@@ -116,3 +124,16 @@ def test_the_accounts_settle_jobs_that_left_the_queue_and_are_not_asked_again(tm
         137,
     )
     assert (tmp_path / "asked").read_text() == "squeue\nsacct\n"
+
+
+def test_a_job_that_has_ended_says_nothing_of_what_is_written_to_its_file_later(
+    tmp_path, commands, monkeypatch
+):
+    monkeypatch.setattr(entry, "_LAST_WORDS", -1)
+    log = write(tmp_path / "slurm-7.out", lines(1, 20), age=3600)
+    commands("squeue", "")
+    commands("sacct", f"echo '7|7|FAILED|node1|1:0|{tmp_path}|train'")
+    with Monitor([], slurm=True) as monitor:
+        assert [run.status for run in monitor.read_all().runs] == ["failed"]
+        log.write_bytes(b"second try\n" + lines(1, 30))
+        assert [(run.status, run.job) for run in monitor.read_all().runs][-1] == ("running", None)

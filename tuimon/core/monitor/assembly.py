@@ -35,6 +35,7 @@ class Assembly:
         self._joined: Sequence[Group] = ()
         self._entries_of: Mapping[str, list[Entry]] = {}
         self._jobs: Mapping[str, Job] = {}
+        self._job_ends: dict[str, float] = {}
         self._hanging: Collection[str] = ()
         self._stale: dict[Entry, None] = {}
         self._named: list[Unnamed] = []
@@ -149,9 +150,12 @@ class Assembly:
         ]
         entries, entries_of = {}, defaultdict(list)
         for group in sorted(groups, key=lambda group: _natural(group.path)):
-            entry = self.entries.get(group.id) or Entry(group, reveal_secrets=self._reveal_secrets)
+            entry = self.entries.get(group.id) or Entry(
+                group, self._job_ends, reveal_secrets=self._reveal_secrets
+            )
             if entry.group != group or group.id not in self.entries:
-                entry.group, self._stale[entry] = group, None
+                entry.regroup(group)
+                self._stale[entry] = None
                 for source in entry.sources:
                     files[source].park(False)
             entries[group.id] = entry

@@ -21,6 +21,9 @@ from tuimon.core.settings import Settings
 
 _VERDICT = ("status", "cause", "verdict", "evidence", "eta_seconds")
 _COURSE = ("events", "step", "total_steps", "progress")
+_NO_DRAFT = Draft()
+# How long after a job's end its output may still arrive.
+_LAST_WORDS = 10.0
 
 
 class Sighting(NamedTuple):
@@ -38,29 +41,38 @@ class Sighting(NamedTuple):
 
 
 class Entry:
-    def __init__(self, group: Group, *, reveal_secrets: bool) -> None:
-        self.group = group
-        self.run = Run(id=group.id, name="", path=group.path, status="unknown", partial=True)
-        self.draft = Draft()
+    def __init__(self, group: Group, job_ends: dict[str, float], *, reveal_secrets: bool) -> None:
+        """`job_ends` is shared by all runs: when each job was first known to have ended."""
+        self._job_ends = job_ends
+        self.regroup(group)
+        self.run = Run(id=group.id, name="", path=group.path, status="unknown", logs=group.logs, partial=True)
+        self.draft = _NO_DRAFT
         self.is_summary = False
         self._reveal_secrets = reveal_secrets
-        self._merger = Merger()
-        self._diagnostician = Diagnostician()
+        # Made when they are needed: a thousand rows are listed before the first is read.
+        self._merger: Merger | None = None
+        self._diagnostician: Diagnostician | None = None
         self._made_from: object = None
         self._faults: tuple[str, ...] = ()
 
-    @property
-    def sources(self) -> list[str]:
-        return list(dict.fromkeys(member.source for member in self.group.members)) or list(self.group.logs)
+    def regroup(self, group: Group) -> None:
+        self.group = group
+        self.sources = list(dict.fromkeys(member.source for member in group.members)) or list(group.logs)
 
     def update(self, files: Sequence[Sighting], job: Job | None, now: float) -> None:
         """`run` stays the same object unless something in it changed."""
         problems = _problems(files, now)
         readings = {file.source: file.reading for file in files}
         is_partial = any(reading.partial for reading in readings.values())
+        if (
+            is_partial
+            and self.run.partial
+            and not (self.group.members or problems or job or self.run.problems)
+        ):
+            return
         try:
             changes = self._merge(readings)
-            job = None if self.draft.superseded else job
+            job = None if self.draft.superseded or self._has_outlived(job, files, now) else job
             if self.draft.series or self.draft.notes or not is_partial:
                 changes |= self._diagnose(_signs(self.draft, files, job, now))
         except Exception as error:
@@ -89,8 +101,15 @@ class Entry:
         """Let go of the points. What was diagnosed from them stands until they are read again."""
         if not self.is_summary:
             self.is_summary, self.draft, self._made_from = True, summary(self.draft), None
-            self._merger, self._diagnostician = Merger(), Diagnostician()
+            self._merger = self._diagnostician = None
             self.amend(series=self.draft.series)
+
+    def _has_outlived(self, job: Job | None, files: Sequence[Sighting], now: float) -> bool:
+        """Whether the files grow after the job's end: the next job has them, and has yet to be listed."""
+        if job is None or job.exit_code is None:
+            return False
+        ended = self._job_ends.setdefault(job.id, now)
+        return any(file.reading.life.last_write > ended + _LAST_WORDS for file in files)
 
     def _merge(self, readings: Mapping[str, Reading]) -> dict[str, Any]:
         held = [readings[member.source].drafts for member in self.group.members]
@@ -104,6 +123,7 @@ class Entry:
         if (self.group, drafts) == self._made_from:
             return {}
         file = readings[self.group.members[0].source].file if drafts else None
+        self._merger = self._merger or Merger()
         merged = self._merger.merge(self.group, drafts) if drafts else Draft()
         before, self.draft = self.draft, cast(merged, file.settings if file else Settings())
         self.is_summary, self._made_from = False, (self.group, drafts)
@@ -117,6 +137,7 @@ class Entry:
     def _diagnose(self, signs: Signs) -> dict[str, Any]:
         if self.is_summary and self.run.status not in ("running", "stalled", "unknown") and signs.reachable:
             return {}
+        self._diagnostician = self._diagnostician or Diagnostician()
         diagnosis = self._diagnostician.diagnose(self.draft, signs)
         if not self.is_summary:
             self._faults = diagnosis.problems

@@ -58,7 +58,8 @@ class Jobs(Task):
     def _watch(self, path: str) -> str | None:
         if path not in self._watched and os.path.isfile(path):  # noqa: PTH113
             with suppress(TargetError):
-                target = self._targets.open(path.removeprefix(f"{Path.cwd()}/"))
+                short = path.removeprefix(f"{Path.cwd()}/")
+                target = self._targets.open(path if short.startswith(("-", "~")) else short)
                 self._watchlist.watch(target)
                 self._watched[path] = target.place.id
         return self._watched.get(path)

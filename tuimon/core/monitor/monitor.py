@@ -14,7 +14,7 @@ from tuimon.core.monitor import pace
 from tuimon.core.monitor.assembly import Assembly
 from tuimon.core.monitor.inbox import logger
 from tuimon.core.monitor.jobs import Jobs
-from tuimon.core.monitor.tracked import TrackedFile
+from tuimon.core.monitor.tracked import BACKGROUND, PREVIEW, TrackedFile
 from tuimon.core.monitor.watchlist import Watchlist
 from tuimon.core.plain import plain
 from tuimon.core.runs.join import File, Group
@@ -29,6 +29,8 @@ _HEARTBEAT = 0.25
 _STINT = 0.1
 # The most that one poll waits for a fresh look at the runs in view.
 _GLANCE = 0.06
+# With more files than this, the others wait until the selected run is drawn, but no longer than `_OPENING`.
+_CROWD, _OPENING = 50, 1.5
 
 
 class Inspection(NamedTuple):
@@ -71,6 +73,7 @@ class Monitor:
         self._ranked: list[TrackedFile] = []
         self._focus_lock = Lock()
         self._rest_until = 0.0
+        self._opening_until: float | None = None
         self._is_closed = False
         logger.addHandler(self._debug_log)
         logger.info("watching %r", list(targets))
@@ -107,9 +110,13 @@ class Monitor:
         watchlist, before = self._watchlist, self._assembly.snapshot
         watchlist.is_live = True
         deadline = time.monotonic() + timeout
+        if self._opening_until is None:
+            self._opening_until = time.monotonic() + _OPENING
+        elif any(file.rank == 0 and not file.reading.partial for file in self._ranked):
+            self._opening_until = min(self._opening_until, time.monotonic() + _HEARTBEAT)
         self._glance(min(timeout, _GLANCE))
         while not self._is_closed:
-            hanging = watchlist.tend(is_swamped=self._assembly.is_swamped)
+            hanging = watchlist.tend(self._ceiling())
             if time.monotonic() >= self._rest_until or self._has_news_in_view():
                 began = time.thread_time()
                 self._update(hanging, _STINT)
@@ -181,6 +188,12 @@ class Monitor:
         self._assembly.update(self._jobs.by_file, hanging, self._focus, seconds)
         if self._assembly.entries is not entries:
             self._rank()
+
+    def _ceiling(self) -> float:
+        """Loading of this urgency or less waits."""
+        if len(self._watchlist.files) > _CROWD and time.monotonic() < (self._opening_until or 0):
+            return PREVIEW
+        return BACKGROUND if self._assembly.is_swamped else float("inf")
 
     def _glance(self, seconds: float) -> None:
         """The caller is ready to draw, so what it shows is read now: no sooner, and no more often."""

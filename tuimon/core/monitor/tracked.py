@@ -32,8 +32,8 @@ _RECENT = 600
 _HELPED_BYTES = 1 << 16
 # Whoever shows a file asks for the next look when it can draw again. This is in case it does not.
 _UNASKED = 0.8
-# The urgency of loading a run that is out of view.
-BACKGROUND = 4
+# Urgencies of loading: the selected run's start, a look at each other run, those in view, the rest.
+START, PREVIEW, IN_VIEW, BACKGROUND = 1, 2, 3, 4
 
 
 class TrackedFile(Task):
@@ -84,15 +84,15 @@ class TrackedFile(Task):
             self.scope.crew.rouse(self)
 
     def urgency(self) -> tuple[float, ...]:
-        """Keeping up comes before loading: the selected run's start, a look at each other run, the rest."""
+        """Keeping up comes before loading."""
         rank = float("inf") if self.rank is None else self.rank
         if self._is_read or not self.reading.partial or self.pulse.stat is None:
             return 0, rank
         if not self.scope.is_live:
-            return 1, -self.pulse.stat.size  # so that no core is left with a large file at the end
+            return START, -self.pulse.stat.size  # so that no core is left with a large file at the end
         if rank == 0:
-            return (1 if self.follower.given < _HEAD_START else 3,)
-        stage = 2 if not self.intake else BACKGROUND if self.rank is None else 3
+            return (START if self.follower.given < _HEAD_START else IN_VIEW,)
+        stage = PREVIEW if not self.intake else BACKGROUND if self.rank is None else IN_VIEW
         return stage, rank, not self.is_log, -self.pulse.stat.modified
 
     def step(self) -> float | None:
@@ -191,12 +191,16 @@ class TrackedFile(Task):
         if first is None:
             self._note(is_listed=self._is_named)
             return None
-        head = first.content.sample() or Content(self.place.files, self.place.path).sample()
+        hole = float("inf") if self.is_log else _TRIAL_BYTES
+        head = first.content.sample(hole)
+        if not head and first.content.path != self.place.path and not self.pulse.is_deleted:
+            head = Content(self.place.files, self.place.path).sample(hole)
         file = identify(self.place, head, self.scope.settings)
         self._note(file=file, is_listed=self._is_named or (self.is_log and bool(file)), problems=())
         if not head:
             self.has_earlier_parts = True  # it may be written and rotated before the next look
-            self._note(drafts=(Draft(),) if self.reading.is_listed else ())
+            problems = tuple(filter(None, [first.content.problem]))
+            self._note(drafts=(Draft(),) if self.reading.is_listed else (), problems=problems)
             return None
         if not file:
             problem = "not a log or a tracker's file that tuimon reads"

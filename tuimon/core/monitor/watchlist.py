@@ -12,7 +12,7 @@ from tuimon.core.monitor.crew import Crew, Task
 from tuimon.core.monitor.folder import Folder
 from tuimon.core.monitor.helpers import Helpers, worth_hiring
 from tuimon.core.monitor.inbox import Inbox
-from tuimon.core.monitor.tracked import BACKGROUND, TrackedFile
+from tuimon.core.monitor.tracked import TrackedFile
 from tuimon.core.settings import Settings, SettingsError, user_settings
 from tuimon.core.sources.files import LocalFiles
 from tuimon.core.sources.targets import Place, Target
@@ -61,10 +61,9 @@ class Watchlist:
         self.tasks[name] = task
         self._crew(task, 1).add(task)
 
-    def tend(self, *, is_swamped: bool = False) -> list[str]:
+    def tend(self, ceiling: float = inf) -> list[str]:
         """Keep the threads at work. Returns the sources of the files that a hang is holding up."""
         self._count()
-        ceiling = BACKGROUND if is_swamped else inf
         held_up = [task for crew in self._crews.values() for task in crew.tend(self.is_live, ceiling)]
         folders = {task for task in held_up if isinstance(task, Folder) and task.waiting_since < inf}
         for folder in folders ^ self._held_up:

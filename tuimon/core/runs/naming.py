@@ -41,21 +41,23 @@ def short_names(runs: Sequence[Unnamed]) -> list[str]:
     shared = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
     everywhere = {part for part, uses in Counter(chain(*map(set, paths))).items() if uses == len(paths)}
     forms = (
-        [_telling(parts, everywhere, is_alone=len(paths) == 1) for parts in stemmed],
-        [parts[shared:] for parts in stemmed],
-        [(*parts[shared:], *filter(None, [run.title])) for run, parts in zip(distinct, paths, strict=True)],
+        (_telling(parts, everywhere, is_alone=len(paths) == 1) for parts in stemmed),
+        (parts[shared:] for parts in stemmed),
+        ((*parts[shared:], *filter(None, [run.title])) for run, parts in zip(distinct, paths, strict=True)),
     )
     names: dict[Unnamed, str] = {}
     for form in forms:
         tried = dict(zip(distinct, map(_joined, form), strict=True))
         uses = Counter((tried | names).values())
         names |= {run: name for run, name in tried.items() if run not in names and uses[name] == 1}
+        if len(names) == len(distinct):
+            break
     return _numbered([names.get(run) or tried[run] for run in runs])
 
 
 def _parts(path: str) -> Parts:
     """A host counts as the outermost folder."""
-    parts = re.sub(r"^([^/]*:)", r"\1/", path).split("/")
+    parts = (re.sub(r"^([^/]*:)", r"\1/", path) if ":" in path else path).split("/")
     return tuple(part for part in parts if part not in ("", ".", "..")) or (path,)
 
 

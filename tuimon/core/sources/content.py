@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
+from math import inf
 
 from tuimon.core import limits
 from tuimon.core.sources.files import Files, ReadAt
@@ -66,15 +67,15 @@ class Content:
                     lambda at, length: head[at : at + length] if at + length <= len(head) else raw(at, length)
                 )
 
-    def sample(self) -> bytes:
+    def sample(self, longest_hole: float = inf) -> bytes:
         """The first bytes that were written, by which a format is recognised."""
         with self.open() as read:
-            start = end_of_zeros(read, 0) if read(0, len(HOLE)) == HOLE else 0
+            start = end_of_zeros(read, 0, longest_hole) if read(0, len(HOLE)) == HOLE else 0
             return re.sub(HOLE + b"+", b"", read(start, _SNIFFED))
 
 
-def end_of_zeros(read: ReadAt, offset: int) -> int:
-    while (data := read(offset, _STRIDE)) and data == bytes(len(data)):
+def end_of_zeros(read: ReadAt, offset: int, furthest: float = inf) -> int:
+    while (data := read(offset, _STRIDE)) and data == bytes(len(data)) and offset < furthest:
         offset += len(data)
     return offset + len(data) - len(data.lstrip(b"\0"))
 

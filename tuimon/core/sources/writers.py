@@ -6,7 +6,8 @@ import os
 import time
 from collections import defaultdict
 from contextlib import suppress
-from threading import Lock
+from pathlib import Path
+from threading import Lock, Thread
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 _COPIERS = frozenset({"cp", "rclone", "rsync", "scp", "sftp", "sftp-server", "sshd", "sshd-session"})
 # The share of time that looking through every process may take.
 _SEARCH_SHARE = 0.02
+# A search hangs with any file server that some process uses, so it is waited for no longer than this.
+_SEARCH_SECONDS = 4.0
+# How often the writer of a silent file is checked for having closed it.
+_RECHECK = 30.0
 
 
 class Writer:
@@ -36,22 +41,28 @@ class OpenFiles:
         self._rest = 0.0
         self._writers: dict[str, list[Process]] = {}
         self._lock = Lock()
+        self._search = Thread()
+        self._patience = 0.0
 
     def writers(self, path: str, since: float) -> list[Process] | None:
         """As found by a search begun after `since`, or None if there has been none and none is due."""
-        # A search hangs with any file server that some process uses, so no other thread waits for it.
-        if (
-            self.searched < since
-            and time.monotonic() > self.searched + self._rest
-            and self._lock.acquire(False)
-        ):
-            try:
-                began, cpu = time.monotonic(), time.thread_time()
-                self._writers = _search()
-                self.searched, self._rest = began, min(5, (time.thread_time() - cpu) / _SEARCH_SHARE)
-            finally:
-                self._lock.release()
+        is_due = self.searched < since and time.monotonic() > self.searched + self._rest
+        if is_due and self._lock.acquire(False):
+            self._search = Thread(target=self._search_anew, daemon=True)
+            self._patience = time.monotonic() + _SEARCH_SECONDS
+            self._search.start()
+        if self.searched < since:
+            with suppress(RuntimeError):  # another thread has yet to start it
+                self._search.join(max(0, self._patience - time.monotonic()))
         return self._writers.get(path, []) if self.searched >= since else None
+
+    def _search_anew(self) -> None:
+        try:
+            began = time.monotonic()
+            self._writers = _search()
+            self.searched, self._rest = began, min(5, time.thread_time() / _SEARCH_SHARE)
+        finally:
+            self._lock.release()
 
 
 class ProcessWriter(Writer):
@@ -61,13 +72,21 @@ class ProcessWriter(Writer):
         self._processes: list[Process] = []
         # A search is wanted that begins after this time.
         self._wanted: float | None = -1e18
-        self._pause = 0.0
+        self._pause = self._confirmed = 0.0
+        self._has_just_gone = False
 
     def look(self, *, has_grown: bool) -> None:
         now = time.monotonic()
-        if self._processes and self._wanted is None and not all(map(_lives, self._processes)):
-            self._wanted = now  # a script may have gone on to its next command
-        elif has_grown and not self._processes and self._wanted is None:
+        # What was found right after a writer had gone is its last words, and no sign of another.
+        has_grown, self._has_just_gone = has_grown and not self._has_just_gone, False
+        if has_grown:
+            self._confirmed = now
+        if self._processes and self._wanted is None:
+            if not all(map(_lives, self._processes)):
+                self._wanted = now  # a script may have gone on to its next command
+            elif now > self._confirmed + _RECHECK:
+                self._wanted = self._confirmed + _RECHECK / 2  # so that one search serves many files
+        elif has_grown and self._wanted is None:
             self.is_alive = None
             self._wanted = now + self._pause
             self._pause = min(2 * self._pause + 1, 600)
@@ -77,15 +96,19 @@ class ProcessWriter(Writer):
         if found is not None:
             found = list(filter(_lives, found))
             if found or self._processes:
-                self.is_alive, self._pause = bool(found), 0
+                # One that lives on with the file closed may be a notebook, or may open it for each line.
+                has_closed_it = not found and any(map(_lives, self._processes))
+                self.is_alive, self._pause = None if has_closed_it else bool(found), 0
+                self._has_just_gone = self.is_alive is False
             self.pid = max(found, key=_memory).pid if found else None
-            self._processes, self._wanted = found, None
+            self._processes, self._wanted, self._confirmed = found, None, now
 
 
 def _search() -> dict[str, list[Process]]:
+    """Whoever feeds a `tee` writes its files."""
     import psutil
 
-    writers = defaultdict(list)
+    writers, tees, feeders = defaultdict(list), [], defaultdict(list)
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             # Only Linux tells a writer from a reader.
@@ -93,7 +116,17 @@ def _search() -> dict[str, list[Process]]:
             if paths and process.pid != os.getpid() and process.name() not in _COPIERS:
                 for path in paths:
                     writers[path].append(process)
+                if process.name() == "tee":
+                    tees.append((_stream(process, 0), paths))
+            feeders[_stream(process, 1)].append(process)
+    for pipe, paths in tees:
+        for path in paths if pipe.startswith("pipe:") else ():
+            writers[path] += feeders[pipe]
     return writers
+
+
+def _stream(process: Process, descriptor: int) -> str:
+    return str(Path(f"/proc/{process.pid}/fd/{descriptor}").readlink())
 
 
 def _lives(process: Process) -> bool:
