@@ -95,6 +95,15 @@ def test_a_damaged_database_says_so(tmp_path):
     assert (reader.drafts(0), reader.problems) == ([], ["cannot be read: file is not a database"])
 
 
+def test_a_schema_with_bytes_that_are_no_text_says_so(database):
+    database.connection.close()
+    database.path.write_bytes(
+        database.path.read_bytes().replace(b"CREATE TABLE runs", b"CREATE \xffABLE runs")
+    )
+    reader = follow(database)
+    assert (reader.drafts(0), reader.problems) == ([], ["cannot be read: it is malformed"])
+
+
 def test_another_programs_database_is_passed_over(database):
     database.connection.execute("DROP TABLE runs")
     reader = follow(database)

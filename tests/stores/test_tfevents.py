@@ -1,11 +1,13 @@
 import math
+import random
 import struct
 
 import pytest
 
-from tests.stores.reading import draft_of, points, reader_for
+from tests.stores.reading import draft_of, everything, points, reader_for
 from tests.stores.writing import TF_HEADER, checked, field, hparams, scalar, tensor, tf_event, tf_record
 from tuimon.core import limits
+from tuimon.core.readers import tfcycles
 
 FILE = "/logs/events.out.tfevents.1.host"
 
@@ -108,6 +110,33 @@ def test_a_damaged_byte_costs_its_record_and_is_counted(place):
     damaged[place] ^= 0x55
     reader = reader_for(FILE, losses(1) + damaged + losses(3, 4))
     assert (steps_of(reader), reader.problems) == ([1, 3, 4], ("skipped 1 damaged record",))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_short_cut_for_cycles_gives_what_the_general_way_gives(seed, monkeypatch):
+    rng = random.Random(seed)
+    tags = rng.sample(["loss", "lr", "gn", "a/long/name"], rng.randint(1, 4))
+    first, odd = (
+        rng.choice([1, 100, 16_300, 1 << 40]),
+        [scalar("zz", 1), scalar("lr", 2), tensor("x", field(1, 1))],
+    )
+    records = [tf_event(first + n, scalar(tag, rng.random()), time=n) for n in range(200) for tag in tags]
+    records.insert(rng.randrange(len(records)), tf_event(first, rng.choice(odd)))
+    data = bytearray(b"".join(records))
+    data[rng.randrange(len(data))] ^= seed % 2 << seed % 8
+    cut = rng.randrange(len(data))
+    pieces = bytes(data[:cut]), bytes(data[cut:])
+    monkeypatch.setattr(tfcycles, "FEWEST_TURNS", 2)
+    quick = everything(reader_for(FILE, *pieces))
+    monkeypatch.setattr(tfcycles, "FEWEST_TURNS", 1 << 30)
+    assert quick == everything(reader_for(FILE, *pieces))
+
+
+def test_a_cycle_is_read_up_to_its_last_whole_record():
+    data = b"".join(tf_event(n, scalar(tag, n)) for n in range(200, 300) for tag in "ab")
+    (a, b), used = tfcycles.read_cycle(bytearray(data[:-1]))
+    assert (a.step.tolist(), b.value.tolist()) == (list(range(200, 300)), list(range(200, 299)))
+    assert used == len(data) - len(data) // 200
 
 
 def test_a_hole_of_zeros_is_passed_over():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -25,28 +26,37 @@ class Frames:
         self.oversized = 0
         # Where in the file the pending bytes begin.
         self.position = 0
-        self._pending = bytearray()
+        self.pending = bytearray()
         self._needed = 0
         self._skip = 0
 
-    def records(self, data: bytes) -> Spans | None:
-        self._pending += memoryview(data)[self._skip :]
+    def add(self, data: bytes) -> None:
+        self.pending += memoryview(data)[self._skip :]
         self._skip = max(0, self._skip - len(data))
-        if len(self._pending) + CLOSING_ZEROS < self._needed:
+
+    def records(self) -> Spans | None:
+        if len(self.pending) + CLOSING_ZEROS < self._needed:
             return None
-        records, used, self._needed = self.cut(bytes(self._pending))
-        self._skip += max(0, used - len(self._pending))
-        del self._pending[:used]
-        self.position += used
+        records, used, needed = self.cut(bytes(self.pending))
+        self.advance(used, needed)
         return records
+
+    def advance(self, used: int, needed: int = 0) -> None:
+        self._skip += max(0, used - len(self.pending))
+        del self.pending[:used]
+        self.position += used
+        self._needed = needed
 
     @abstractmethod
     def cut(self, data: bytes) -> tuple[Spans, int, int]:
         """The sound records, the bytes to pass over (maybe more than `data`), and the next record's size."""
 
 
-class FramedReader(Reader):
-    frames: type[Frames]
+Framing = TypeVar("Framing", bound=Frames)
+
+
+class FramedReader(Reader, Generic[Framing]):
+    frames: type[Framing]
 
     def __init__(self, origin: Origin) -> None:
         super().__init__(origin)
@@ -54,10 +64,14 @@ class FramedReader(Reader):
         self._curves = Curves()
 
     def feed(self, data: bytes) -> None:
-        if records := self._files[-1].records(data):
-            # Any bits at all may be stored as a number.
-            with np.errstate(all="ignore"):
-                self._read(records)
+        self._files[-1].add(data)
+        # Any bits at all may be stored as a number.
+        with np.errstate(all="ignore"):
+            self._take(self._files[-1])
+
+    def _take(self, file: Framing) -> None:
+        if records := file.records():
+            self._read(records)
 
     @abstractmethod
     def _read(self, records: Spans) -> None: ...

@@ -105,7 +105,8 @@ class DatabaseReader(Reader):
                     if self._read_batch(database, path, before):
                         return None
                 failures = 0
-            except (sqlite3.Error, _Rewritten) as error:
+            # SQLite's message quotes the damaged bytes, which Python may fail to decode.
+            except (sqlite3.Error, UnicodeDecodeError, _Rewritten) as error:
                 failures += 1
                 is_torn = before is None or before != _signature(path)
                 if isinstance(error, _Rewritten) and not is_torn:
@@ -113,7 +114,8 @@ class DatabaseReader(Reader):
                 elif str(error).startswith("no such"):
                     return None  # Another program's database, or one that MLflow is still setting up.
                 elif not is_torn or failures == ATTEMPTS:
-                    return f"cannot be read: {error or 'it is being rewritten'}"
+                    reason = "it is malformed" if isinstance(error, UnicodeError) else str(error)
+                    return f"cannot be read: {reason or 'it is being rewritten'}"
                 time.sleep(0.005)
 
     def _read_batch(self, database: Connection, path: Path, before: object) -> bool:

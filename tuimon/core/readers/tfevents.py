@@ -14,6 +14,7 @@ from tuimon.core.readers.base import Format, Origin
 from tuimon.core.readers.config import flattened, literal, parse_json, updated
 from tuimon.core.readers.framed import FramedReader
 from tuimon.core.readers.protobuf import Spans
+from tuimon.core.readers.tfcycles import read_cycle
 from tuimon.core.readers.tfrecords import TFRecords, begins_record
 
 # Field numbers, from TensorBoard's `event.proto`, `summary.proto` and `tensor.proto`.
@@ -34,7 +35,7 @@ _SETTINGS_TAG = re.compile(r"(?:args|arguments|config|cfg|hparams|hyper_?paramet
 _TABLE_ROW = re.compile(r"^\|([^|\n]+)\|([^|\n]*)\|$", re.MULTILINE)
 
 
-class EventsReader(FramedReader):
+class EventsReader(FramedReader[TFRecords]):
     frames = TFRecords
 
     def __init__(self, origin: Origin) -> None:
@@ -45,6 +46,15 @@ class EventsReader(FramedReader):
 
     def drafts(self, modified: float) -> list[Draft]:
         return [Draft(series=self._curves.series(), config=self._config)]
+
+    def _take(self, file: TFRecords) -> None:
+        cycle, used = read_cycle(file.pending)
+        for points in cycle:
+            self._is_scalar.setdefault(points.tag, False)
+            self._curves.extend(*points)
+        if used:
+            file.pass_over(used)
+        super()._take(file)
 
     def _read(self, records: Spans) -> None:
         values, events = records.field(SUMMARY).repeated(1)

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 from google_crc32c import value as crc32c
+from numpy.typing import NDArray
 
 from tuimon.core import limits
 from tuimon.core.column import Ints
 from tuimon.core.readers.framed import CLOSING_ZEROS, Frames
-from tuimon.core.readers.protobuf import PADDING, Spans, everywhere
+from tuimon.core.readers.protobuf import PADDING, Spans
 
 HEADER, FOOTER = 12, 4
 # Fewer records than this in a row are quicker to check one by one.
@@ -28,6 +29,11 @@ def begins_record(data: bytes) -> bool:
 
 class TFRecords(Frames):
     _lost = False
+
+    def pass_over(self, used: int) -> None:
+        """Sound records have been read in another way."""
+        self._lost = False
+        self.advance(used)
 
     def cut(self, data: bytes) -> tuple[Spans, int, int]:
         at, size, length = 0, 0, len(data)
@@ -86,13 +92,16 @@ def _is_checked(data: bytes, start: int, end: int) -> bool:
 
 
 def _are_checked(data: bytes, bounds: Ints) -> bool:
-    """Checks a stretch in one pass, after changing each checksum into one that resets a sound CRC."""
     starts, ends = bounds - bounds[0, 0]
-    stretch = bytearray(memoryview(data)[bounds[0, 0] : bounds[1, -1]])
-    words = everywhere(stretch, "<u4")
-    for places in (starts + 8, ends - FOOTER):
-        words[places] = _unmasked(words[places]) ^ _RESET
-    return not crc32c(bytes(stretch))
+    stretch = np.frombuffer(data, np.uint8)[bounds[0, 0] : bounds[1, -1]].copy()
+    return has_sound_checksums(stretch, np.concatenate((starts + 8, ends - FOOTER)))
+
+
+def has_sound_checksums(records: NDArray[np.uint8], places: Any) -> bool:
+    """Checks many records in one pass, after changing each checksum into one that resets a sound CRC."""
+    words = np.ndarray((*records.shape[:-1], records.shape[-1] - 3), "<u4", records, strides=records.strides)
+    words[places] = _unmasked(words[places]) ^ _RESET
+    return not crc32c(records.ravel())
 
 
 def _unmasked(stored: Any) -> Any:

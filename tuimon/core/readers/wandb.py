@@ -95,7 +95,7 @@ class _Frames(Frames):
                 self._fragments = None
 
 
-class WandbReader(FramedReader):
+class WandbReader(FramedReader[_Frames]):
     frames = _Frames
 
     def __init__(self, origin: Origin) -> None:
