@@ -59,7 +59,12 @@ def training(name, lr, points=400, seed=0, spike_at=None, status="finished", cau
     events += [event("checkpoint", f"out/ckpt-{steps[n]:.0f}", n) for n in range(99, points, 100)]
     events += [event("spike", "loss 2.4 → 5.1, back in 100 steps", spike_at)] if spike_at else []
     events += [event("fail", "CUDA out of memory on rank 3", points + 1)] * 1 if cause == "oom" else []
-    verdict = f"failed at step {steps[-1]:,.0f}: CUDA out of memory on rank 3" if cause else status
+    remark = {
+        "running": " of 40,000, ETA 1h00m; loss falling",
+        "stalled": ": silent for 47m",
+        "failed": ": CUDA out of memory on rank 3",
+    }
+    verdict = f"{status} at step {steps[-1]:,.0f}{remark.get(status, '')}"
     evaluated = steps[49::50]
     made = run(
         name,
@@ -83,7 +88,7 @@ def training(name, lr, points=400, seed=0, spike_at=None, status="finished", cau
         total_steps=40_000,
         progress=steps[-1] / 40_000,
         logs=(source,),
-        last_write=NOW - 47 * 60,
+        last_write=NOW - (5 if status == "running" else 47 * 60),
     )
     return replace(made, **fields), "".join(lines).encode()
 
@@ -134,3 +139,25 @@ class StillMonitor:
         gpu = Gpu(index=0, name="H100", percent=97, memory_used=61 << 30, memory_total=80 << 30)
         sizes = {"memory": 9 << 30, "disk_free": 300 << 30, "disk_total": 1 << 40}
         return SystemUsage(pid=1234, cpu_percent=380, gpus=(gpu,), **sizes)
+
+
+def oddities():
+    """Curves that break charts."""
+    nan, inf, falling = np.nan, np.inf, np.linspace(3, 1, 50)
+    ranks = [
+        loss(falling + rank / 10 + noise(50, rank) / 20, device=str(rank), name="loss") for rank in range(4)
+    ]
+    resumed = np.concatenate([np.arange(30), np.arange(20, 40)])
+    return [
+        run("one point", loss([2.5])),
+        run("all nan", loss([nan] * 20)),
+        run("infinite", loss([3, 2, inf, -inf, 1.5, nan, 1])),
+        run("huge", loss([1e308, -1e308, 1e-308, 0, 5e-324]), series("far", [1, 2], [-1e300, 1e300])),
+        run("constant", series("lr", [3e-4] * 30, role="lr"), series("zero", [0] * 30)),
+        run("no steps", loss([3, 2, 1], [nan] * 3), series("acc", [1, 2, 3], [5, 5, 5], split="val")),
+        run("ranks", *ranks),
+        run("resumed", loss(falling, resumed, time=START + np.arange(50.0), epoch=resumed // 10)),
+        run("odd clock", loss(falling, time=np.tile([1e18, -5, nan, 0, 7], 10))),
+        run("empty series", loss([])),
+        run("名前/text only", status="running", logs=("text.log",)),
+    ]

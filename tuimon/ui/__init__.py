@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -19,11 +23,14 @@ def run_app(
     reveal_secrets: bool = False,
 ) -> None:
     """Show the monitor's runs until the user quits. The view is remembered under `state_key`."""
+    # Drawing lets go of the interpreter in NumPy calls, and should not wait 5 ms each time to get it back.
+    sys.setswitchinterval(0.0005)
     # Textual's default makes Escape take twice as long.
     os.environ.setdefault("ESCDELAY", "50")
-    # Imported here, so that `tuimon.ui.chart` can be used without Textual.
-    from tuimon.ui.app import TuimonApp
-    from tuimon.ui.memory import recall, remember
+    with _no_collection():
+        # Imported here, so that `tuimon.ui.chart` can be used without Textual.
+        from tuimon.ui.app import TuimonApp
+        from tuimon.ui.memory import recall, remember
 
     view = recall(state_key)
     view.theme, view.reveals_secrets = theme or view.theme, reveal_secrets
@@ -34,3 +41,14 @@ def run_app(
         remember(state_key, view)
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Modules are never garbage. Searching them for it slows the start, and later holds up keys."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

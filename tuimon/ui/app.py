@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import signal
 import threading
 import time
@@ -79,7 +80,7 @@ class TuimonApp(App[None]):
         self.set_interval(_TICK, lambda: self.board.show(self.board.scene.snapshot))
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, self.exit)
+                asyncio.get_running_loop().add_signal_handler(number, self._end, number)
 
     def on_unmount(self) -> None:
         self._feed.stopped.set()
@@ -95,6 +96,11 @@ class TuimonApp(App[None]):
                 self.board.press(name)
         else:
             await super().on_event(event)
+
+    def action_suspend_process(self) -> None:
+        """The whole pipeline stops, as on the terminal's own Ctrl-Z, since the shell waits for all of it."""
+        if isinstance(self._driver, FrugalDriver):
+            os.killpg(0, signal.SIGTSTP)
 
     def on_resize(self) -> None:
         self.action_repaint()
@@ -113,6 +119,10 @@ class TuimonApp(App[None]):
     def on_fetch_failed(self, message: FetchFailed) -> None:
         words = f"The data on screen is not being updated. {fault('fetching data', message.error)}"
         self.notify(words, severity="error", markup=False)
+
+    def _end(self, number: int) -> None:
+        """After a hang-up the command carries on, since it may have a training's output to pass through."""
+        self.exit(return_code=128 + number if number == signal.SIGTERM else 0)
 
     def _alert(self, alarming: list[tuple[Run, Event]]) -> None:
         told = [plain(f"{run.name}: {run.verdict or event.text}") for run, event in alarming]

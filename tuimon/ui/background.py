@@ -15,6 +15,7 @@ from textual.message_pump import MessagePump
 
 from tuimon.core.analysis.curve import prepare
 from tuimon.core.model import Snapshot
+from tuimon.ui.faults import fault
 
 if TYPE_CHECKING:
     from tuimon.core.monitor import Monitor
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 # The least time between two frames of new data. It bounds both the cost of following and its delay.
-PACE = 0.4
+PACE = 0.37
 _RETRY = 5.0
 
 
@@ -102,5 +103,7 @@ class Errand:
                 self._owner.call_later(deliver, job(cancelled))
             except OSError as error:
                 self._owner.call_later(deliver, error)
+            except Exception as error:
+                self._owner.call_later(deliver, OSError(fault("reading", error)))
 
         Thread(target=work, name="errand", daemon=True).start()

@@ -48,8 +48,7 @@ class Board(Screen[None]):
         yield from self._at("bottom")
 
     def on_mount(self) -> None:
-        self._stage(None)
-        self._redraw()
+        self.changed()
 
     def on_screen_resume(self) -> None:
         self.changed()
@@ -100,7 +99,7 @@ class Board(Screen[None]):
             here = names.index(self._view.active) if self._view.active in names else 0
             self._view.focus = names[(here + by) % len(names)]
 
-    @key("enter", "Open the pane full screen; at an event or the cursor, the log", scope="app")
+    @key("enter", "Full screen; at an event or the cursor, the log", scope="app")
     def enter(self) -> None:
         self._active.enter()
 
@@ -108,7 +107,7 @@ class Board(Screen[None]):
     def toggle_full(self) -> None:
         self._view.toggle(self._view.active)
 
-    @key("escape", "Back; then clear cursor, zoom, filter, comparison", scope="app")
+    @key("escape", "Back; then clear zoom, filter and comparison", scope="app")
     def back(self) -> None:
         view = self._view
         if self._active.back():

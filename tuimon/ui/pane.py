@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import textwrap
+import time
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from rich.segment import Segment
@@ -38,6 +40,8 @@ class Pane(Widget):
     # The smallest terminal in which the overview has room for it.
     NEEDS: ClassVar[tuple[int, int]] = (0, 0)
     HAS_CHARTS: ClassVar[bool] = False
+    # The least time between two drawings of new data, for a pane that is dear to draw.
+    REST: ClassVar[float] = 0.0
 
     def __init__(self, scene: Scene, monitor: Monitor) -> None:
         super().__init__(id=type(self).__name__.lower(), classes="framed" if self.TITLE else "")
@@ -48,6 +52,7 @@ class Pane(Widget):
         self._shown_heading: object = None
         self.lines: list[Line] = []
         self._inputs: object = None
+        self._rested_at = 0.0
         self._room: tuple[int | None, int | None] = (None, None)
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -114,7 +119,10 @@ class Pane(Widget):
         inputs = self.inputs()
         if not (self.display and width and height) or (only_if_new and inputs == self._inputs):
             return
-        before, self._inputs = self.lines, inputs
+        if only_if_new and self.lines and time.monotonic() < self._rested_at:
+            self.set_timer(self.REST, partial(self.paint, only_if_new=True))
+            return
+        before, self._inputs, self._rested_at = self.lines, inputs, time.monotonic() + self.REST
         try:
             self.lines = self.draw(width, height)[:height]
         except Exception as error:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from functools import lru_cache
+from types import ModuleType
+from typing import Any
 
 CellTicks = tuple[tuple[int, str], ...]
 
@@ -10,8 +13,7 @@ CellTicks = tuple[tuple[int, str], ...]
 @lru_cache(maxsize=64)
 def frame(width: int, height: int, x_ticks: CellTicks, y_ticks: CellTicks, margin: int) -> list[str]:
     """`height` + 2 rows around an empty canvas that starts after `margin` + 1 columns. Ticks are in cells."""
-    import plotext  # type: ignore[import-untyped]
-
+    plotext = _plotext()
     plotext.terminal.limit(False, False)
     figure = plotext.figure
     figure.clear()
@@ -25,3 +27,13 @@ def frame(width: int, height: int, x_ticks: CellTicks, y_ticks: CellTicks, margi
     figure.ruler("x").lim(0, width - 1).ticks([at for at, _ in x_ticks], [s for _, s in x_ticks])
     rows: list[str] = figure.build().string(colorless=True).split("\n")
     return rows[: height + 2]
+
+
+def _plotext() -> Any:
+    """Without its interactive manual, which takes two thirds of its import and so delays the first chart."""
+    manual = ModuleType("plotext._doc.doc")
+    vars(manual)["docs"] = None
+    sys.modules.setdefault(manual.__name__, manual)
+    import plotext  # type: ignore[import-untyped]
+
+    return plotext

@@ -16,7 +16,7 @@ from tuimon.ui.pane import notice
 from tuimon.ui.scores import score_cells, scores_of
 from tuimon.ui.text import Line, cell, fuzzy, shared_folder
 
-_NARROWEST_COLUMN = 12
+_NARROWEST_COLUMN = 10
 _MOST_VALUES = 20
 
 
@@ -49,7 +49,7 @@ class Config(FilteredPane):
                 for run in runs
             ]
         else:
-            each, scores = room // 3, {}
+            each, scores = max(room // 3, _NARROWEST_COLUMN), {}
             head = [(cell(" this run", each), "bold"), (f" the other {len(runs) - 1}", "bold")]
         names = fuzzy(self.pattern, [*scores, *settings])
         if self._is_diff:

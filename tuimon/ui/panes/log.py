@@ -42,8 +42,8 @@ class Log(ListPane):
         self._spot = Spot("")
         # The row at the top of the screen, or None while following the end.
         self._top: tuple[int, int] | None = None
-        # Rows to scroll by once the page has come.
-        self._owed = 0
+        # Whether the spot has yet to be given some lines above it, once its page has come.
+        self._needs_context = False
         self._read_for: object = None
         self._left = 0
         self._sought = ""
@@ -61,7 +61,7 @@ class Log(ListPane):
     def draw(self, width: int, height: int) -> list[Line]:
         run = self.scene.run
         if run is None or not run.logs:
-            self.heading = [(self.TITLE, "")]
+            self.heading, self._aimed_at, self._spot, self._page = [(self.TITLE, "")], None, Spot(""), None
             return notice("This run has no text log.", width, height)
         if run.id != self._aimed_at:
             self._aimed_at, self._page = run.id, None
@@ -88,7 +88,7 @@ class Log(ListPane):
     def move(self, rows: int) -> None:
         page = self._page
         if abs(rows) >= FAR:
-            self._top, self._owed = (0, 0) if rows < 0 else None, 0
+            self._top, self._needs_context = (0, 0) if rows < 0 else None, False
             self._read()
         elif isinstance(page, Page) and page.rows:
             bottom = max(len(page.rows) - self.size.height, 0)
@@ -141,7 +141,7 @@ class Log(ListPane):
 
     def _go(self, spot: Spot) -> None:
         self._spot, self._top = spot, None if spot.offset is None else (spot.offset, 0)
-        self._owed = 0 if spot.offset is None else -1
+        self._needs_context = spot.offset is not None
         self._read()
 
     def _read(self) -> None:
@@ -157,9 +157,9 @@ class Log(ListPane):
 
     def _arrived(self, page: Page | OSError) -> None:
         self._page = page
-        if self._owed:
-            self._owed = 0
-            self.move(-(self.size.height // 3))
+        if self._needs_context and self._top and isinstance(page, Page) and page.rows:
+            self._top = page.rows[max(page.index_of(*self._top) - self.size.height // 2, 0)][:2]
+            self._needs_context = False
         self.paint()
 
     def _find(self, pattern: re.Pattern[bytes], forward: bool, otherwise: str) -> None:
@@ -195,8 +195,8 @@ class Log(ListPane):
         job: Callable[[logtext.Log, Event], Result],
         done: Callable[[Result | OSError], None],
     ) -> None:
-        source = self._spot.source
-        errand.run(lambda cancelled: job(self.monitor.log(source), cancelled), done)
+        if source := self._spot.source:
+            errand.run(lambda cancelled: job(self.monitor.log(source), cancelled), done)
 
     def _first_row(self, page: Page) -> int:
         bottom = max(len(page.rows) - self.size.height, 0)

@@ -34,6 +34,7 @@ class Metrics(FilteredPane):
     PLACE = "main"
     NEEDS = (0, 20)
     HAS_CHARTS = True
+    REST = 0.55
     _columns = 1
     _shelf_height = 1
     _name_width = 0
@@ -103,7 +104,7 @@ class Metrics(FilteredPane):
     def open_grid(self) -> None:
         self.view.toggle("metrics")
 
-    @key("p", "Pin the metric: first in the grid, and a column of the table", scope="charts")
+    @key("p", "Pin the metric, in the grid and the table", scope="charts")
     def pin(self) -> None:
         if self.scene.metric:
             toggle_in(self.view.pinned, self.scene.metric.key)

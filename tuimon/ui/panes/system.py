@@ -59,7 +59,7 @@ class System(ListPane):
         shown = self.window(len(lines), height)
         return with_scrollbar(lines[shown.start : shown.stop], width, shown, len(lines))
 
-    @key("i", "The system: process, disk, GPUs, files and problems", scope="app")
+    @key("i", "Process, disk, GPUs, files and problems", scope="app")
     def open_system(self) -> None:
         self.view.toggle("system")
 

@@ -32,7 +32,8 @@ class Timeline(ListPane):
         self.heading = [(self.TITLE, ""), (f" {len(events):,}", "muted")]
         if not events:
             return notice("Nothing has happened yet.", width, height)
-        details = self._details(events[here], width) if self.is_full and here is not None else []
+        has_room = self.is_full and height > 2 * _DETAIL_ROWS
+        details = self._details(events[here], width) if has_room and here is not None else []
         shown = self.window(len(events), height - len(details), len(events) - 1 if here is None else here)
         steps = max(len(_step(events[number])) for number in shown)
         clock = "" if width < 60 else "%H:%M" if width < 100 else "%b %d %H:%M:%S"

@@ -1,0 +1,36 @@
+"""No order of keys, clicks and sizes breaks anything, whatever the curves."""
+
+from random import Random
+
+import pytest
+
+from tests.ui.builders import StillMonitor, oddities, sweep
+from tests.ui.driving import opened
+from tuimon.ui.keys import keys_of
+
+SIZES = (1, 1), (12, 4), (40, 10), (59, 19), (80, 24), (110, 32), (200, 60)
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_random_use(seed, faults):
+    dice, base = Random(seed), sweep()
+    runs = [*base.snapshot.runs, *oddities()]
+    monitor = StillMonitor(*runs, logs=base.logs | {"text.log": "é\r\n\n中文".encode() * 99})
+    async with opened(monitor) as user:
+        board = user.app.board
+        declared = {
+            name for owner in (board, *board.panes.values()) for each in keys_of(owner) for name in each.keys
+        }
+        keys = [*sorted(declared - {"q", ":", "ctrl+p", "T"}), *["escape", "enter", "J"] * 6]
+        for _ in range(12):
+            await user.press(*dice.choices(keys, k=6))
+            width, height = user.app.size
+            assert [len(line) for line in user.lines if line.isascii() and len(line) != width] == []
+            if (luck := dice.random()) < 0.25:
+                await user.pilot.resize_terminal(*dice.choice(SIZES))
+            elif luck < 0.4:
+                board.show(StillMonitor(*dice.sample(runs, dice.choice([0, 1, 5, len(runs)]))).snapshot)
+            elif luck < 0.6 and height > 4:
+                await user.pilot.click(offset=(dice.randrange(width), dice.randrange(height - 1)), times=2)
+        assert user.app.is_running
+    assert faults == []

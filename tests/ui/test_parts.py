@@ -1,0 +1,148 @@
+"""Charts, pages of the log, the state file and the mirror, without the app."""
+
+import json
+from itertools import pairwise
+from random import Random
+from threading import Event
+
+import numpy as np
+import pyte
+import pytest
+
+from tests.ui.builders import Text, loss, noise, oddities, series
+from tuimon.ui import logtext
+from tuimon.ui.chart import static_chart
+from tuimon.ui.chart.scale import y_scale
+from tuimon.ui.memory import recall, remember
+from tuimon.ui.terminal import Mirror, desktop_notification
+from tuimon.ui.view import View
+
+
+@pytest.mark.parametrize("at", [1, 123_457, 499_998])
+def test_a_spike_of_one_step_shows(at):
+    values = 2 + noise(500_000, 0) / 10
+    values[at] = 50
+    top, *_, note = static_chart([loss(values)], 60, 12)
+    assert (top.count("↑"), note.strip()) == (1, "↑ clipped")
+    assert top.index("↑") == 7 + int(53 * (at + 1) / 500_000)
+
+
+def test_a_constant_is_drawn_at_its_own_value():
+    (row,) = [row for row in static_chart([series("lr", [3e-4] * 9)], 40, 11) if len(row.strip()) > 30][:1]
+    assert row.lstrip().startswith("3e-4┤")
+
+
+@pytest.mark.parametrize("odd", oddities()[:9], ids=lambda odd: odd.name)
+def test_any_curve_fits_its_frame_in_ascii(odd):
+    rows = static_chart(odd.series, 50, 10, ascii_only=True)
+    assert len(rows) >= 10
+    assert all(row.isascii() and len(row) <= 50 for row in rows)
+
+
+@pytest.mark.parametrize("limits", [(0.0313, 6.77), (1e-7, 3.3e-7), (-41, 1234), (655_001, 655_093)])
+def test_ticks_are_round_and_evenly_spaced(limits):
+    places, labels = zip(*y_scale(limits, 15, log=False).ticks, strict=True)
+    assert len(set(labels)) == len(labels) > 1
+    assert {f"{b - a:.3e}"[:5] for a, b in pairwise(places)} in ({"1.000"}, {"2.000"}, {"5.000"})
+
+
+class Endless:
+    """Ten gigabytes of numbered lines, counting what is read."""
+
+    size, taken = 10**10, 0
+
+    def read(self, offset, length):
+        self.taken += length
+        lines = b"".join(b"%019d\n" % n for n in range(offset // 20, (offset + length) // 20 + 1))
+        return lines[offset % 20 :][:length]
+
+
+def texts(page):
+    return [row.text for row in page.rows]
+
+
+def test_a_page_of_a_huge_log_reads_little():
+    log = Endless()
+    page = logtext.page(log, 5 * 10**9, None, None, False)
+    assert int(page.rows[page.index_of(5 * 10**9)].text) == 5 * 10**9 // 20
+    assert log.taken < 100_000
+
+
+def test_a_progress_bar_folds_to_its_last_frame_unless_one_is_marked():
+    log = Text(b"start\n\r10%\r50%\r90%\r100%\nend\n")
+    page = logtext.page(log, None, None, None, False)
+    assert [(row.text, row.frames) for row in page.rows] == [("start", 1), ("100%", 4), ("end", 1)]
+    assert "50%" in texts(logtext.page(log, None, log.data.index(b"50%"), None, False))
+
+
+def test_long_lines_wrap_between_words_and_lose_nothing():
+    log = Text(("step 12 | loss 2.5 | grad_norm 0.41 | " + "損" * 20).encode())
+    rows = texts(logtext.page(log, None, None, 24, False))
+    assert rows[:2] == ["step 12 | loss 2.5 | ", "  grad_norm 0.41 | "]
+    assert rows[2:] == ["  " + "損" * 11, "  " + "損" * 9]
+
+
+@pytest.mark.parametrize("forward", [True, False])
+def test_a_match_is_found_across_the_edge_of_a_chunk(forward):
+    before = b"x\n" * (2**17 - 1)
+    log = Text(before + b"Needle\n" + before[:-1])
+    origin = 0 if forward else log.size
+    assert logtext.search(log, logtext.pattern_for("needle"), origin, forward, Event()) == len(before)
+    assert logtext.search(log, logtext.pattern_for("NEEDLE"), origin, forward, Event()) is None
+
+
+def test_each_folder_has_its_own_view():
+    remember("a", View(smoothing=0.9, compared={"run": 3}, cursor=5.0))
+    assert recall("a") == View(smoothing=0.9, compared={"run": 3})
+    assert recall("b") == View()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        b'{"version": 1, "lo',
+        b"\xff\x00",
+        b"[" * 100_000,
+        json.dumps({"version": 99, "log": True}).encode(),
+        json.dumps(
+            {"version": 1, "smoothing": 0.5, "axis": 3, "compared": {"a": "b"}, "pinned": [1]}
+        ).encode(),
+    ],
+    ids=["cut", "binary", "deep", "later version", "wrong values"],
+)
+def test_a_damaged_state_file_is_ignored(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    remember("a", View(log=True))
+    (path,) = (tmp_path / "tuimon").iterdir()
+    path.write_bytes(damage)
+    assert recall("a") == View()
+
+
+def test_a_state_folder_that_cannot_be_written_stops_nothing(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file"))
+    remember("a", View(log=True))
+    assert recall("a") == View()
+
+
+def test_the_mirror_leaves_the_same_screen_with_fewer_bytes():
+    dice, mirror, screens = Random(0), Mirror(), (pyte.Screen(60, 3), pyte.Screen(60, 3))
+    rows, sizes = [["a"] * 25 for _ in range(3)], np.zeros(2)
+    for _ in range(100):
+        dice.choice(rows)[dice.randrange(25)] = dice.choice(
+            ["b", "⣿", "損", "\x1b[31mc\x1b[0m", "\x1b[1;44m失\x1b[0m"]
+        )
+        frame = "".join(f"\x1b[{y};1H{''.join(row)}{' ' * 9}" for y, row in enumerate(rows, 1))
+        sent = frame, mirror.difference(frame)
+        for screen, text in zip(screens, sent, strict=True):
+            pyte.Stream(screen).feed(text)
+        sizes += list(map(len, sent))
+        whole, cut = ([[each.buffer[y][x] for x in range(34)] for y in range(3)] for each in screens)
+        assert whole == cut
+        assert mirror.difference(frame) == ""
+    assert sizes[1] < sizes[0] / 3
+
+
+def test_a_notification_cannot_be_broken_out_of():
+    sent = desktop_notification("a;b\x07\x1b]0;title\x07\x9c")
+    assert sent == "\x1b]9;tuimon: a,b  \x07\x1b]777;notify;tuimon;a,b  \x07"

@@ -1,0 +1,160 @@
+"""Choosing, filtering, comparing and sorting runs from the keyboard."""
+
+from dataclasses import replace
+
+from textual import events
+
+from tests.ui.builders import StillMonitor, loss, run, sweep, training
+from tests.ui.driving import LARGE, opened
+from tuimon.ui.view import View
+
+
+async def test_live_runs_come_first_and_the_selected_one_is_read_first():
+    monitor = sweep()
+    async with opened(monitor) as user:
+        visited = [user.selected]
+        for key in ("j", "down", "j", "j", "j", "up"):
+            await user.press(key)
+            visited.append(user.selected)
+        assert visited == [
+            "sweep/lr3e-4",
+            "sweep/lr1e-3",
+            "sweep/lr3e-3",
+            "big",
+            "baseline",
+            "baseline",
+            "big",
+        ]
+        assert monitor.focused == ["big"]
+        assert "● 2 running  ◌ 1 stalled  ✖ 1 failed  ✔ 1 finished" in user.lines[0]
+
+
+async def test_the_cursor_stays_on_its_run_when_the_list_changes():
+    a, b, c = (run(name, loss([3, 2])) for name in "abc")
+    monitor = StillMonitor(b, c)
+    async with opened(monitor) as user:
+        monitor.put(a, b, replace(c, status="running"))
+        await user.sees("1 running")
+        assert user.selected == "b"
+        monitor.put(a, c, replace(b, id="joined"))
+        await user.sees("3 finished")
+        assert user.scene.run.id == "joined"
+
+
+async def test_it_opens_on_the_top_run_though_that_is_read_last():
+    old, live = run("old", loss([3, 2]), partial=True), run("new", loss([3, 2]), status="running")
+    monitor = StillMonitor(old, loading=0.4)
+    async with opened(monitor) as user:
+        await user.sees("reading ━━━───── 40%", "still being read", "loss 2.000")
+        monitor.put(old, live)
+        await user.until(lambda: "reading" not in user.lines[0])
+        assert user.selected == "new"
+        assert [row.rstrip()[-1] for row in user.pane("runs") if "2.000" in row][1] == "…"
+
+
+async def test_n_goes_round_the_runs_that_need_attention_and_unfolds_them():
+    async with opened() as user:
+        await user.press("z")
+        assert "lr1e-3" not in "".join(user.pane("runs"))
+        for name in ("sweep/lr3e-3", "big", "sweep/lr3e-3"):
+            await user.press("n")
+            assert user.selected == name
+        assert "lr1e-3" in "".join(user.pane("runs"))
+
+
+async def test_a_filter_narrows_as_it_is_typed_and_says_what_is_wrong():
+    async with opened() as user:
+        await user.type("/lr>=1e-3")
+        assert "2/5" in user.lines[0]
+        await user.type(" status:broken")
+        await user.press("enter")
+        assert "no status broken; try running" in user.text
+        await user.press("ctrl+w")
+        await user.type("failed")
+        await user.press("enter")
+        assert [each.name for each in user.scene.runs] == ["sweep/lr3e-3"]
+        await user.press("escape")
+        assert len(user.scene.runs) == 5
+
+
+async def test_a_compared_run_keeps_its_colour():
+    async with opened() as user:
+        await user.press("space", "j", "space", "j", "space")
+        third = user.scene.run
+        colour = user.scene.colour(third)
+        await user.press("g", "space")
+        assert user.scene.colour(third) == colour
+        assert len({user.scene.colour(each) for each in user.scene.drawn}) == 3
+
+
+async def test_a_comparison_lists_what_differs_and_the_metrics_at_one_step():
+    async with opened() as user:
+        await user.press("j", "space", "k", "space", "c")
+        assert user.row(" lr  ").split() == ["lr", "0.0003", "0.001"]
+        assert user.row("val_acc @25k").split()[2:] == ["0.7106", "0.7433", "+4.6%"]
+        assert "optimizer" not in user.text
+
+
+async def test_sorting_the_table_selects_the_winner():
+    async with opened() as user:
+        await user.type("tsacc")
+        await user.press("enter")
+        assert user.selected == "sweep/lr1e-3"
+        await user.press("r")
+        assert user.selected == "sweep/lr3e-3"
+        assert "✖ oom" in user.pane("table")[2]
+
+
+async def test_grouping_draws_one_mean_for_each_value():
+    runs = [training(f"run{n}", (1e-4, 1e-3)[n // 3], 60, n)[0] for n in range(6)]
+    async with opened(StillMonitor(*runs), LARGE) as user:
+        await user.type("blr")
+        await user.press("enter")
+        mean = sum(each.series[0].value[-1] for each in runs[3:]) / 3
+        assert f"lr=0.001 ×3 {mean:.3f}" in user.pane("chart")[0]
+
+
+async def test_a_run_alone_in_its_folder_is_listed_under_the_folder_that_it_shares():
+    names = ("exp/a/version_0", "exp/b/version_0", "exp/c/1", "exp/c/2", "other/d")
+    async with opened(StillMonitor(*map(run, names))) as user:
+        listed = [row.split()[1] for row in user.pane("runs") if len(row.split()) > 1]
+        assert listed == ["exp/", "a/version_0", "b/version_0", "exp/c/", "1", "2", "other/d"]
+
+
+async def test_a_lone_run_has_the_whole_width_and_tab_goes_round_what_is_shown():
+    async with opened(StillMonitor(training("only", 1e-3)[0])) as user:
+        assert user.pane("runs") == []
+        for name in ("chart", "metrics", "timeline", "chart"):
+            assert user.scene.view.active == name
+            await user.press("tab")
+
+
+async def test_a_key_right_behind_escape_is_not_lost():
+    async with opened(view=View(opened=["table"])) as user:
+        user.app.post_message(events.Key("alt+j", "j"))
+        await user.settle()
+        assert (user.scene.view.opened, user.selected) == ([], "sweep/lr1e-3")
+
+
+async def test_the_mouse_selects_places_the_cursor_and_presses_hints():
+    async with opened() as user:
+        await user.pilot.click(offset=(8, user.lines.index(user.row("◌ big"))))
+        await user.pilot.click(offset=(60, 8))
+        await user.settle()
+        assert (user.selected, "loss at step" in user.text) == ("big", True)
+        await user.pilot.click(offset=(user.lines[-1].index("? help"), 23))
+        await user.sees("Screens")
+
+
+async def test_every_key_is_in_the_help_and_the_palette():
+    async with opened(size=(200, 70)) as user:
+        commands = list(user.app.board.commands())
+        await user.press("?")
+        assert len(commands) > 50
+        assert [each.help for _, each, _ in commands if each.help not in user.text] == []
+        await user.press("escape", ":")
+        await user.until(lambda: user.app.focused)
+        await user.pilot.press(*"log or li")
+        await user.until(lambda: "Log or linear" in user.text and "Quit" not in user.text)
+        await user.pilot.press("enter")
+        await user.sees("by step · log")

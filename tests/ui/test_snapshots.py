@@ -1,0 +1,92 @@
+"""Each screen, small and large. After `--snapshot-update`, look at every picture that changed."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.ui.builders import NOW, StillMonitor, oddities, run, sweep, training
+from tests.ui.driving import LARGE, SMALL, User, make_app
+from tuimon.core.model import Job
+
+SIZES = {"small": SMALL, "large": LARGE}
+# The keys that lead to each, and words that show it to be complete.
+SCREENS = {
+    "overview": ("j", "sweep/lr1e-3"),
+    "failed": ("n", "out of memory"),
+    "chart": ("j enter . + + s s", "smooth 0.9"),
+    "comparison": ("space j space j j j space", "baseline"),
+    "differences": ("space j space c", "Differences"),
+    "config": ("c", "the other 4"),
+    "metrics": ("m", "grad_norm"),
+    "timeline": ("j . tab tab tab f", "line 253"),
+    "table": ("t l l l l l", "All runs"),
+    "log": ("n e", "OutOfMemoryError"),
+    "system": ("i", "H100"),
+    "help": ("?", "Screens"),
+}
+
+
+def compare(snap_compare, app, size, keys, words):
+    async def prepare(pilot):
+        user = User(pilot)
+        await user.until(lambda: user.scene.snapshot)
+        await user.press(*keys.split())
+        await user.sees(words)
+
+    return snap_compare(app, terminal_size=size, run_before=prepare)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("screen", SCREENS)
+def test_screen(snap_compare, screen, size):
+    assert compare(snap_compare, make_app(), SIZES[size], *SCREENS[screen])
+
+
+def test_largest(snap_compare):
+    assert compare(snap_compare, make_app(), (200, 60), "", "97%")
+
+
+def test_light_theme(snap_compare):
+    assert compare(snap_compare, make_app(), SMALL, "j T", "sweep/lr1e-3")
+
+
+def test_ascii_without_colour(snap_compare, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert compare(snap_compare, make_app(ascii_only=True), SMALL, "space n space", "out of memory")
+
+
+def test_groups(snap_compare):
+    runs = [training(f"run{n}", (1e-5, 1e-3)[n // 3], 400, n)[0] for n in range(6)]
+    assert compare(snap_compare, make_app(StillMonitor(*runs)), SMALL, "b enter", "lr=0.001")
+
+
+@pytest.mark.parametrize("name", ["infinite", "ranks", "resumed", "constant"])
+def test_odd_curve(snap_compare, name):
+    monitor = StillMonitor(*(each for each in oddities() if each.name == name))
+    assert compare(snap_compare, make_app(monitor), SMALL, "", name)
+
+
+def test_waiting(snap_compare):
+    assert compare(snap_compare, make_app(StillMonitor()), SMALL, "", "Waiting for logs")
+
+
+def test_loading_and_troubles(snap_compare):
+    first, *others = sweep().snapshot.runs
+    lost = replace(
+        first,
+        name="box1:lr1e-3",
+        status="unknown",
+        verdict="unknown: cannot be read",
+        problems=("box1:/scratch/runs/lr1e-3.log: connection lost; the data is 47m old",),
+    )
+    pending = run(
+        "queued", status="unknown", job=Job(id="7", state="PENDING", reason="Priority"), last_write=NOW
+    )
+    monitor = StillMonitor(
+        lost,
+        pending,
+        *(replace(each, partial=True) for each in others[1:]),
+        loading=0.4,
+        problems=("tuimon.toml: hide must be a list",),
+    )
+    assert compare(snap_compare, make_app(monitor), SMALL, "", "connection lost")
