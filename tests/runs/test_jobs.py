@@ -56,6 +56,14 @@ def test_several_trackers_give_no_curve_twice_and_the_console_leads(tmp_path):
     assert ([len(each) for each in run.series], run.path) == ([100], str(tmp_path / "train.log"))
 
 
+def test_a_store_of_epochs_joins_a_console_of_batches_and_takes_its_steps(tmp_path):
+    console = "".join(f"epoch {(step - 1) // 20} {printed([step])}" for step in range(5, 101, 5))
+    table = "".join(f"{epoch},{loss(20 * epoch + 20)},{3 - epoch / 8}\n" for epoch in range(5))
+    (run,) = runs_of(tmp_path, {"train.log": console, "history.csv": f"epoch,loss,val_loss\n{table}"})
+    assert [each.step.tolist() for each in run.series] == [[20, 40, 60, 80, 100]] * 2
+    assert (run.series[0].value[0], run.series[1].epoch.tolist()) == (loss(20), [0, 1, 2, 3, 4])
+
+
 def test_each_log_of_a_sweep_finds_its_own_store(tmp_path):
     seeds = range(40)
     logs = {f"slurm/{seed}.out": printed(PRINTED, seed) for seed in seeds}

@@ -12,6 +12,7 @@ import numpy as np
 from tuimon.core.draft import Draft
 from tuimon.core.model import Cause, Series
 from tuimon.core.runs.chain import Chain
+from tuimon.core.runs.epochs import EpochSteps
 from tuimon.core.runs.notes import Notes, main_curve
 from tuimon.core.runs.sample import Sample, coarse
 from tuimon.core.runs.team import Member, Part, Seat, grouped
@@ -30,6 +31,7 @@ class Merger:
     def __init__(self) -> None:
         self._chains: dict[Hashable, Chain] = defaultdict(Chain)
         self._repeats: dict[Hashable, tuple[Hashable, bool]] = {}
+        self._epochs: dict[str, EpochSteps] = defaultdict(EpochSteps)
         self._notes = Notes()
 
     def merge(self, group: Group, drafts: Sequence[Draft]) -> Draft:
@@ -58,12 +60,14 @@ class Merger:
         )
 
     def _series(self, trackers: Sequence[Part], consoles: Sequence[Part]) -> list[Series]:
-        layers = [
-            self._layer(name, parts) for name, parts in grouped(trackers, lambda p: p[0].format.name).items()
-        ]
+        console, layers = self._layer(None, consoles), []
+        for store, parts in grouped(trackers, lambda part: part[0].format.name).items():
+            layer = self._layer(store, parts)
+            mains = (*main_curve(layer), *main_curve(console)) if console else ()
+            layers.append(self._epochs[store].of(layer, *mains) if len(mains) == 2 else layer)
         layers.sort(key=lambda layer: -max((coarse(len(series)) for series in layer), default=0))
         kept: list[Series] = []
-        for layer in (*layers, self._layer(None, consoles)):
+        for layer in (*layers, console):
             taken = {(names.bare(series.name), series.split) for series in kept}
             rivals = sorted(kept, key=lambda series: not names.is_known(series.name))[:COMPARED_SERIES]
             kept += [
@@ -110,7 +114,7 @@ class Merger:
 
 
 def _printed(member: Member, draft: Draft) -> Sequence[Series]:
-    return main_curve(draft) if member.format.kind == "console" else draft.printed
+    return main_curve(draft.series) if member.format.kind == "console" else draft.printed
 
 
 def _seated(series: Series, seat: Seat) -> Series:

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from tuimon.core.draft import Draft, Note
+from tuimon.core.draft import Note
 from tuimon.core.model import Series
 from tuimon.core.runs.roles import main_loss
 from tuimon.core.runs.team import Part
 
 
-def main_curve(draft: Draft) -> list[Series]:
-    """Its loss, or else the first curve of its training, if it has one."""
-    trained = [series for series in draft.series if series.split == "train" and len(series)]
+def main_curve(curves: Sequence[Series]) -> list[Series]:
+    """The loss, or else the first curve of the training, if there is one."""
+    trained = [series for series in curves if series.split == "train" and len(series)]
     loss = main_loss(trained)
     return [series for series in trained if loss in (series.name, None)][:1]
 
@@ -68,7 +68,7 @@ def _resumes(parts: Sequence[Part]) -> list[Note]:
     return [
         Note(kind="resume", text="carries on in a new file", step=float(curve.step[0]), time=_began(curve))
         for draft in drafts
-        for curve in main_curve(draft)
+        for curve in main_curve(draft.series)
     ]
 
 

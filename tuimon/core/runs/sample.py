@@ -39,12 +39,16 @@ class Sample:
         """Whether these are `exact`'s values as printed: point for point, or at the steps that both have."""
         if self.trains != exact.trains:
             return False
-        both = np.arange(min(len(self.value), len(exact.value)))
         with np.errstate(all="ignore"):
             # One side may count steps from 0 and the other from 1.
-            return self._agrees_at(both, exact.value[both]) or any(
+            return self.agrees_in_order(exact) or any(
                 self._agrees_at(*exact._at(self.step + shift)) for shift in (0, -1, 1)
             )
+
+    def agrees_in_order(self, exact: Sample) -> bool:
+        both = np.arange(min(len(self.value), len(exact.value)))
+        with np.errstate(all="ignore"):
+            return self._agrees_at(both, exact.value[both])
 
     def around(self, step: float) -> NDArray[np.float32]:
         """The values that another sample's `PROBE` point, at this step, could be a print of."""

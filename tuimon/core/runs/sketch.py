@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from tuimon.core.draft import Draft
 from tuimon.core.model import Series, Setting, Split
 from tuimon.core.readers.base import Format
+from tuimon.core.runs.epochs import epoch_ends
 from tuimon.core.runs.sample import Sample, coarse
 from tuimon.core.settings import Settings
 from tuimon.core.vocabulary import names
@@ -76,6 +77,8 @@ class Sketch:
         head = 512 if file.format.kind == "console" else 4096
         telling = sorted((each for each in series if _weight(each) < math.inf), key=_weight)
         self.samples = [Sample(each, head) for each in telling[:SAMPLED_SERIES]]
+        if telling and file.format.kind == "console" and len(ends := epoch_ends(telling[0])):
+            self.samples.append(Sample(ends, head))
         self.weight = _weight(telling[0]) if telling else math.inf
         # The first and last step of its main curve.
         self.span = (float(telling[0].step[0]), float(telling[0].step[-1])) if telling else (math.nan,) * 2
