@@ -1,9 +1,13 @@
 """Which of a store's files and subfolders are one run."""
 
+from pathlib import Path
+
 import pytest
 
+from tests.monitor.watching import until
 from tests.runs.jobs import START, curves, events, kinds, runs_of, transactions
 from tests.stores.writing import TF_HEADER, hparams, scalar, tf_event
+from tuimon.core.monitor import Monitor
 
 STEPS = range(1, 41)
 FILE = "events.out.tfevents.1"
@@ -68,9 +72,33 @@ def test_a_damaged_record_is_counted_under_its_files_name(tmp_path):
     assert (len(run.series[0]), run.problems) == (39, (f"{tmp_path / FILE}: skipped 1 damaged record",))
 
 
+def test_a_loose_wandb_file_keeps_its_path_as_typed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [run.path for run in runs_of(Path("logs"), {"run-abc.wandb": transactions(STEPS)})] == [
+        "logs/run-abc.wandb"
+    ]
+
+
 def test_the_logs_of_wandb_itself_are_no_runs(tmp_path):
     folder, service = tmp_path / "logs/wandb/run-20231114_221320-abc", ".cache/wandb/logs/core-debug-1.log"
     runs_of(tmp_path, {service: "INFO step 1 loss 2.5\n", folder / "run-abc.wandb": transactions(STEPS)})
     (folder / "logs").mkdir()
     (folder / "logs/debug-core.log").symlink_to(tmp_path / service)
     assert [run.name for run in runs_of(tmp_path / "logs")] == ["sunny"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [(FILE, events(STEPS)), ("run-abc.wandb", transactions(STEPS))],
+    ids=["tfevents", "wandb"],
+)
+def test_a_tail_of_zeros_is_read_again_when_it_fills(tmp_path, name, content):
+    cut = len(content) // 2
+    (tmp_path / name).write_bytes(content[:cut].ljust(len(content), b"\0"))
+    with Monitor([str(tmp_path)]) as monitor:
+        (run,) = until(monitor, lambda now: now.runs and now.runs[0].series and not now.loading).runs
+        assert (len(run.series[0]), run.problems) == (19, ())
+        with (tmp_path / name).open("r+b") as file:
+            file.write(content)
+        (run,) = until(monitor, lambda now: len(now.runs[0].series[0]) == 40).runs
+    assert (run.series[0].step.tolist(), run.problems) == (list(STEPS), ())

@@ -128,7 +128,7 @@ def _is_run(team: Team) -> bool:
 def _group(team: Team, seats: Mapping[Sketch, Seat]) -> Group:
     lead = team.lead
     path = lead.file.source
-    if team.home:
+    if team.home and team.home != lead.file.path:
         up = len(lead.file.path.parts) - len(team.folder.parts)
         folders = PurePosixPath(path).parents
         path = str(folders[up - 1]) if 0 < up <= len(folders) else str(team.folder)
