@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from tests.cli.calling import started
+from tests.cli.calling import TUIMON, started
 from tests.diagnosis.logs import training, written
 from tuimon.cli import output
 from tuimon.core.diagnosis import diagnostician
@@ -129,6 +129,13 @@ def test_export_into_a_closed_pipe_ends_quietly(tmp_path):
         assert process.stdout.readline().startswith(b"run,")
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_check_works_with_its_output_closed(logs):
+    done = subprocess.run(
+        ["sh", "-c", '"$@" >&-', "sh", *TUIMON, "check", "logs/good.log"], capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_progress_shows_on_a_terminal_once_work_is_long_and_is_wiped(monkeypatch):

@@ -52,6 +52,18 @@ def test_what_is_no_spike(loss):
     assert kinds(series("loss", loss)) == []
 
 
+def test_a_spike_is_judged_against_the_noise_from_early_on():
+    loss = np.linspace(2, 1.8, 60) * noise(60, 0.05)
+    assert kinds(series("loss", scaled(loss, 50, 51, 1.3))) == []
+    assert kinds(series("loss", scaled(loss, 50, 51, 2.2))) == ["spike"]
+
+
+def test_a_hard_batch_that_keeps_coming_is_soon_no_spike():
+    loss = falling(1000)
+    loss[40::150] *= 1.5
+    assert len(kinds(series("loss", loss))) == 3
+
+
 def test_a_resume_from_a_higher_loss_is_no_spike():
     loss, step = np.concatenate([falling()[:200], falling()[100:]]), np.r_[0:200, 100:400]
     assert kinds(series("loss", loss, step=step)) == []
@@ -77,12 +89,37 @@ def test_outbreaks_of_nan_close_together_are_one_episode():
     ]
 
 
+def test_a_validation_loss_can_be_nan_without_failing_the_run():
+    diagnosis = diagnosed(series("loss", falling()), validation([2, 1.5, np.nan, np.nan, np.nan]))
+    assert (diagnosis.status, events(diagnosis, "nan")[0].step) == ("stopped", 2400)
+
+
+def test_nan_that_has_come_and_gone_before_fails_a_run_only_when_it_lasts_far_longer():
+    def status(lasting):
+        return diagnosed(
+            series("loss", scaled(scaled(falling(), 100, 104, np.nan), -lasting, 400, np.nan))
+        ).status
+
+    assert (status(8), status(20)) == ("stopped", "failed")
+
+
 def test_divergence_is_placed_where_the_climb_began():
     loss = scaled(falling(), 250, 400, np.linspace(1, 4, 150))
     (event,) = found(series("loss", loss))
     assert event.kind == "diverge"
     assert 2400 < event.step < 2900
     assert diagnosed(series("loss", loss)).verdict.endswith(f"diverging since step {event.step:,.0f}")
+
+
+def test_a_divergence_must_be_large_and_not_on_its_way_back():
+    def diverges(first, *levels):
+        course = np.interp(np.arange(512), np.linspace(0, 511, 3 + len(levels)), [first, 1, 1, *levels])
+        return "diverge" in kinds(series("loss", course * noise(512, 0.002)))
+
+    assert diverges(1.5, 1.5)
+    assert not diverges(1.5, 1.2)
+    assert not diverges(15, 1.5)
+    assert not diverges(1.5, 1, 4, 1.5)
 
 
 def test_what_is_no_divergence():
@@ -101,6 +138,12 @@ def test_a_plateau_needs_half_the_run_and_no_other_sign_of_learning():
     assert kinds(series("loss", np.linspace(1, 0.96, 400) * noise(400, 0.001))) == []
     assert kinds(flat, series("lr", np.linspace(0.01, 1, 400))) == []
     assert kinds(flat, validation(np.linspace(2, 1, 20))) == []
+
+
+def test_a_short_or_noisy_curve_proves_no_plateau():
+    assert kinds(series("loss", noise(40, 0.001))) == []
+    assert kinds(series("loss", noise(400, 0.2))) == []
+    assert kinds(series("loss", noise(400, 0.001))) == ["plateau"]
 
 
 def validation(values, name="val_loss"):
@@ -128,6 +171,7 @@ def test_what_is_no_overfitting():
     loss, down = series("loss", falling()), np.linspace(2, 1, 10)
     assert kinds(loss, validation(np.r_[down, np.linspace(1.002, 1.02, 10)])) == []
     assert kinds(loss, validation(np.r_[down, np.full(30, 1.1) * noise(30, 0.08)])) == []
+    assert kinds(loss, validation([*down, 1.3, 1.6])) == []
     stuck = series("loss", np.r_[falling(200), np.linspace(1.2, 1.3, 200)])
     assert "overfit" not in kinds(stuck, validation(np.r_[down, np.linspace(1.03, 1.3, 10)]))
 
@@ -153,6 +197,11 @@ def test_a_gap_in_the_clock_is_a_stall():
 )
 def test_what_is_no_stall(pace, gaps):
     assert kinds(clocked(pace, gaps)) == []
+
+
+def test_more_steps_between_two_points_may_take_longer():
+    step = np.cumsum(np.where(np.arange(400) == 200, 200, 10))
+    assert kinds(series("loss", falling(), step=step, time=3 * step)) == []
 
 
 def test_the_time_between_a_death_and_its_relaunch_is_no_stall(tmp_path):
@@ -181,6 +230,14 @@ def test_a_slowdown_shows_in_the_clock_alone():
     assert event.text == "steps/s 0.250 → 0.200, 20% slower"
 
 
+def test_announced_pauses_are_no_slowdown():
+    slower = clocked(40, {place: 60 for place in range(200, 400) if place % 4})
+    pauses = tuple(
+        Note(kind="pause", text="Evaluating", step=10 * place) for place in range(200, 400) if place % 4
+    )
+    assert (kinds(slower), kinds(slower, notes=pauses)) == (["slowdown"], [])
+
+
 def test_two_slow_epochs_are_a_slowdown_and_one_is_not():
     epoch, steady = np.arange(23), 300 * noise(23, 0.003)
     assert kinds(series("samples/s", scaled(steady, 21, 23, 0.9), step=epoch, epoch=epoch)) == ["slowdown"]
@@ -195,9 +252,10 @@ def test_two_slow_epochs_are_a_slowdown_and_one_is_not():
         speed(scaled(STEADY, 200, 400, 0.7), pace=0.1),
         speed(scaled(STEADY[:40], 30, 34, 0.7), pace=60),
         speed(scaled(STEADY, 0, 80, np.linspace(1.4, 1, 80)), pace=5),
+        speed(scaled(STEADY, 200, 400, np.where(np.arange(200) % 48 < 32, 0.8, 1))),
         speed(np.r_[np.full(200, 5), np.full(200, 4)]),
     ],
-    ids=["under 5%", "within the noise", "seconds", "few steps", "settling", "rounding"],
+    ids=["under 5%", "within the noise", "seconds", "few steps", "settling", "on and off", "rounding"],
 )
 def test_what_is_no_slowdown(curve):
     assert kinds(curve) == []
@@ -218,6 +276,11 @@ def test_a_straggler_is_persistently_behind(lag, expected):
         for rank in range(4)
     ]
     assert [event.text for event in found(*devices)] == expected
+
+
+def test_a_lag_within_the_noise_of_a_few_points_is_no_straggler():
+    behind = 1000 * np.where(np.arange(14) % 2, 0.99, 0.8)
+    assert kinds(speed(np.full(14, 1000), device="0"), speed(behind, device="1")) == []
 
 
 @pytest.mark.parametrize("value", [0, -1, np.nan, np.inf, 1e308, 5e-324])

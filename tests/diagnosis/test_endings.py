@@ -34,6 +34,10 @@ NANS = "".join(f"step {step}/100 loss nan\n" for step in range(31, 40))
         (CANCELLED.format(" DUE TO TIME LIMIT") + training(31, 36), "time_limit"),
         (raised(NCCL) + CANCELLED.format(" DUE TO PREEMPTION"), "preempted"),
         (raised(OOM) + CANCELLED.format(" DUE TO TIME LIMIT"), "oom"),
+        (
+            CANCELLED.format(" DUE TO TIME LIMIT") + raised("RuntimeError: CUDA error: unknown error"),
+            "time_limit",
+        ),
         (CANCELLED.format(""), "killed"),
         ("Killed\nslurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n", "oom"),
         ("run.sh: line 4: 4242 Killed    python train.py\ncleaning up\n", "killed"),

@@ -36,6 +36,21 @@ def test_silence_is_judged_against_the_rhythm_of_writes(every, silence, status):
     assert diagnosed(loss(), signs=watched(silence, every)).status == status
 
 
+def test_a_long_gap_that_has_come_twice_may_come_again():
+    writes = tuple(LAST - np.cumsum([0, *[10] * 9, 300, *[10] * 9, 300])[::-1])
+    statuses = [
+        diagnosed(loss(), signs=Signs(now=LAST + gap, last_write=LAST, writes=writes)).status
+        for gap in (1400, 1600)
+    ]
+    assert statuses == ["running", "stalled"]
+
+
+def test_reaching_a_total_takes_a_curve_and_most_of_the_way():
+    assert diagnosed(series("loss", [3, 2, 1], step=[1, 2, 3]), total_steps=3).status == "finished"
+    assert diagnosed(series("it/s", [3, 2, 1], step=[1, 2, 3]), total_steps=3).status == "stopped"
+    assert diagnosed(series("loss", [3, 2], step=[0, 60]), total_steps=100).status == "stopped"
+
+
 def test_a_live_process_is_stalled_however_long_its_silence():
     assert diagnosed(loss(), signs=watched(30 * 86_400, writer_alive=True)).status == "stalled"
 

@@ -9,6 +9,7 @@ import sys
 import time
 import unicodedata
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from tuimon.core.plain import plain
 
@@ -16,9 +17,12 @@ _COLOURS = {"good": "32", "warn": "33", "bad": "31", "done": "36", "muted": "2",
 
 
 def prepare_streams() -> None:
-    """A character that the terminal lacks must not end the program."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    """Neither a closed stream nor a character that the terminal lacks may end the program."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            setattr(sys, name, Path(os.devnull).open("w", errors="replace"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
 
 
