@@ -13,6 +13,7 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 new_lineage = count(1).__next__
+_LONG, _LARGE = 256, 1 << 20
 
 
 def unknown(length: int) -> Floats:
@@ -27,33 +28,40 @@ class Column:
     free, and means that the copy is good only until the original grows.
     """
 
-    __slots__ = ("_buffer", "_size")
+    __slots__ = ("_buffer", "_size", "view")
 
     def __init__(self, dtype: DTypeLike = np.float64) -> None:
-        self._buffer: NDArray[Any] = np.empty(0, dtype)
+        self._buffer: NDArray[Any] = np.empty(1, dtype)
         self._size = 0
+        self.view = self._buffer[:0]
 
     def __len__(self) -> int:
         return self._size
 
     def __deepcopy__(self, memo: object) -> Column:
         twin = object.__new__(Column)
-        twin._buffer, twin._size = self._buffer, self._size
+        twin._buffer, twin._size, twin.view = self._buffer, self._size, self.view
         return twin
 
-    @property
-    def view(self) -> NDArray[Any]:
-        view = self._buffer[: self._size]
-        view.flags.writeable = False
-        return view
-
     def extend(self, values: ArrayLike) -> None:
-        rows = np.asarray(values)
+        rows = np.asarray(values, self._buffer.dtype)
         end = self._size + len(rows)
-        if end >= len(self._buffer):
+        if self._stays_constant(rows):
+            self._size, self.view = end, np.broadcast_to(self._buffer[:1], end)
+            return
+        if end >= len(self._buffer) or self.view.strides == (0,):
             # Spare pages cost no memory until they are written.
-            grown = np.empty(2 * end + 4, self._buffer.dtype)
-            grown[: self._size] = self._buffer[: self._size]
+            grown = np.empty((4 if end < _LARGE else 2) * end + 4, self._buffer.dtype)
+            grown[: self._size] = self.view
             self._buffer = grown
         self._buffer[self._size : end] = rows
-        self._size = end
+        self._size, self.view = end, self._buffer[:end]
+        self.view.flags.writeable = False
+
+    def _stays_constant(self, rows: NDArray[Any]) -> bool:
+        """A long column of one value, such as a total or an unknown time, is kept as that value."""
+        if self.view.strides != (0,):
+            if self._size or len(rows) < _LONG or rows.dtype.kind not in "fi" or rows.itemsize != 8:
+                return False
+            self._buffer = rows[:1].copy()
+        return bool((rows.view(np.int64) == self._buffer[:1].view(np.int64)).all())

@@ -67,9 +67,10 @@ _RECORD = re.compile(
 _AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
 _SHORT_LOSS = re.compile(r"^[lL]_(?!rate)(?=[A-Za-z])")
 _PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("log", "loss"): "logloss"}
+_remembered = lru_cache(maxsize=1 << 14)
 
 
-@lru_cache(maxsize=1 << 15)
+@_remembered
 def words(name: str) -> tuple[str, ...]:
     """`valLoss`, `val/loss`, `VAL_LOSS` and `valloss` all give `val`, `loss`."""
     found: list[str] = []
@@ -86,26 +87,31 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+@_remembered
 def split_in(name: str) -> Split | None:
     return next((SPLITS[word] for word in words(name) if word in SPLITS), None)
 
 
+@_remembered
 def bare(name: str) -> str:
     """The name without its split and spelling, so that `loss`, `train/loss` and `Train Loss` line up."""
     return " ".join(word for word in words(name) if word not in SPLITS) or name.lower()
 
 
+@_remembered
 def is_known(name: str) -> bool:
     """Whether the name is one that trainings commonly measure."""
     return (not KNOWN.isdisjoint(words(name)) or bool(_AT_RANK.search(name))) and not is_time(name)
 
 
+@_remembered
 def is_time(name: str) -> bool:
     parts = words(name)
     is_cost = parts[-2:] in (("batch", "cost"), ("data", "cost"))
     return is_cost or (not TIMES.isdisjoint(parts) and LOSSES.isdisjoint(parts) and not is_throughput(name))
 
 
+@_remembered
 def is_throughput(name: str) -> bool:
     parts = words(name)
     return bool(_PER_SECOND.search(name)) or (
@@ -118,15 +124,18 @@ def is_record(text: str) -> bool:
     return "best" in words(text) or bool(_RECORD.search(text))
 
 
+@_remembered
 def is_lr(name: str) -> bool:
     parts = words(name)
     return "lr" in parts and word_set("loss decay scale mult multiplier factor ratio").isdisjoint(parts)
 
 
+@_remembered
 def is_reward(name: str) -> bool:
     return not REWARDS.isdisjoint(words(name)) and word_set("std min max loss len").isdisjoint(words(name))
 
 
+@_remembered
 def loss_rank(name: str) -> int | None:
     """How surely the name is the main objective, 0 being the surest. None if it is no loss.
 
@@ -144,6 +153,7 @@ def loss_rank(name: str) -> int | None:
     )
 
 
+@_remembered
 def better(name: str) -> Better | None:
     """Which way the number should move, if its name tells."""
     parts = words(name)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tuimon.core.readers.base import Origin
+from tuimon.core.readers.text.assembly.drafter import choices
 from tuimon.core.readers.text.meaning.analyse import Meaning
 from tuimon.core.readers.text.meaning.line import Span
 from tuimon.core.readers.text.meaning.plan import Signature
@@ -57,7 +58,7 @@ def give_account(origin: Origin, chunks: Iterable[bytes], modified: float) -> Ac
     take(pipeline.cutter.flush())
     pipeline.assemble(modified)
     shown, hidden = _fates(pipeline)
-    layout = pipeline.assembler.layout
+    layout = pipeline.assembler.spine.layout if pipeline.assembler.spine else None
     markers = {
         pipeline.tables.by_number[number].signature: f"gives later lines their {place}"
         for place, number in (
@@ -78,7 +79,9 @@ def give_account(origin: Origin, chunks: Iterable[bytes], modified: float) -> Ac
                     account.dropped[measure.name] = reason
             account.uses += [markers[signature]] if signature in markers else []
         account.uses += _other_uses(meaning)
-    return Account(layout and _AXES[layout.axis], [each for each in accounts.values() if each.sample.strip()])
+    return Account(
+        _AXES[layout.axis] if layout else None, [each for each in accounts.values() if each.sample.strip()]
+    )
 
 
 def _fates(
@@ -87,14 +90,14 @@ def _fates(
     """By signature and measure: the series that it became, and why it became none."""
     shown: dict[tuple[Signature, str], list[str]] = defaultdict(list)
     hidden: dict[tuple[Signature, str], str] = {}
-    for choices in pipeline.assembler.choices(pipeline.cutter.offset):
-        for choice in choices:
-            for number in choice.curve.tables:
-                key = (pipeline.tables.by_number[number].signature, choice.curve.measure.name)
-                if choice.why_hidden:
-                    hidden[key] = choice.why_hidden
-                else:
-                    shown[key].append(f"{choice.series[0].name} ({choice.series[0].split})")
+    for choice in choices(pipeline.assembler):
+        curve = choice.candidate.curve
+        for number in curve.tables:
+            key = (pipeline.tables.by_number[number].signature, curve.measure.name)
+            if choice.why_hidden:
+                hidden[key] = choice.why_hidden
+            else:
+                shown[key].append(f"{choice.name} ({choice.split})")
     return shown, hidden
 
 

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from copy import copy
 
 import numpy as np
 
-from tuimon.core.column import Ints
+from tuimon.core.column import Ints, Mask
+from tuimon.core.readers.text.meaning.analyse import Meaning
 from tuimon.core.readers.text.meaning.columns import Header
-from tuimon.core.readers.text.meaning.plan import Heading
+from tuimon.core.readers.text.meaning.plan import NO_HEADING
 from tuimon.core.readers.text.shapes import Shapes
 
-_NO_HEADING = Heading()
 _HEADERS_KEPT = 4
 
 
 class Context:
     def __init__(self) -> None:
-        self._heading = _NO_HEADING
+        self._heading = NO_HEADING
         self._under_heading: frozenset[int] = frozenset()
         self._headers: tuple[Header, ...] = ()
 
@@ -26,34 +27,49 @@ class Context:
 
     def apply(self, shapes: Shapes, ids: Ints) -> Ints:
         """The records' shapes, with each that depends on an earlier line read under that line."""
-        present, which = np.unique(ids, return_inverse=True)
-        meanings = {shape: shapes.known[shape].meaning for shape in present.tolist()}
-        depends = np.array([each.is_dependent or each.is_row for each in meanings.values()])[which]
-        is_header = np.array([each.header is not None for each in meanings.values()])[which]
-        opaque = np.flatnonzero(np.array([not each.is_transparent for each in meanings.values()])[which])
-        matters = opaque[(depends | is_header)[opaque] | np.append(depends[opaque[1:]], True)[: len(opaque)]]
-        rows: dict[int, int] = {}
-        resolved = []
-        for shape in ids[matters].tolist():
-            meaning = meanings[shape]
-            if meaning.is_row and self._headers:
-                if shape not in rows:
-                    rows[shape] = shapes.under(shape, _NO_HEADING, self._headers)
-                shape = rows[shape]
-            elif meaning.header and self._headers[-1:] != (meaning.header,):
-                earlier = (each for each in self._headers if each != meaning.header)
-                self._headers, rows = (*earlier, meaning.header)[-_HEADERS_KEPT:], {}
-            if meaning.is_row or not meaning.is_dependent:
-                self._heading = meaning.heading if meaning.heading != _NO_HEADING else _NO_HEADING
-                self._under_heading = frozenset()
-            elif meaning.plans and self._heading is not _NO_HEADING:
-                # A heading covers one block: once a shape comes again, the block is over.
-                if shape in self._under_heading:
-                    self._heading = _NO_HEADING
-                else:
-                    self._under_heading |= {shape}
-                    shape = shapes.under(shape, self._heading, ())
-            resolved.append(shape)
-        ids = ids.copy()
-        ids[matters] = resolved
-        return ids
+        present = np.flatnonzero(np.bincount(ids)).tolist()
+
+        def which(holds: Callable[[Meaning], object]) -> Mask:
+            table = np.zeros(present[-1] + 1, np.bool_)
+            table[[shape for shape in present if holds(shapes.known[shape].meaning)]] = True
+            return table[ids]
+
+        read = ids.copy()
+        self._read_rows(shapes, read, which(lambda each: each.header), which(lambda each: each.is_row))
+        opaque = np.flatnonzero(which(lambda each: not each.is_transparent))
+        depends = which(lambda each: each.is_dependent and not each.is_row)[opaque]
+        if self._heading is NO_HEADING and not which(lambda each: each.heading is not NO_HEADING).any():
+            return read
+        matters = opaque[depends | np.append(depends[1:], True)[: len(opaque)]]
+        read[matters] = [
+            self._follow(shapes, shape) or as_row
+            for shape, as_row in zip(ids[matters].tolist(), read[matters].tolist(), strict=True)
+        ]
+        return read
+
+    def _read_rows(self, shapes: Shapes, ids: Ints, is_header: Mask, is_row: Mask) -> None:
+        start = 0
+        for end in (*np.flatnonzero(is_header).tolist(), len(ids)):
+            header = shapes.known[ids[end]].meaning.header if end < len(ids) else None
+            if header and self._headers and header == self._headers[-1]:
+                continue
+            if self._headers and len(rows := start + np.flatnonzero(is_row[start:end])):
+                distinct, which = np.unique(ids[rows], return_inverse=True)
+                named = [shapes.under(shape, NO_HEADING, self._headers) for shape in distinct.tolist()]
+                ids[rows] = np.array(named)[which]
+            if header:
+                self._headers = (*(each for each in self._headers if each != header), header)[-_HEADERS_KEPT:]
+            start = end
+
+    def _follow(self, shapes: Shapes, shape: int) -> int | None:
+        """The shape under the heading that is in force, if one is and bears on it."""
+        meaning = shapes.known[shape].meaning
+        if meaning.is_row or not meaning.is_dependent:
+            self._heading, self._under_heading = meaning.heading, frozenset()
+        elif meaning.plans and self._heading is not NO_HEADING:
+            if shape not in self._under_heading:
+                self._under_heading |= {shape}
+                return shapes.under(shape, self._heading, ())
+            # A heading covers one block: once a shape comes again, the block is over.
+            self._heading = NO_HEADING
+        return None

@@ -19,6 +19,8 @@ from tuimon.core.readers.text.shapes import Shapes, record_text
 from tuimon.core.readers.text.tables import Batch
 from tuimon.core.vocabulary import phrases
 
+# Past every offset.
+END = 2**62
 # A setting is printed once a launch and rank. A shape that comes more often than this is no setting.
 _SETTINGS_PER_SHAPE = 600
 _SETTING_LINES = 10 * limits.SETTINGS_PER_RUN
@@ -49,15 +51,15 @@ class Log:
     def __len__(self) -> int:
         return len(self.offset)
 
-    def extend(self, entries: list[tuple[int, object]], limit: int = 2**62) -> None:
+    def extend(self, entries: list[tuple[int, object]], limit: int = END) -> None:
         entries = sorted(entries, key=lambda entry: entry[0])[: limit - len(self)]
         if entries:
             self.offset.extend([offset for offset, _ in entries])
             self.items.extend(np.fromiter((item for _, item in entries), object, len(entries)))
 
-    def between(self, start: float, end: float) -> slice:
+    def between(self, start: int, end: int = END) -> slice:
         """The entries after offset `start`, up to and including `end`."""
-        return slice(*np.searchsorted(self.offset.view, (start, end), "right").tolist())
+        return slice(*self.offset.view.searchsorted((start, end), "right").tolist())
 
 
 class Passages:

@@ -17,7 +17,7 @@ class Shared:
 
 
 class CopyOnWrite(dict[Key, Value]):
-    """A copy shares the values until it asks to `edit` one."""
+    """A copy shares the values until it asks to `edit` one. Immutable values need no asking."""
 
     _borrowed: set[Key] | None = None
 

@@ -12,6 +12,7 @@ from tuimon.core.column import Ints
 from tuimon.core.draft import Draft
 from tuimon.core.readers.base import Origin, Reader
 from tuimon.core.readers.text.assembly.assembler import Assembler
+from tuimon.core.readers.text.assembly.drafter import Drafter
 from tuimon.core.readers.text.context import Context
 from tuimon.core.readers.text.numbers import scan
 from tuimon.core.readers.text.passages import Passages
@@ -34,7 +35,9 @@ class Pipeline:
     def take(self, records: Records) -> Ints:
         """Reads the records, and says which shape each had."""
         scanned = scan(records.text)
-        ids = self.context.apply(self.shapes, self.shapes.identify(records.text, scanned))
+        ids = self.shapes.identify(records.text, scanned)
+        self.shapes.part_by_names(records.text, scanned, ids)
+        ids = self.context.apply(self.shapes, ids)
         by_shape = group(ids)
         batch = Batch(records.text, scanned, records.offset, records.line)
         if quoted := self.passages.add(batch, self.shapes, ids, by_shape):
@@ -63,6 +66,7 @@ class TextReader(Reader):
     def __init__(self, origin: Origin) -> None:
         super().__init__(origin)
         self._pipeline = Pipeline(origin)
+        self._drafter = Drafter(origin.source)
 
     def feed(self, data: bytes) -> None:
         for records in self._pipeline.cutter.cut(data):
@@ -82,7 +86,7 @@ class TextReader(Reader):
                 pipeline.take(records)
             pipeline.assemble(modified)
         last_line = max(1, cutter.line + cutter.tail.count(b"\n") - (not cutter.tail.rpartition(b"\n")[2]))
-        return pipeline.assembler.drafts(pipeline.passages, cutter.offset, last_line)
+        return self._drafter.drafts(pipeline.assembler, pipeline.passages, cutter.offset, last_line)
 
     @property
     def problems(self) -> Sequence[str]:
@@ -95,7 +99,7 @@ class TextReader(Reader):
                 pipeline.shapes.is_full
             ),
             f"past the limit of {limits.SERIES_PER_RUN:,} series; new ones are skipped": (
-                pipeline.tables.is_full or pipeline.assembler.has_too_many_series
+                pipeline.tables.is_full or self._drafter.has_too_many_series
             ),
             f"past the limit of {limits.EVENTS_PER_RUN:,} events of one kind; more are not counted": (
                 pipeline.passages.is_full

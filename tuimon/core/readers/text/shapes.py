@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import repeat, takewhile
 
 import numpy as np
 
@@ -16,13 +16,13 @@ from tuimon.core.plain import decode
 from tuimon.core.readers.text import numbers
 from tuimon.core.readers.text.meaning.analyse import Meaning, analyse
 from tuimon.core.readers.text.meaning.columns import Header
-from tuimon.core.readers.text.meaning.plan import Heading
+from tuimon.core.readers.text.meaning.plan import NO_HEADING, Heading
 from tuimon.core.readers.text.numbers import Scan
-from tuimon.core.readers.text.triage import promising
+from tuimon.core.readers.text.triage import Triage
 from tuimon.core.settings import Settings
 
 # So many shapes are analysed whatever they look like. After them, only the promising ones are.
-_UNFILTERED = 1500
+_UNFILTERED = 1000
 NOTHING = 0
 _DIGITS = re.compile("[0-9]+")
 
@@ -44,26 +44,29 @@ class Shapes:
         self._by_text: dict[bytes, int] = {}
         self._variants: dict[object, int] = {}
         self._analysed = 0
+        self._triage = Triage()
 
     def __deepcopy__(self, memo: object) -> Shapes:
         twin = copy(self)
         twin.known, twin._by_text, twin._variants = self.known[:], dict(self._by_text), dict(self._variants)
+        twin._triage = deepcopy(self._triage)
         return twin
 
     def identify(self, text: bytes, scan: Scan) -> Ints:
-        ids = np.fromiter(map(self._by_text.get, scan.shapes, repeat(-1)), np.int64, len(scan.shapes))
+        ids = self._look_up(scan)
         new = np.flatnonzero(ids < 0).tolist()
-        learned = 0
-        while learned < len(new) and (self._analysed < _UNFILTERED or self._settings.lines):
-            self._learn(text, scan, new[learned])
-            learned += 1
-        if learned < len(new):
-            for index in promising([scan.shapes[record] for record in new[learned:]]):
-                self._learn(text, scan, new[learned + index])
-        if new:
-            ids[new] = [self._by_text.get(scan.shapes[record], NOTHING) for record in new]
-        self._part_by_names(text, scan, ids)
-        return ids
+        if new and self._analyses_all():
+            for record in takewhile(lambda _: self._analyses_all(), new):
+                self._learn(text, scan, record)
+            ids = self._look_up(scan)
+            new = np.flatnonzero(ids < 0).tolist()
+        for index, clues in self._triage.clues([scan.shapes[record] for record in new]) if new else ():
+            record = new[index]
+            if scan.shapes[record] not in self._by_text and self._triage.is_promising(clues):
+                self._learn(text, scan, record)
+                self._triage.learn(clues, _is_telling(self.known[self._by_text[scan.shapes[record]]].meaning))
+            ids[record] = self._by_text.get(scan.shapes[record], NOTHING)
+        return np.maximum(ids, NOTHING)
 
     def under(self, shape: int, heading: Heading, headers: tuple[Header, ...]) -> int:
         """The shape as it reads under a heading or a table's header."""
@@ -83,6 +86,13 @@ class Shapes:
             key.startswith(start) and self.known[at].meaning.plans for key, at in self._by_text.items()
         )
 
+    def _look_up(self, scan: Scan) -> Ints:
+        """-1 for a shape that is new."""
+        return np.fromiter(map(self._by_text.get, scan.shapes, repeat(-1)), np.int64, len(scan.shapes))
+
+    def _analyses_all(self) -> bool:
+        return self._analysed < _UNFILTERED or bool(self._settings.lines)
+
     def _learn(self, text: bytes, scan: Scan, record: int) -> None:
         shape = scan.shapes[record]
         if shape not in self._by_text:
@@ -95,7 +105,7 @@ class Shapes:
         self,
         sample: str,
         slots: dict[int, int],
-        heading: Heading = Heading(),  # noqa: B008
+        heading: Heading = NO_HEADING,
         headers: tuple[Header, ...] = (),
     ) -> int:
         if len(self.known) > limits.SHAPES_PER_FILE:
@@ -109,12 +119,11 @@ class Shapes:
         self.known.append(Shape(sample, slots, meaning))
         return len(self.known) - 1
 
-    def _part_by_names(self, text: bytes, scan: Scan, ids: Ints) -> None:
+    def part_by_names(self, text: bytes, scan: Scan, ids: Ints) -> None:
         """`top1` and `top5` have one shape, since digits are masked. Gives each a shape of its own."""
-        for shape, records in group(ids):
-            slots = self.known[shape].meaning.name_slots
-            if not slots:
-                continue
+        present = np.flatnonzero(np.bincount(ids)).tolist()
+        for shape in (shape for shape in present if self.known[shape].meaning.name_slots):
+            slots, records = self.known[shape].meaning.name_slots, np.flatnonzero(ids == shape)
             digits = scan.values[scan.first[records, None] + np.array(slots)]
             _, firsts, which = np.unique(
                 np.nan_to_num(digits) @ np.sqrt(np.arange(2.0, 2 + len(slots)) + np.pi), True, True
@@ -147,6 +156,11 @@ def _sample(text: bytes, scan: Scan, record: int) -> tuple[str, dict[int, int]]:
     return sample, {
         starts[run - runs[0]]: slot for slot, run in enumerate(runs) if run - runs[0] < len(starts)
     }
+
+
+def _is_telling(meaning: Meaning) -> bool:
+    is_point = any(each.is_known for plan in meaning.plans for each in plan.signature.measures)
+    return is_point or meaning.is_note or meaning.is_frame
 
 
 def _bears_on_others(meaning: Meaning) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tuimon.core.readers.text.assembly.rows import Member, first_rows
 from tuimon.core.readers.text.meaning.plan import Measure, Signature
@@ -24,9 +25,12 @@ class Curve(Shared):
     first_offset: int
     members: list[Member] = field(default_factory=list)
 
-    @property
+    @cached_property
     def tables(self) -> tuple[int, ...]:
         return tuple(number for number, _ in self.members)
+
+    def shares_lines(self, other: Curve) -> bool:
+        return not set(self.tables).isdisjoint(other.tables)
 
     @property
     def is_training(self) -> bool:

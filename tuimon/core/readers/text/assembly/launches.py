@@ -11,6 +11,9 @@ from tuimon.core.draft import NoteKind
 from tuimon.core.readers.text.assembly.layout import Layout
 from tuimon.core.readers.text.provisional import Shared
 
+# Of two processes that write in turn, neither is silent for so many points of the other.
+TURN_ROWS = 200
+
 
 @dataclass(frozen=True, slots=True)
 class Point(Shared):
@@ -22,6 +25,16 @@ class Point(Shared):
     value: float
     steps: float = nan
     epochs: float = nan
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Resume(Shared):
+    """Where the count went back, and whether the log said so itself."""
+
+    point: Point
+    row: int
+    is_announced: bool
 
 
 @dataclass
@@ -39,8 +52,7 @@ class Launch:
     awaits_epoch: bool = False
     last_row: int = 0
     is_interleaved: bool = False
-    # Where the count went back, and whether the log said so itself.
-    resumes: list[tuple[int, bool]] = field(default_factory=list)
+    resumes: list[Resume] = field(default_factory=list)
 
 
 class Turn(Enum):
@@ -52,12 +64,16 @@ class Turn(Enum):
     REPRINT = auto()
 
 
-def other_process(launches: Sequence[Launch], current: int, point: Point, layout: Layout) -> int | None:
-    """The run that this point carries on, where two processes write in turn."""
-    if launches[current].epoch_length or point.count <= launches[current].first.count:
+def other_process(
+    launches: Sequence[Launch], current: int, count: float, row: int, stride: float
+) -> int | None:
+    """The run that a point with this count carries on, where two processes write in turn."""
+    if launches[current].epoch_length or count <= launches[current].first.count:
         return None
-    recent = range(len(launches) - 1, max(-1, len(launches) - 5), -1)
-    return next((n for n in recent if 0 < point.count - launches[n].last.count <= 1.5 * layout.stride), None)
+    for run in range(len(launches) - 1, max(-1, len(launches) - 5), -1):
+        if 0 < count - launches[run].last.count <= 1.5 * stride and row - launches[run].last_row < TURN_ROWS:
+            return run
+    return None
 
 
 def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKind], is_bar: bool) -> Turn:

@@ -6,7 +6,7 @@ from math import isnan
 
 import numpy as np
 
-from tuimon.core.column import Column, unknown
+from tuimon.core.column import Column, new_lineage, unknown
 from tuimon.core.draft import Note
 from tuimon.core.readers.text.assembly.clock import Clock
 from tuimon.core.readers.text.assembly.placement import Placed, place
@@ -21,6 +21,12 @@ class Notebook:
         self._source = source
         self._by_run: CopyOnWrite[int, Column] = CopyOnWrite()
         self._done = 0
+        self._lineage = new_lineage()
+        self.last_offset = -1
+
+    def state(self, run: int) -> object:
+        """Changes whenever the run's notes do."""
+        return self._lineage, len(self._by_run.get(run, ()))
 
     def of(self, run: int) -> list[Note]:
         return self._by_run[run].view.tolist() if run in self._by_run else []
@@ -30,7 +36,7 @@ class Notebook:
         if not remarks:
             return
         offsets, stamps = log.offset.view[self._done :], np.array([remark.stamp for remark in remarks])
-        self._done = len(log)
+        self._done, self.last_offset = len(log), int(offsets[-1])
         if spine:
             placed = place(spine, Rows(offsets, offsets, {"stamp": stamps}, ()), counts_alike=False)
         else:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tuimon.core.column import Ints, Mask
+from tuimon.core.readers.text.assembly.launches import Launch
 from tuimon.core.readers.text.passages import Passages
 
 # Fewer settings than this can as well be printed at every epoch.
@@ -32,3 +35,19 @@ def opening(passages: Passages, first_point: int, start: int, end: int) -> int |
             lines = zip(worded.offset.view[gap].tolist(), worded.items.view[gap], strict=True)
             found.append(next(offset for offset, shape in lines if shape in again))
     return min(found, default=None)
+
+
+def relaunch(passages: Passages, points: Ints, launches: Sequence[Launch]) -> int | None:
+    """Where a last launch with no point yet begins: at a line that has so far come only before launches."""
+    openings, last = passages.openings, int(points[-1])
+    late = openings.between(last)
+    if late.start == late.stop:
+        return None
+    if any(each.kind == "resume" for each in passages.remarks.items.view[passages.remarks.between(last)]):
+        return None
+    offsets, shapes = openings.offset.view[: late.start], openings.items.view[: late.start]
+    starts = [point.offset for each in launches for point in (each.first, *(at.point for at in each.resumes))]
+    precedes_start = np.isin(points[points.searchsorted(offsets)], starts)
+    banners = {shape for shape in set(shapes) if precedes_start[shapes == shape].mean() > 0.5}
+    found = zip(openings.offset.view[late].tolist(), openings.items.view[late], strict=True)
+    return next((offset for offset, shape in found if shape in banners), None)

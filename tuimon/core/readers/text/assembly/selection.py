@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from tuimon.core.model import Series, Split
+from tuimon.core.model import Role, Split
 from tuimon.core.readers.text.assembly.curves import Curve
 from tuimon.core.readers.text.assembly.launches import Launch
+from tuimon.core.readers.text.assembly.sheets import NO_DEVICE
+from tuimon.core.readers.text.assembly.strips import OFFSET, STEP, VALUES, Points
 from tuimon.core.vocabulary import names
 
 # Ranks that agree on so many first points print the same values.
@@ -18,129 +20,129 @@ _POINTS_COMPARED = 16
 _STEPS_COMPARED = 4096
 
 
-@dataclass(frozen=True)
+@dataclass
 class Candidate:
     curve: Curve
-    # One for each device, the lowest first.
-    series: Sequence[Series]
-    varies: bool
+    # Its place among the curves that share its points.
+    index: int
+    # The lowest device first.
+    by_device: Sequence[tuple[int, Points]]
     # Whether it was printed before the first point of the file.
     is_in_preamble: bool
     is_in_other_runs: bool
+    size: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.size = len(self.by_device[0][1].columns[OFFSET])
+
+    @property
+    def varies(self) -> bool:
+        return any(points.varying >> self.index & 1 for _, points in self.by_device)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Choice:
-    curve: Curve
-    series: Sequence[Series] = ()
-    why_hidden: str | None = None
+    candidate: Candidate
+    name: str
+    split: Split
+    why_hidden: str | None
+    role: Role = "metric"
+    by_device: Sequence[tuple[int, Points]] = ()
 
 
 def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_epoch: bool) -> list[Choice]:
-    points = max((len(each.series[0]) for each in candidates if each.curve is backbone), default=0)
+    points = max((each.size for each in candidates if each.curve is backbone), default=0)
     held_out: dict[str, int] = defaultdict(int)
     for each in candidates:
-        held_out[names.bare(each.curve.measure.name)] += 0 if each.curve.is_training else len(each.series[0])
-    namesakes = Counter((each.curve.measure.name, len(each.series[0])) for each in candidates)
+        held_out[names.bare(each.curve.measure.name)] += 0 if each.curve.is_training else each.size
+    namesakes = Counter((each.curve.measure.name, each.size) for each in candidates)
     evaluates_each_time = any(each.split in ("val", "test") for each in backbone.signature.measures)
     shown: set[tuple[str, Split]] = set()
-    by_size = sorted(candidates, key=lambda each: (each.curve is not backbone, -len(each.series[0])))
     choices: dict[Curve, Choice] = {}
-    for candidate in by_size:
-        curve, size = candidate.curve, len(candidate.series[0])
+    for candidate in sorted(candidates, key=lambda each: (each.curve is not backbone, -each.size)):
+        curve, size = candidate.curve, candidate.size
         name, split = curve.measure.name, curve.measure.split or "train"
         is_rarer = 2 * size <= points or evaluates_each_time
-        is_rare = by_epoch or is_rarer
         has_held_out_twin = 2 * held_out[names.bare(name)] > size
-        if not has_held_out_twin and _scores_an_evaluation(curve, backbone, is_rare, is_rarer):
+        if (
+            (by_epoch or is_rarer)
+            and not has_held_out_twin
+            and _scores_an_evaluation(curve, backbone, is_rarer)
+        ):
             split = "val"
-        if curve is not backbone and (reason := _why_hidden(candidate, split, launch, backbone, points)):
-            choices[curve] = Choice(curve, why_hidden=reason)
-            continue
-        if curve is not backbone and curve.signature.lead and namesakes[name, size] > 2:
-            # One of a list, such as a score for each class.
-            name = f"{name} ({curve.signature.lead})"
-        if (name, split) in shown:
-            # A second line with the same name is a summary. Printed once, it is no curve.
-            kind = curve.signature.lead or (
-                "per epoch" if curve.signature.counters == ("epoch",) else "summary"
+        reason = None if curve is backbone else _why_hidden(candidate, split, launch, backbone, points)
+        # One of a list, such as a score for each class.
+        is_listed = curve is not backbone and curve.signature.lead and namesakes[name, size] > 2
+        if not reason and (is_listed or (name, split) in shown):
+            is_per_epoch = curve.signature.counters == ("epoch",)
+            name = f"{name} ({curve.signature.lead or ('per epoch' if is_per_epoch else 'summary')})"
+            if (size < 2 and not is_listed) or (name, split) in shown:
+                reason = "it sums up a curve of the same name"
+        choice = choices[curve] = Choice(candidate, name, split, reason)
+        if not reason:
+            is_loss = curve is backbone and (
+                curve.measure.loss_rank is not None or not curve.measure.is_named
             )
-            name = f"{name} ({kind})"
-            if size < 2 or (name, split) in shown:
-                choices[curve] = Choice(curve, why_hidden="it sums up a curve of the same name")
-                continue
-        is_loss = curve is backbone and (curve.measure.loss_rank is not None or not curve.measure.is_named)
-        role = "loss" if is_loss and split == "train" else curve.measure.role
-        series = [replace(each, name=name, split=split, role=role) for each in _devices(candidate.series)]
-        shown.add((name, split))
-        choices[curve] = Choice(curve, series)
+            choice.role = "loss" if is_loss and split == "train" else curve.measure.role
+            choice.by_device = _distinct_devices(candidate)
+            shown.add((name, split))
     return [choices[candidate.curve] for candidate in candidates]
 
 
 def _why_hidden(
     candidate: Candidate, split: Split, launch: Launch, backbone: Curve, points: int
 ) -> str | None:
-    curve, series = candidate.curve, candidate.series[0]
-    signature, size = curve.signature, len(series)
-    assert series.offset is not None
-    before, until = np.searchsorted(series.offset, (launch.first.offset, launch.last.offset + 1)).tolist()
-    amid = until - before
-    is_known = _is_known(curve.measure.name) or curve.measure.role != "metric"
-    if not is_known and not candidate.varies and size >= 3 and names.split_in(curve.measure.name) != "val":
+    curve, size, columns = candidate.curve, candidate.size, candidate.by_device[0][1].columns
+    is_known, has_counter = curve.measure.is_known, bool(curve.signature.counters)
+    if not is_known and size >= 3 and not candidate.varies and names.split_in(curve.measure.name) != "val":
         return "it never changes"
-    if not set(curve.tables).isdisjoint(backbone.tables):
+    if curve.shares_lines(backbone):
         return None
     if not curve.measure.is_named:
-        return None if split != "train" and signature.counters and size > 1 else "it has no name"
-    if before == size and not signature.counters:
-        return "it comes only before training"
-    is_line_known = is_known or any(
-        _is_known(each.name) or each.role != "metric" for each in signature.measures
-    )
-    steps = series.step[-_STEPS_COMPARED:]
-    moves = int(np.count_nonzero(np.diff(steps)))
-    if not signature.counters and len(steps) > 3 and (not moves or (not is_known and moves < len(steps) / 3)):
-        return "its values crowd at a few steps, like those of a list of classes"
-    is_crowded = moves < len(steps) / 2 or moves <= len(launch.resumes)
-    is_crowded |= 4 * size < points and not (is_known and candidate.varies) and curve.measure.role != "lr"
-    if candidate.is_in_preamble and not signature.counters and split == "train" and is_crowded:
-        return "it comes only when a launch begins"
-    if is_line_known and split != "train" and (is_known or size > 1):
-        return None
-    repeats = len(launch.resumes) if before else 0
-    if split != "train" and candidate.is_in_other_runs and amid:
+        return None if split != "train" and has_counter and size > 1 else "it has no name"
+    before, until = columns[OFFSET].searchsorted((launch.first.offset, launch.last.offset + 1)).tolist()
+    amid = until - before
+    if not has_counter:
+        if before == size:
+            return "it comes only before training"
+        steps = columns[STEP][-_STEPS_COMPARED:]
+        moves = int(np.count_nonzero(steps[1:] != steps[:-1]))
+        if len(steps) > 3 and (not moves or (not is_known and moves < len(steps) / 3)):
+            return "its values crowd at a few steps, like those of a list of classes"
+        is_rare = 4 * size < points and not (is_known and candidate.varies) and curve.measure.role != "lr"
+        is_crowded = moves < len(steps) / 2 or moves <= len(launch.resumes)
+        if candidate.is_in_preamble and split == "train" and (is_rare or is_crowded):
+            return "it comes only when a launch begins"
+    is_line_known = any(each.is_known for each in curve.signature.measures)
+    if split != "train" and (
+        is_known or (is_line_known and size > 1) or (candidate.is_in_other_runs and amid)
+    ):
         return None
     if size == 1 and not is_known:
         return "it comes once, and its name is none that trainings commonly measure"
-    if is_line_known and (amid > repeats or (signature.counters and size > 1 and before < size)):
+    repeats = len(launch.resumes) if before else 0
+    if is_line_known and (amid > repeats or (has_counter and size > 1 and before < size)):
         return None
-    recurs = amid >= repeats + (2 if signature.counters or split != "train" else 3) and 2 * amid >= size
+    recurs = amid >= repeats + (2 if has_counter or split != "train" else 3) and 2 * amid >= size
     return None if recurs and candidate.varies else "it does not recur during training"
 
 
-def _is_known(name: str) -> bool:
-    return names.is_known(name) or names.is_throughput(name)
-
-
-def _scores_an_evaluation(curve: Curve, backbone: Curve, is_rare: bool, is_rarer: bool) -> bool:
+def _scores_an_evaluation(curve: Curve, backbone: Curve, is_rarer: bool) -> bool:
     """A line of scores with no loss and no split, apart from the training line, reports on held-out data."""
-    line = [measure.name for measure in curve.signature.measures]
-    scores = [name for name in line if names.better(name) and not names.is_reward(name)]
-    if curve.measure.split or not is_rare or not scores or curve.measure.is_time:
+    if curve.measure.split or curve.measure.is_time or not curve.signature.scores:
         return False
-    if not set(curve.tables).isdisjoint(backbone.tables) or names.is_reward(backbone.measure.name):
-        return False
-    if any(names.loss_rank(name) in (0, 1, 2) or names.is_lr(name) for name in line):
+    if curve.shares_lines(backbone) or names.is_reward(backbone.measure.name):
         return False
     # Accuracy that is printed as often as the loss is most often the training batch's.
-    return is_rarer or not all({"acc", "accuracy"} & set(names.words(name)) for name in scores)
+    return is_rarer or not all(
+        {"acc", "accuracy"} & set(names.words(name)) for name in curve.signature.scores
+    )
 
 
-def _devices(series: Sequence[Series]) -> Iterator[Series]:
-    first = series[0].value[:_POINTS_COMPARED]
-    for other in series[1:]:
-        shared = min(len(first), len(other))
-        if not np.array_equal(first[:shared], other.value[:shared], equal_nan=True):
-            yield from series
-            return
-    yield replace(series[0], device=None)
+def _distinct_devices(candidate: Candidate) -> Sequence[tuple[int, Points]]:
+    first, *others = (points.columns[VALUES + candidate.index] for _, points in candidate.by_device)
+    for other in others:
+        shared = min(len(first), len(other), _POINTS_COMPARED)
+        if not np.array_equal(first[:shared], other[:shared], equal_nan=True):
+            return candidate.by_device
+    return [(NO_DEVICE, candidate.by_device[0][1])]

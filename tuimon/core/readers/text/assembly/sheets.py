@@ -1,25 +1,20 @@
-"""Curves that come from the same lines, parted by run and device, with their axes beside them."""
+"""Curves that come from the same lines, parted by device, with their runs and axes beside them."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tuimon.core.column import Column, new_lineage
 from tuimon.core.readers.text.assembly.placement import place
-from tuimon.core.readers.text.assembly.rows import Member, new_rows
-from tuimon.core.readers.text.assembly.spine import NO_RUN, Spine
-from tuimon.core.readers.text.meaning.plan import Signature
+from tuimon.core.readers.text.assembly.rows import Member, new_rows, rows_of
+from tuimon.core.readers.text.assembly.spine import Spine
+from tuimon.core.readers.text.assembly.strips import VALUES, Array, Strip
 from tuimon.core.readers.text.provisional import CopyOnWrite, Shared
 from tuimon.core.readers.text.shapes import group
 from tuimon.core.readers.text.tables import Table
 
-Columns = list[NDArray[Any]]
-OFFSET, LINE, STEP, EPOCH, TIME, VALUES = range(6)
 NO_DEVICE = -1
 _MOST_DEVICES = 4096
 
@@ -30,53 +25,11 @@ class Recipe(Shared):
     counts_alike: bool
 
 
-class Strip:
-    """The points of one run and device."""
-
-    def __init__(self, curves: int) -> None:
-        self._columns = [Column(np.int64), Column(np.int64), *(Column() for _ in range(TIME - LINE + curves))]
-        # The latest average of an evaluation, which its next batch may replace.
-        self._held: Columns | None = None
-        self.varies = [False] * curves
-        self.lineages = [new_lineage() for _ in range(curves)]
-
-    @property
-    def settled(self) -> int:
-        return len(self._columns[OFFSET])
-
-    def columns(self) -> Columns:
-        views = [column.view for column in self._columns]
-        return [np.concatenate(pair) for pair in zip(views, self._held, strict=True)] if self._held else views
-
-    def extend(self, new: Columns, signature: Signature) -> None:
-        if signature.is_running:
-            new = [np.concatenate(pair) for pair in zip(self._held, new, strict=True)] if self._held else new
-            self._held = [column[-1:] for column in new]
-            ends = np.flatnonzero(np.diff(new[STEP]))
-            new = [column[ends] for column in new]
-        elif signature.is_bar or signature.counters:
-            # A redraw brings nothing new, and neither does another rank's copy of a line.
-            compared = [*range(VALUES, len(new))] if signature.is_bar else [STEP, *range(VALUES, len(new))]
-            is_new = np.zeros(len(new[OFFSET]), np.bool_)
-            for index in compared:
-                bits = np.concatenate((self._columns[index].view[-1:], new[index])).view(np.int64)
-                is_new |= bits[1:] != bits[:-1] if self.settled else np.append(True, bits[1:] != bits[:-1])
-                if is_new.all():
-                    break
-            else:
-                kept = np.flatnonzero(is_new)
-                new = [column[kept] for column in new]
-        for column, values in zip(self._columns, new, strict=True):
-            column.extend(values)
-        for index, values in enumerate(new[VALUES:]):
-            if not self.varies[index] and len(values):
-                self.varies[index] = bool((values != self._columns[VALUES + index].view[0]).any())
-
-
 class Sheet:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
-        self.strips: CopyOnWrite[tuple[int, int], Strip] = CopyOnWrite()
+        self.strips: CopyOnWrite[int, Strip] = CopyOnWrite()
+        self.last_offset = -1
         self._done = [0] * len(recipe.members)
 
     def is_behind(self, tables: Mapping[int, Table]) -> bool:
@@ -86,21 +39,40 @@ class Sheet:
 
     def extend(self, spine: Spine, tables: Mapping[int, Table], time_shift: float) -> None:
         members = self.recipe.members
-        signatures: Sequence[Signature] = [tables[number].signature for number, _ in members]
+        signatures = [tables[number].signature for number, _ in members]
         shares_time = any(each.is_wrapped for each in signatures)
         for printed in new_rows(tables, members, self._done):
             rows = spine.layout.counted(tables, printed)
-            placed = place(spine, rows, self.recipe.counts_alike, shares_time)
-            time = placed.time + time_shift if time_shift else placed.time
-            columns: Columns = [rows.offset, rows.line, placed.step, placed.epoch, time, *rows.values]
-            keys = (placed.run - NO_RUN) * _MOST_DEVICES
+            run, step, epoch, time = place(spine, rows, self.recipe.counts_alike, shares_time)
+            time = time + time_shift if time_shift else time
+            columns: list[Array] = [run, rows.offset, rows.line, step, epoch, time, *rows.values]
+            whole = self._whole(spine, tables, is_timed_alike=not (time_shift or shares_time))
+            self.last_offset = int(rows.offset[-1])
+            parts = [(NO_DEVICE, columns)]
             if "device" in rows.places:
-                keys += np.nan_to_num(np.clip(rows["device"] - NO_DEVICE, 0, _MOST_DEVICES - 1)).astype(
+                devices = np.nan_to_num(np.clip(rows["device"] - NO_DEVICE, 0, _MOST_DEVICES)).astype(
                     np.int64
                 )
-            is_uniform = (keys == keys[0]).all()
-            for key, which in [(int(keys[0]), slice(None))] if is_uniform else group(keys):
-                run, device = key // _MOST_DEVICES + NO_RUN, key % _MOST_DEVICES + NO_DEVICE
-                if (run, device) not in self.strips:
-                    self.strips[run, device] = Strip(len(rows.values))
-                self.strips.edit((run, device)).extend([column[which] for column in columns], signatures[0])
+                parts = [(key + NO_DEVICE, [each[own] for each in columns]) for key, own in group(devices)]
+            for device, part in parts:
+                if device not in self.strips:
+                    self.strips[device] = Strip(len(rows.values))
+                self.strips.edit(device).extend(part, signatures[0], whole)
+
+    def _whole(self, spine: Spine, tables: Mapping[int, Table], is_timed_alike: bool) -> list[Array | None]:
+        """The columns that need no copy: those of a lone table, and the spine's if it has the same rows."""
+        (number, measures), *others = self.recipe.members
+        if others:
+            return [None] * (VALUES + len(measures))
+        done = slice(self._done[0])
+        rows = rows_of(tables[number], measures).where(done)
+        axes: list[Array | None] = [None, None, None]
+        if [number] == [each for each, _ in spine.layout.backbone] and len(spine.offset) == len(
+            tables[number]
+        ):
+            axes = [
+                spine.step.view[done],
+                spine.epoch.view[done],
+                spine.time.view[done] if is_timed_alike else None,
+            ]
+        return [None, rows.offset, rows.line, *axes, *rows.values]

@@ -9,11 +9,20 @@ import numpy as np
 
 from tuimon.core.column import Column, Floats, Mask
 from tuimon.core.draft import NoteKind
-from tuimon.core.readers.text.assembly.launches import Launch, Point, Turn, judge, other_process, wrap
+from tuimon.core.readers.text.assembly.launches import (
+    TURN_ROWS,
+    Launch,
+    Point,
+    Resume,
+    Turn,
+    judge,
+    other_process,
+    wrap,
+)
 from tuimon.core.readers.text.assembly.layout import Layout
 from tuimon.core.readers.text.assembly.openings import may_open, opening
 from tuimon.core.readers.text.assembly.rows import Rows, new_rows
-from tuimon.core.readers.text.passages import Passages
+from tuimon.core.readers.text.passages import END, Passages
 from tuimon.core.readers.text.tables import Table
 
 # The run of rows that belong to none.
@@ -45,9 +54,13 @@ class Spine:
         self._done = [0] * len(layout.backbone)
         self._after_reprint = False
         self._reprinted_at = -1
+        # Where the spine last passed from one run to another.
+        self._row_of_last_turn = -TURN_ROWS - 1
         self._reading, self._turned = nan, 0.0
 
-    def extend(self, tables: Mapping[int, Table], passages: Passages) -> None:
+    def extend(self, tables: Mapping[int, Table], passages: Passages) -> int:
+        """Says from which offset on lines have changed runs: a launch takes those before its first point."""
+        known = len(self.stretches.offset)
         for printed in new_rows(tables, self.layout.backbone, self._done):
             rows = self.layout.counted(tables, self.layout.leading(printed))
             if self.layout.axis != "position":
@@ -55,10 +68,12 @@ class Spine:
                 rows = rows if is_counted.all() else rows.where(is_counted)
             if len(rows):
                 self._follow(rows, tables, passages)
+        return int(self.stretches.offset.view[known:].min(initial=END))
 
     def _follow(self, rows: Rows, tables: Mapping[int, Table], passages: Passages) -> None:
         count = rows["step" if self.layout.axis == "step" else "epoch"]
-        columns = (rows.offset, count, rows["epoch"], rows.values[0], rows["steps"], rows["epochs"])
+        details = (rows["steps"], rows["epochs"], rows.line)
+        columns: Sequence[NDArray[Any]] = (rows.offset, count, rows["epoch"], rows.values[0], *details)
         turns, jumps = self._irregular(rows, count, passages)
         ticks = count if self.layout.axis != "position" else len(self.offset) + np.arange(1.0, len(rows) + 1)
         step, is_kept = np.empty(len(rows)), np.ones(len(rows), np.bool_)
@@ -66,16 +81,16 @@ class Spine:
         pending = [len(rows), *np.flatnonzero(turns | jumps)[::-1].tolist()]
         while pending:
             at = pending.pop()
-            if at < len(rows) and not turns[at] and len(self.launches) < 2:
+            if at < len(rows) and not turns[at] and row + at - start - self._row_of_last_turn > TURN_ROWS:
                 continue
             if at > start:
                 run = self.launches[self.current]
-                run.last = Point(*(column[at - 1].item() for column in columns))
+                run.last = Point(*[column.item(at - 1) for column in columns])
                 step[start:at] = run.base + ticks[start:at]
                 row += at - start
                 run.last_row, start = row - 1, at
             if at < len(rows):
-                self._turn(Point(*(column[at].item() for column in columns)), row, tables, passages)
+                self._turn(Point(*[column.item(at) for column in columns]), row, tables, passages)
                 if self._after_reprint:
                     is_kept[at], start = False, at + 1
                     turns[start : start + 1] = True
@@ -114,10 +129,14 @@ class Spine:
             each.kind for each in passages.remarks.items.view[passages.remarks.between(*gap)]
         }
         said |= set() if opened_at is None else {"start"}
-        other = None if "start" in said else other_process(self.launches, self.current, point, layout)
+        other = (
+            None
+            if "start" in said
+            else other_process(self.launches, self.current, point.count, row, layout.stride)
+        )
         if other is not None and other != self.current and layout.axis == "step":
             run.is_interleaved = self.launches[other].is_interleaved = True
-            self.current = other
+            self.current, self._row_of_last_turn = other, row
             return self.stretches.begin(point.offset, other, row, self.launches[other])
         turn = judge(run, point, layout, said, tables[layout.backbone[0][0]].signature.is_bar)
         if turn is Turn.NEW_RUN:
@@ -134,7 +153,7 @@ class Spine:
         if turn is Turn.WRAP:
             wrap(run, point, layout)
         elif turn is Turn.RESUME:
-            run.resumes.append((point.offset, "resume" in said))
+            run.resumes.append(Resume(point, row, "resume" in said))
             run.base -= 0 if isnan(point.epoch) else run.epoch_length * (run.last.epoch - point.epoch)
         else:
             run.awaits_epoch &= not point.epoch > run.last.epoch
@@ -143,6 +162,7 @@ class Spine:
 
     def _begin(self, launch: Launch, start: int, row: int) -> None:
         launch.base = -row if self.layout.axis == "position" else 0
+        self._row_of_last_turn = row if self.launches else self._row_of_last_turn
         self.current = len(self.launches)
         self.launches.append(launch)
         self.stretches.begin(start, self.current, row, launch)

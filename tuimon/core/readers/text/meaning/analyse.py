@@ -13,7 +13,7 @@ from tuimon.core.readers.text.meaning.columns import Header, read_box_row, read_
 from tuimon.core.readers.text.meaning.line import TAKEN, Line, Number, Span
 from tuimon.core.readers.text.meaning.pairs import Pair, find_pairs
 from tuimon.core.readers.text.meaning.places import Places, find_places
-from tuimon.core.readers.text.meaning.plan import Heading, Plan, Signature
+from tuimon.core.readers.text.meaning.plan import NO_HEADING, Heading, Plan, Signature
 from tuimon.core.readers.text.meaning.prefixes import Prefix, take_prefix
 from tuimon.core.readers.text.meaning.stamps import Stamp
 from tuimon.core.settings import Settings
@@ -39,7 +39,7 @@ class Meaning:
     stamp: Stamp | None = None
     device: Number | None = None
     header: Header | None = None
-    heading: Heading = field(default_factory=Heading)
+    heading: Heading = NO_HEADING
     # Its numbers may be named by a header.
     is_row: bool = False
     # It may take a split or a section from the heading above, and does not end that heading's reach.
@@ -66,7 +66,7 @@ def analyse(
     text: str,
     slots: Mapping[int, int],
     settings: Settings,
-    above: Heading = Heading(),  # noqa: B008
+    above: Heading = NO_HEADING,
     headers: tuple[Header, ...] = (),
 ) -> Meaning:
     meaning = Meaning()
@@ -182,7 +182,7 @@ class _Part:
         elif note == "warning" or (is_filler and not (chosen or split or "epoch" in found)):
             meaning.is_transparent = not (meaning.plans or meaning.is_row or meaning.header)
         elif not note and (has_counter or _is_heading(self.message)):
-            meaning.heading = Heading(split, is_bar=self.is_bar)
+            meaning.heading = Heading(split, is_bar=self.is_bar) if split or self.is_bar else NO_HEADING
         if not chosen and (not has_counter or len(self.message.split()) > 16 + 20 * self.is_bar):
             return
         is_wrapped = line.text.startswith(" " * 8) and not self.prefix.stamp

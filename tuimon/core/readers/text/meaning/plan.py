@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from tuimon.core.model import Role, Split
 from tuimon.core.readers.text.meaning.line import Number
 from tuimon.core.readers.text.meaning.stamps import Stamp
 from tuimon.core.readers.text.provisional import Shared
+from tuimon.core.vocabulary import names
 
 # `steps` and `epochs` are the totals in `step 5/100` and `epoch 1/10`.
 Place = Literal["step", "steps", "epoch", "epochs", "device", "stamp"]
@@ -25,6 +27,10 @@ class Measure:
     # How surely it is the main objective, as `names.loss_rank` counts.
     loss_rank: int | None = None
     is_time: bool = False
+
+    @cached_property
+    def is_known(self) -> bool:
+        return self.role != "metric" or names.is_known(self.name) or names.is_throughput(self.name)
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,17 @@ class Signature(Shared):
     # It is indented under the line before, whose time it shares.
     is_wrapped: bool = False
 
-    @property
+    @cached_property
     def counters(self) -> tuple[Place, ...]:
         return tuple(place for place in self.places if place in ("step", "epoch"))
+
+    @cached_property
+    def scores(self) -> tuple[str, ...]:
+        """Its measures of quality, unless it also holds a loss or a learning rate."""
+        if any(each.loss_rank in (0, 1, 2) or each.role == "lr" for each in self.measures):
+            return ()
+        named = (each.name for each in self.measures)
+        return tuple(name for name in named if names.better(name) and not names.is_reward(name))
 
 
 @dataclass(frozen=True)
@@ -65,3 +79,6 @@ class Heading:
     split: Split | None = None
     section: str = ""
     is_bar: bool = False
+
+
+NO_HEADING = Heading()
