@@ -20,6 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage, so early collections only cost time.
     gc.set_threshold(50_000)
+    # Once a large block has been freed, glibc keeps such blocks rather than fault in pages for each chunk.
+    bytes(6 << 20)
     prepare_streams()
     for ending in (signal.SIGTERM, signal.SIGHUP):
         # Under nohup, SIGHUP stays ignored.

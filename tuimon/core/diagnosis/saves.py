@@ -42,7 +42,7 @@ class Saves:
             return False
         earlier = self._latest.get(wording)
         if earlier is None:
-            return all(_is_best_beside_routine(each.text, note.text) for each in self._latest.values())
+            return all(_is_special_beside_routine(each.text, note.text) for each in self._latest.values())
         if earlier.device != note.device or "rank" in note.text.lower():
             return False
         if self._times[wording] == self._most[wording]:
@@ -52,8 +52,8 @@ class Saves:
         return re.findall(r"\d+", earlier.text) != re.findall(r"\d+", note.text)
 
 
-def _is_best_beside_routine(first: str, second: str) -> bool:
-    """Whether just one is the best model, and each reports a save of its own rather than announces one."""
+def _is_special_beside_routine(first: str, second: str) -> bool:
+    """Whether just one is the best or final model, and each reports a save, not merely announces it."""
     texts = first.lower(), second.lower()
     is_whole = all("saved" in text for text in texts) or all(map(_PATH.search, texts))
-    return is_whole and ("best" in texts[0]) != ("best" in texts[1])
+    return is_whole and any((word in texts[0]) != (word in texts[1]) for word in ("best", "final"))

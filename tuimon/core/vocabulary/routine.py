@@ -98,7 +98,8 @@ LOOSE_CLOSING = r"""
     ^\W{0,40}(?:done|finished|completed),? (?:in|at|after|took) \d
     \b(?:experiment|run|job|script|program) (?:is |has )?(?:finished|completed?|done|ended)\b
     exits successfully|(?:finished|exited) with (?:exit )?code 0\b|^successfully completed\.$
-    process to finish\W{1,5}\(success|^\W{0,6}(?:wandb: )?run summary:$|\bfinal (?:model|checkpoint|weights)\b
+    process to finish\W{1,5}\(success|^\W{0,6}(?:wandb: )?run summary:$
+    \bfinal[ _](?:model|checkpoint|weights)\b|sav(?:ed|ing)\b.{0,200}[_/]final\.\w{1,12}$
     \btotal training time\b(?!.{0,40}\bloss\b)
     ^\W{0,6}training (?:time|took)\b|^\W{0,6}total (?:elapsed |run(?:ning)? ?|wall )?time\b
 """

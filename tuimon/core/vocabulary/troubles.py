@@ -65,7 +65,7 @@ SIGNATURES: dict[Cause, str] = {
         (?:用户|训练被?)中断
     """,
     "killed": r"""
-        ^(?:killed|terminated|已杀死)(?::? \d{1,2})?$|[\])]killed$
+        ^(?:killed|terminated|已杀死)(?::? \d{1,2})?$|[\])\d](?:killed|terminated)$
         \d{4} (?:killed|terminated|已杀死)(?: {2}|$| \S{0,80}python)
         line \d{1,6}: +\d{1,8} (?:killed|terminated)|^\[\d{1,3}\][+-]? +(?:killed|terminated)|^zsh: killed
         \*\*\* (?:job|step) .{1,120} cancelled|tasks? \S{1,20}: (?:killed|terminated)|\bnode failure on
