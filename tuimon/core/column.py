@@ -13,7 +13,7 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 new_lineage = count(1).__next__
-_LONG, _LARGE = 256, 1 << 20
+_LONG, _LARGE = 256, 1 << 22
 
 
 def unknown(length: int) -> Floats:

@@ -122,17 +122,18 @@ class Passages:
             meaning = shapes.known[ids[record]].meaning
             slot = meaning.device and meaning.device.slot
             device = None if slot is None else float(batch.scan.values[batch.scan.first[record] + slot])
-            first, _ = self._tracebacks.get(device, (None, 0))
+            first, age = self._tracebacks.get(device, (None, 0))
             self._tracebacks = {
-                each: (frame, age + 1)
-                for each, (frame, age) in self._tracebacks.items()
-                if age < _TRACEBACK_PATIENCE
+                each: (frame, lines + 1)
+                for each, (frame, lines) in self._tracebacks.items()
+                if lines < _TRACEBACK_PATIENCE
             }
             if meaning.is_frame:
                 starts.pop()
                 self._tracebacks[device] = (first or _messages(batch, record)[0][0].strip(), 0)
             elif first and _messages(batch, record)[0][0].startswith("  "):
                 inside[record] = ""
+                self._tracebacks[device] = (first, 0 if not meaning.plans else age + 1)
             elif first and _ends_traceback(_messages(batch, record), bool(meaning.plans)):
                 inside[record] = first
                 self._tracebacks.pop(device, None)

@@ -59,7 +59,10 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
     evaluates_each_time = any(each.split in ("val", "test") for each in backbone.signature.measures)
     shown: set[tuple[str, Split]] = set()
     choices: dict[Curve, Choice] = {}
-    for candidate in sorted(candidates, key=lambda each: (each.curve is not backbone, -each.size)):
+    for candidate in sorted(
+        candidates,
+        key=lambda each: (each.curve is not backbone, not each.curve.shares_lines(backbone), -each.size),
+    ):
         curve, size = candidate.curve, candidate.size
         name, split = curve.measure.name, curve.measure.split or "train"
         is_rarer = 2 * size <= points or evaluates_each_time

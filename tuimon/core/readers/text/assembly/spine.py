@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import isnan, nan
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuimon.core.column import Column, Floats, Mask
 from tuimon.core.draft import NoteKind
@@ -154,7 +156,8 @@ class Spine:
             wrap(run, point, layout)
         elif turn is Turn.RESUME:
             run.resumes.append(Resume(point, row, "resume" in said))
-            run.base -= 0 if isnan(point.epoch) else run.epoch_length * (run.last.epoch - point.epoch)
+            epochs_back = 0 if isnan(point.epoch) else run.last.epoch - point.epoch
+            run.base = max(0, run.base - run.epoch_length * epochs_back) if run.epoch_length else run.base
         else:
             run.awaits_epoch &= not point.epoch > run.last.epoch
             return None

@@ -107,6 +107,8 @@ class _Part:
             places.found["step"], self.prefix = self.prefix.device, replace(self.prefix, device=None)
             has_counter = True
         chosen = places.rest if self.is_taught else measures.choose(line, places.rest, has_counter)
+        if self.bar_start is not None:
+            chosen = [pair for pair in chosen if not _describes_bar(pair, self.bar_start)]
         if self.is_bar and all(_is_pace_of_bar(pair) for pair in chosen):
             chosen = []
         # `epoch = 50, lr = 0.01` is a pair of settings.
@@ -181,7 +183,7 @@ class _Part:
             meaning.is_dependent = True
         elif note == "warning" or (is_filler and not (chosen or split or "epoch" in found)):
             meaning.is_transparent = not (meaning.plans or meaning.is_row or meaning.header)
-        elif not note and (has_counter or _is_heading(self.message)):
+        elif not note and not meaning.header and (has_counter or _is_heading(self.message)):
             meaning.heading = Heading(split, is_bar=self.is_bar) if split or self.is_bar else NO_HEADING
         if not chosen and (not has_counter or len(self.message.split()) > 16 + 20 * self.is_bar):
             return
@@ -217,6 +219,11 @@ class _Part:
 
 def _is_pace_of_bar(pair: Pair) -> bool:
     return pair.name == pair.unit
+
+
+def _describes_bar(pair: Pair, bar_start: int) -> bool:
+    """As in `Fetching 9 files`."""
+    return pair.span[0] < bar_start and pair.is_whole and not (pair.is_tied or names.is_known(pair.name))
 
 
 def _is_heading(message: str) -> bool:

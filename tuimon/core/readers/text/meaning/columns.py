@@ -75,14 +75,15 @@ def _under(line: Line, span: Span, header: Header, allows_blanks: bool) -> list[
             if text.isalpha() and text.lower() not in _BLANKS and counters.counter(title):
                 return None
             named_by = text if title.lower() in ("key", "name", "metric", "tag") else named_by
-            words += [text] if text.lower() in names.SPLITS or text.isalpha() else []
+            words += [text] if text.isalpha() and text.lower() not in _BLANKS else []
         elif title:
             name = named_by if named_by and title.lower() == "value" else title
             name = f"{title}/{label}" if label and titles.count(title) > 1 else name
             total = line.number(found.span("total")) if found["total"] else None
             unit = (found["unit"] or "").strip()
             written = found["number"]
-            pairs.append(Pair(name, number, found.span("number"), (0, 0), written, unit, total, is_tied=True))
+            pair = Pair(name, number, found.span("number"), written=written, unit=unit, total=total)
+            pairs.append(replace(pair, is_tied=True, is_cell=True))
     if not pairs or (not header.delimiters and 2 * len(pairs) < len(cells)):
         return None
     return [replace(pairs[0], before=" ".join(words)), *pairs[1:]]

@@ -112,12 +112,16 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[Measure, 
     for_losses = for_scores = split
     # A lone `v_loss` is a value function's.
     marks_with_v = len({f"v_{pair.name}" for pair in pairs} & {pair.name for pair in pairs}) > 1
+    splits = [names.split_in(pair.name) for pair in pairs]
+    held_out = {
+        names.bare(pair.name) for pair, each in zip(pairs, splits, strict=True) if each in ("val", "test")
+    }
     has_loss = any(names.loss_rank(pair.name) is not None for pair in pairs)
     for index, pair in enumerate(pairs):
         own = "val" if marks_with_v and pair.name.startswith("v_") else names.split_in(pair.name)
         if index and (opened := split_of(_QUOTED.sub(" ", pair.before))):
             for_losses = for_scores = opened
-        if own and names.is_known(pair.name) and not marks_with_v:
+        if own and names.is_known(pair.name) and not (marks_with_v or pair.is_cell):
             for_scores = own
             for_losses = own if names.split_in(pair.name.split()[0]) and " " in pair.name else for_losses
             split = split or (own if index == 0 else None)
@@ -128,6 +132,9 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[Measure, 
         is_loss = rank is not None
         is_score = names.better(pair.name) is not None
         inherited = for_losses if is_loss else for_scores if is_score else split
+        if pair.is_cell and is_score and not is_loss and names.bare(pair.name) not in held_out:
+            # Beside `train/loss` and `val/loss`, a score with no twin comes from the evaluation.
+            inherited = inherited or ("val" if held_out and "train" in splits else None)
         measure = Measure(
             pair.name, own or inherited, is_named=pair.unit != "?", loss_rank=rank, is_time=is_time
         )

@@ -70,6 +70,7 @@ class Pair:
     # Whether a sign such as `=` ties the name to the number, rather than a space.
     is_tied: bool = False
     is_bracketed: bool = False
+    is_cell: bool = False
     # The text between the pair before and this one's name.
     before: str = ""
     # The name of the brackets that it stands in, as in `tot[loss=1]` or `'val': {'loss': 1}`.

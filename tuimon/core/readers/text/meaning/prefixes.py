@@ -37,6 +37,7 @@ _TAG = re.compile(
 # Between two pieces may stand a name or two: the logger's, the host's, the process's.
 _BETWEEN = re.compile(r"[^\w{'\"]{0,16}(?:(?:[^\W\d][\w.@/<>-]{0,80}(?::\d+)*|\d{3,})[^\w{'\"=]{1,12}){0,2}")
 _CLOSING = re.compile(r"[\])]?(?: *(?:\[\w+ *\]:|[-|:](?=\s)|:)){0,2} ?")
+_RAISED = re.compile(r"\w(?:Error|Exception)\b")
 _LOGGER = re.compile(r" ?(?:[a-z_]\w{0,40}(?:\.[A-Za-z_]\w{0,40}){1,8}|__main__|root) +[-|] ")
 _REST_OF_BRACKET = re.compile(r"[^\[\]=]{0,80}\]:? ?")
 
@@ -70,7 +71,7 @@ def take_prefix(line: Line, start: int) -> Prefix:
     last = end
     while (piece := _PIECE.search(line.rest, last, last + 240)) and last < start + 600:
         between = line.rest[last : piece.start()]
-        if not _BETWEEN.fullmatch(between) or counters.holds_counter(between):
+        if not _BETWEEN.fullmatch(between) or counters.holds_counter(between) or _RAISED.search(between):
             break
         if names.SPLITS.get(between.strip(" []/:|-").lower()) == "val":
             split = "val"
