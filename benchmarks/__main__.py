@@ -2,14 +2,16 @@
 
 import argparse
 import os
+import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmarks import following, growth, reading, screen
-from benchmarks.bench import Bench
+from benchmarks.bench import Bench, Row
 from benchmarks.inputs import Inputs
 
 ROWS = {
@@ -26,6 +28,15 @@ ROWS = {
     "growth": growth.growth,
 }
 PARTS = {shape: partial(reading.one_shape, shape) for shape in reading.DENSE}
+
+
+def _rows(name: str, rows: Iterator[Row]) -> Iterator[Row]:
+    """One measure that fails does not cost the rest of the table."""
+    try:
+        yield from rows
+    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
+        print(error, file=sys.stderr)
+        yield Row(f"`{name}`", f"not measured: {str(error).splitlines()[0]}", met=False)
 
 
 def main() -> int:
@@ -53,7 +64,7 @@ def main() -> int:
     missed = False
     for name in arguments.rows or ROWS:
         began = time.monotonic()
-        for row in known[name](bench):
+        for row in _rows(name, known[name](bench)):
             print(row, flush=True)
             missed |= row.met is False
         print(f"{name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
