@@ -70,13 +70,19 @@ def training(name, lr, points=400, seed=0, spike_at=None, status="finished", cau
         name,
         loss(values, steps, **where, **when),
         series(
-            "val_loss", floor + 0.25 + 4.5 * np.exp(-evaluated / 5000), evaluated, split="val", better="lower"
+            "val_loss",
+            np.round(floor + 0.25 + 4.5 * np.exp(-evaluated / 5000), 4),
+            evaluated,
+            split="val",
+            better="lower",
         ),
         series(
             "val_acc", 1.3 - floor / 4 - np.exp(-evaluated / 5000), evaluated, split="val", better="higher"
         ),
         series("lr", lr * np.minimum(steps / 3000, 1.05 - steps / 40_000), steps, role="lr", **when),
-        series("tokens/s", 48_000 + 600 * noise(points, seed + 1), steps, role="throughput", **when),
+        series(
+            "tokens/s", np.round(48_000 + 600 * noise(points, seed + 1)), steps, role="throughput", **when
+        ),
         series("grad_norm", 0.8 + values / 4 + 0.1 * noise(points, seed + 2), steps, **when),
         status=status,
         cause=cause,

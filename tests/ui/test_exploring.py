@@ -27,6 +27,14 @@ async def test_the_evidence_is_one_key_away():
         await user.sees("▌OutOfMemoryError")
 
 
+async def test_keys_typed_ahead_of_the_log_are_obeyed():
+    for keys, line in (("vg", " step 100 |"), ("v/step 9900\r", "▌step 9900 |")):
+        async with opened() as user:
+            for key in keys:
+                user.app.board.press({"\r": "enter"}.get(key, key))
+            await user.sees(line)
+
+
 async def test_moving_through_the_timeline_moves_the_cursor():
     async with opened() as user:
         await user.press("shift+tab", "k")
@@ -66,6 +74,12 @@ async def test_outliers_are_clipped_until_asked_for_and_a_log_axis_flags_zero():
         assert "8k┤" in user.text
         await user.press("y")
         assert "! ≤0" in user.text
+
+
+async def test_zooming_in_on_a_spike_does_not_clip_it():
+    async with opened() as user:
+        await user.type("j.++")
+        assert ("zoomed" in user.text, "clipped" in user.text, "5┤" in user.text) == (True, False, True)
 
 
 async def test_devices_are_a_mean_or_one_by_one():

@@ -121,6 +121,12 @@ async def test_a_run_alone_in_its_folder_is_listed_under_the_folder_that_it_shar
         assert listed == ["exp/", "a/version_0", "b/version_0", "exp/c/", "1", "2", "other/d"]
 
 
+async def test_a_file_without_metrics_does_not_lead_the_list():
+    async with opened(StillMonitor(run("install"), run("train", loss([2, 1])))) as user:
+        assert user.selected == "train"
+        assert "no metrics" in user.pane("runs")[3]
+
+
 async def test_a_lone_run_has_the_whole_width_and_tab_goes_round_what_is_shown():
     async with opened(StillMonitor(training("only", 1e-3)[0])) as user:
         assert user.pane("runs") == []

@@ -67,6 +67,9 @@ class Board(Screen[None]):
     def changed(self) -> None:
         """The view has. Keys that come faster than frames are all obeyed, and drawn once."""
         self._stage(self.scene.snapshot)
+        if self._view.opened and not self._active.display:
+            # The next key may come before the next frame, and must find its pane ready.
+            self._arrange()
         if not self._is_due:
             self._is_due = True
             self.app.call_later(self._redraw)
@@ -198,7 +201,8 @@ class Board(Screen[None]):
             is_shown = pane is full or ((full is None or not pane.TITLE) and name not in self._view.left_out)
             if is_shown != pane.display:
                 pane.display = is_shown
-                pane.appeared()
+                if is_shown:
+                    pane.appeared()
             if is_shown:
                 pane.set_class(pane is full or not self.scene.run, "full")
                 pane.set_class(pane.is_active, "active")

@@ -50,6 +50,7 @@ def card(scene: Scene, metric: Metric, width: int, height: int) -> list[Line]:
         window=window,
         log=view.log,
         clip=view.clip and metric.series.role != "lr",
+        steady=metric.series.role == "throughput",
         cursor=view.cursor,
     )
     title = [(cell(name, width - length(readout)).rstrip(), ""), *readout]

@@ -1,4 +1,4 @@
-"""The order of the runs: filtered, under their folder or group, the live ones first."""
+"""The order of the runs: filtered, under their folder or group, the live ones first and mere text last."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[Section, ..
     except QueryError:
         # A remembered query can name a setting of runs that have not been read yet.
         runs = list(snapshot.runs)
-    runs.sort(key=lambda run: (run.status != "running", not is_live(run), natural(run.name)))
+    runs.sort(key=lambda run: (run.status != "running", not is_live(run), _is_bare(run), natural(run.name)))
     if group_by:
         groups = grouped(runs, group_by)
         return tuple(Section(label, tuple(groups[label])) for label in sorted(groups, key=natural))
@@ -42,6 +42,10 @@ def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[Section, ..
         home = next((folder for folder in _folders(run.name) if sizes[folder] > 1), run.id)
         folders.setdefault(home, []).append(run)
     return tuple(Section(name if len(each) > 1 else "", tuple(each)) for name, each in folders.items())
+
+
+def _is_bare(run: Run) -> bool:
+    return not (run.series or run.cause or run.partial)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -14,11 +14,11 @@ _CURVES = {
     "light": ("#0072b2", "#c47f00", "#008a63", "#b8558c", "#857d00", "#d54e00", "#4aa3d9", "#555555"),
 }
 CURVE_COLOURS = len(_CURVES["dark"])
-# Dark, then light.
+# Dark, then light. Dark backgrounds are near to grey, or with 256 colours they would turn teal.
 _COLOURS = {
     "ground": ("#121417", "#fcfcfa"),
     "panel": ("#21252c", "#e9ebee"),
-    "chosen": ("#2f3a4d", "#cfe0f7"),
+    "chosen": ("#333a44", "#cfe0f7"),
     "faint": ("#454b57", "#b8bec7"),
     "muted": ("#8b93a1", "#666e7a"),
     "text": ("#dde1e7", "#1f2329"),

@@ -42,7 +42,8 @@ def one_line(scene: Scene, run: Run, name: str, indent: int, width: int, name_wi
 
 def two_lines(scene: Scene, run: Run, name: str, indent: int, width: int) -> list[Line]:
     mark, status = _opening(scene, run, indent)
-    value = f"{'':{indent}}  {_value(run)}".ljust(_VALUE + 4)
+    words = _value(run) if lead(run) or run.partial else "no metrics"
+    value = f"{'':{indent}}  {words}".ljust(_VALUE + 4)
     spark = _spark(run, max(width - len(value) - _NOTE - 2, 0))
     return [
         [mark, status, (cell(name, width - _STATUS - indent), _shade(run))],

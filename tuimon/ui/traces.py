@@ -22,6 +22,8 @@ from tuimon.ui.scene import Scene, curve_colour
 
 # Smoothing a handful of evaluations would only move them away from what was measured.
 _FEWEST_TO_SMOOTH = 20
+# The noise of more runs than this would be one grey wall.
+_MOST_GHOSTS = 4
 _ROLE_COLOURS = {"lr": 3, "throughput": 2}
 _outlines: WeakKeyDictionary[Curve, dict[object, Outline]] = WeakKeyDictionary()
 
@@ -123,7 +125,8 @@ def strokes(scene: Scene, shown: Sequence[Trace], edges: Floats, tagged: bool = 
             line = replace(line, low=line.mean, high=line.mean)
         else:
             if smoothing or _is_dense(trace.members[0], edges):
-                found.append(Stroke(trace.outline(edges), dim, "ghost"))
+                if trace.is_selected or len(shown) <= _MOST_GHOSTS:
+                    found.append(Stroke(trace.outline(edges), dim, "ghost"))
                 line = line.calmed()
             # An abandoned branch has the same steps as the curve, but not the same times.
             if scene.axis in ("step", "epoch"):

@@ -20,7 +20,7 @@ _BLANK = ord(" ")
 
 
 class Canvas:
-    """A cell has one colour, that of what was painted last. Curves share cells, so that none is broken."""
+    """A cell has one colour, mostly that of the last stroke. Curves share cells, so that none is broken."""
 
     def __init__(self, width: int, height: int, x: Scale, y: Scale) -> None:
         self.width, self.height, self.x, self.y = width, height, x, y
@@ -107,7 +107,10 @@ class Canvas:
         cells = bits[:, ::2] | bits[:, 1::2]
         painted = cells > 0
         self._codes[painted] = (cells | self._kept)[painted] + np.uint32(BRAILLE)
-        self._inks[painted] = self._ink(style)
+        # Where curves lie on each other, the lower ones show through at intervals.
+        ink = self._ink(style)
+        shows_through = (self._kept > 0) & ((np.arange(self.width) // 2 + ink) % 3 == 0)
+        self._inks[painted & ~shows_through] = ink
         return np.asarray(cells)
 
     def _ink(self, style: str) -> int:

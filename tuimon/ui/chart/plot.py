@@ -14,7 +14,7 @@ from tuimon.core.analysis.curve import Outline
 from tuimon.core.column import Floats
 from tuimon.ui.chart.canvas import Canvas, Line
 from tuimon.ui.chart.frame import frame
-from tuimon.ui.chart.scale import Limits, x_scale, y_limits, y_scale
+from tuimon.ui.chart.scale import STEADY, Limits, x_scale, y_limits, y_scale
 
 # Room for the labels of the y axis. It seldom has to grow, so the curves do not shift sideways.
 MARGIN = 6
@@ -43,6 +43,8 @@ class Plot:
     axis: Axis = "step"
     log: bool = False
     clip: bool = False
+    # Whether a jitter in the last digits should look as small as it is.
+    steady: bool = False
     cursor: float | None = None
     # Places on the x axis, each with a glyph and its style. A later one covers an earlier one.
     marks: Sequence[tuple[float, str, str]] = ()
@@ -100,7 +102,7 @@ def bare(plot: Plot, cells: int, height: int, margin: int) -> list[Line]:
 def _painted(plot: Plot, width: int, height: int) -> tuple[Canvas, Line]:
     strokes = sorted(plot.strokes, key=lambda stroke: ("band", "ghost", "beads", "line").index(stroke.kind))
     outlines = [_logarithm(stroke.outline) if plot.log else stroke.outline for stroke in strokes]
-    y = y_scale(y_limits(outlines, plot.window, plot.clip), height, plot.log)
+    y = y_scale(_y_range(plot, outlines), height, plot.log)
     canvas = Canvas(width, height, x_scale(plot.window, width, plot.axis), y)
     for stroke, outline in zip(strokes, outlines, strict=True):
         if stroke.kind == "band":
@@ -129,6 +131,18 @@ def _painted(plot: Plot, width: int, height: int) -> tuple[Canvas, Line]:
     if plot.cursor is not None:
         canvas.rule(plot.cursor, "accent")
     return canvas, [(f"  {glyph} {meaning}", "muted") for meaning, glyph in notes.items()]
+
+
+def _y_range(plot: Plot, outlines: Sequence[Outline]) -> Limits:
+    low, high = y_limits(outlines, plot.window, plot.clip)
+    if plot.zoomed and plot.cursor is not None:
+        # Whoever zooms in on a spike wants to see it.
+        for outline in outlines:
+            at = max(int(np.searchsorted(outline.x, plot.cursor, "right")) - 1, 0)
+            if plot.window[0] <= outline.x[at] <= plot.window[1]:
+                low, high = float(np.fmin(low, outline.low[at])), float(np.fmax(high, outline.high[at]))
+    missing = STEADY * abs(high) - (high - low) if plot.steady and not plot.log else 0
+    return (low - missing / 2, high + missing / 2) if missing > 0 else (low, high)
 
 
 def _logarithm(outline: Outline) -> Outline:

@@ -15,6 +15,8 @@ from tuimon.core.analysis.curve import Outline
 Limits = tuple[float, float]
 Ticks = tuple[tuple[float, str], ...]
 
+# The least range of a steady figure, such as a speed, as a share of its size.
+STEADY = 0.1
 _DAY = 86_400
 _TIME_STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200, _DAY)
 _HUGE = 1e300

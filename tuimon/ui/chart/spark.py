@@ -7,10 +7,9 @@ import numpy as np
 from tuimon.core.analysis.curve import Outline
 from tuimon.core.column import Floats
 from tuimon.core.model import Better
+from tuimon.ui.chart.scale import STEADY
 from tuimon.ui.glyphs import LEVELS
 
-# Of the values' size. A rate or a speed looks steady, however its last digit jitters.
-_LEAST_SPAN = 0.1
 # A loss that falls further than this is drawn in logarithms, or its first cell would flatten the rest.
 _STEEP = 3
 
@@ -27,7 +26,7 @@ def sparkline(outline: Outline, edges: Floats, better: Better | None) -> str:
     bottom, top = np.fmin.reduce(values), np.fmax.reduce(values)
     if better == "lower" and top > _STEEP * bottom > 0:
         values, bottom, top = np.log(values), np.log(bottom), np.log(top)
-    span = max(top - bottom, 0 if better else abs(top) * _LEAST_SPAN) or 1.0
+    span = max(top - bottom, 0 if better else abs(top) * STEADY) or 1.0
     heights = np.clip(0.5 + (values - (top + bottom) / 2) / span, 0, 1)
     glyphs = [
         LEVELS[round(height * (len(LEVELS) - 1))] if height >= 0 else " " for height in heights.tolist()

@@ -15,6 +15,7 @@ from tuimon.ui.chart.plot import Plot, canvas_width, column_edges, framed
 from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import EVENTS
 from tuimon.ui.keys import key
+from tuimon.ui.listing import is_live
 from tuimon.ui.lists import stepped
 from tuimon.ui.pane import Pane, notice
 from tuimon.ui.text import Line, cell, centred, exact, fit, flow, length, shared_folder
@@ -191,7 +192,7 @@ class Chart(Pane):
         if scene.run and scene.run.partial:
             words = ["Reading…"]
         elif scene.run:
-            live = " yet" if scene.run.status == "running" else ""
+            live = " yet" if is_live(scene.run) else ""
             words = [
                 f"No metrics in this run{live}.",
                 "Press enter to read it as text." * bool(scene.run.logs),

@@ -29,9 +29,10 @@ class Footer(Pane):
             return _question(self.view.prompt, width)[-height:]
         pane = self.screen.query_one(f"#{self.view.active}", Pane)
         wanted = ["esc back"] * bool(self.view.opened) + pane.hints().split(", ") * bool(self.scene.run)
-        hints = [hint for hint in wanted if hint]
-        while hints and sum(len(hint) + 2 for hint in hints + _ALWAYS) - 1 > width:
-            hints.pop()
+        hints: list[str] = []
+        for hint in filter(None, wanted):
+            if sum(len(each) + 2 for each in (*hints, hint, *_ALWAYS)) - 1 <= width:
+                hints.append(hint)
         line: Line = []
         for hint in hints + _ALWAYS:
             keys, _, words = hint.partition(" ")

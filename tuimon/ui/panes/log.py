@@ -57,15 +57,14 @@ class Log(ListPane):
 
     def appeared(self) -> None:
         self._aimed_at = None
+        self._aim()
 
     def draw(self, width: int, height: int) -> list[Line]:
         run = self.scene.run
-        if run is None or not run.logs:
-            self.heading, self._aimed_at, self._spot, self._page = [(self.TITLE, "")], None, Spot(""), None
+        self._aim()
+        if not self._spot.source:
+            self.heading = [(self.TITLE, "")]
             return notice("This run has no text log.", width, height)
-        if run.id != self._aimed_at:
-            self._aimed_at, self._page = run.id, None
-            self._go(_spot_of(self.scene, run))
         if (run, width, self.view.wrap) != self._read_for:
             self._read()
         self.heading = [(cell(self._spot.source, width // 2).rstrip(), ""), (self._whereabouts(), "muted")]
@@ -139,13 +138,21 @@ class Log(ListPane):
     def next_error(self, forward: bool) -> None:
         self._find(logtext.ERRORS, forward, "No error in this log.")
 
+    def _aim(self) -> None:
+        run = self.scene.run
+        if run is None or not run.logs:
+            self._aimed_at, self._page, self._spot = None, None, Spot("")
+        elif run.id != self._aimed_at:
+            self._aimed_at, self._page = run.id, None
+            self._go(_spot_of(self.scene, run))
+
     def _go(self, spot: Spot) -> None:
         self._spot, self._top = spot, None if spot.offset is None else (spot.offset, 0)
         self._needs_context = spot.offset is not None
         self._read()
 
     def _read(self) -> None:
-        width = self.size.width
+        width = self.size.width or self.app.size.width
         self._read_for = (self.scene.run, width, self.view.wrap)
         request = (
             self._top and self._top[0],
@@ -164,10 +171,11 @@ class Log(ListPane):
 
     def _find(self, pattern: re.Pattern[bytes], forward: bool, otherwise: str) -> None:
         """On from the marked line if it is on the screen, else from the screen's top; round the ends."""
-        if not isinstance(self._page, Page) or not self._page.rows:
-            return
-        first, source, mark = self._first_row(self._page), self._spot.source, self._spot.offset
-        on_screen = [row.offset for row in self._page.rows[first : first + self.size.height]]
+        source, mark = self._spot.source, self._spot.offset
+        on_screen = [mark or 0]
+        if isinstance(self._page, Page) and self._page.rows:
+            first = self._first_row(self._page)
+            on_screen = [row.offset for row in self._page.rows[first : first + max(self.size.height, 1)]]
 
         def search(log: logtext.Log, cancelled: Event) -> int | None:
             origin = on_screen[0]

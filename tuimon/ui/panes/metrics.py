@@ -62,9 +62,10 @@ class Metrics(FilteredPane):
             self._name_width = min(max(map(len, names)), 24)
             self._columns = min(max(width // (self._name_width + VALUE + 7), 1), math.ceil(total / height))
         else:
-            self._columns = max(width // (38 if self.is_full else 28), 1)
-            # Rows of equal length, rather than a last card on its own.
-            self._columns = math.ceil(total / math.ceil(total / self._columns))
+            self._columns = max(width // (38 if self.is_full else 26), 1)
+            if (rows := math.ceil(total / self._columns)) <= max(height // 5, 1):
+                # Rows of equal length, rather than a last card on its own.
+                self._columns = math.ceil(total / rows)
         shelves = self._shelves()
         fitting = min(max(height // ((5 if height < 30 else 8) + has_headings), 1), len(shelves))
         self._shelf_height = 1 if is_low else height // fitting

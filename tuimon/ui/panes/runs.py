@@ -23,6 +23,8 @@ from tuimon.ui.text import Line, cell, fit, spread, styled
 from tuimon.ui.view import toggle_in
 
 _NO_GROUPS = "nothing"
+# Header, summary, frame and footer, and a heading or two.
+_ROWS_AROUND = 7
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,14 @@ class Runs(ListPane):
         return self.scene.snapshot
 
     def is_wanted(self) -> bool:
+        """A lone run gets the whole width."""
         return self.scene.run is not None and len(self.scene.all_runs) > 1
 
     def columns_wanted(self, width: int) -> int:
         """Room for the names, and for a sparkline that grows with the terminal."""
-        wanted = _name_width(self.scene.snapshot) + FIXED + width // 13
+        names = _name_width(self.scene.snapshot)
+        has_two_lines = 2 * len(self.scene.all_runs) < self.app.size.height - _ROWS_AROUND
+        wanted = max(names + 6, 22 + width // 10) if has_two_lines else names + FIXED + width // 13
         return min(max(wanted, 30), width * 2 // 5 + 4, max(width // 3, 40))
 
     def hints(self) -> str:

@@ -37,7 +37,7 @@ class Summary(Pane):
         return [
             spread([(f" {glyph} ", style), (name, "bold")], progress, width),
             *_verdict(run, width),
-            *job_lines(run, self.scene.now),
+            *_job(run, self.scene.now),
             *_first_problem(run, width),
         ]
 
@@ -55,7 +55,7 @@ class Summary(Pane):
         self.view.open("timeline" if evidence.offset is None else "log")
 
 
-def job_lines(run: Run, now: float) -> list[Line]:
+def _job(run: Run, now: float) -> list[Line]:
     job = run.job
     if job is None:
         return []

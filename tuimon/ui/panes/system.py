@@ -1,4 +1,4 @@
-"""Where the run comes from and what it uses: its files, job, process, disk and the GPUs."""
+"""Where the run comes from and what it uses: its files, process, disk and the GPUs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from tuimon.ui.background import Errand
 from tuimon.ui.keys import key
 from tuimon.ui.listing import is_live
 from tuimon.ui.lists import ListPane, with_scrollbar
-from tuimon.ui.panes.summary import job_lines
 from tuimon.ui.scene import Scene
 from tuimon.ui.text import Line, bar, cell, clean
 
@@ -52,7 +51,6 @@ class System(ListPane):
                 ("file", [(cell(each, width - 10), "muted")]) for each in dict.fromkeys((run.path, *run.logs))
             ]
             lines = [[(f" {name:<8}", "muted"), *line] for name, line in facts]
-            lines += job_lines(run, self.scene.now)
         for problem in (*(run.problems if run else ()), *(snapshot.problems if snapshot else ())):
             rows = textwrap.wrap(f"! {clean(problem)}", max(width - 2, 8), subsequent_indent="  ")
             lines += [[(f" {row}", "warn")] for row in rows]
