@@ -54,7 +54,7 @@ class Counter:
 
 
 _INITIALS = {
-    "e": Counter("epoch"),
+    **dict.fromkeys(("e", "pass"), Counter("epoch")),
     **dict.fromkeys(("b", "i"), Counter("step", BATCH)),
     **dict.fromkeys(("up", "upd"), Counter("step", STEP)),
 }
@@ -86,7 +86,7 @@ def counter(name: str) -> Counter | None:
 
 
 def initial(name: str) -> Counter | None:
-    """A counter that is named by its first letters, as in `E=3 B=50`."""
+    """A name that means a counter only where it opens a line, as in `E=3 B=50`."""
     return _INITIALS.get(name.lower())
 
 

@@ -20,7 +20,6 @@ from tuimon.core.readers.text.assembly.spine import Spine
 from tuimon.core.readers.text.assembly.strips import EPOCH, LINE, OFFSET, STEP, TIME, VALUES, Points
 from tuimon.core.readers.text.config import read_config
 from tuimon.core.readers.text.passages import END, Passages
-from tuimon.core.vocabulary import counters
 
 # A sheet, its curves, and whether they have points in several runs.
 _Holding = tuple[Sheet, list[Curve], bool]
@@ -57,8 +56,7 @@ class Drafter:
             notes = self._with_resumes(notes, spine, run)
             lines = [int(each.line[end]) for each in series if each.line is not None for end in (0, -1)]
             lines += [note.line for note in (*notes[:1], *notes[-1:]) if note.line]
-            is_global = bool(assembler.backbone and assembler.backbone.signature.step_rank >= counters.GLOBAL)
-            total = total_steps(launch, spine.layout, is_global)
+            total = total_steps(launch, spine.layout)
             draft = Draft(
                 key=str(run + 1) if run else "",
                 series=tuple(series),

@@ -93,7 +93,8 @@ def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKin
         return Turn.NEW_RUN if is_far and not is_bar else Turn.CARRY_ON
     if "recap" in between and not opened and point.count < last.count and not point.epoch > last.epoch:
         return Turn.REPRINT
-    may_wrap = layout.axis == "step" and (bool(run.epoch_length) or not last.epoch >= first.epoch + 2)
+    may_wrap = layout.axis == "step" and not layout.is_global
+    may_wrap &= bool(run.epoch_length) or not last.epoch >= first.epoch + 2
     fall = last.count - point.count
     is_midway = (opened or resumed) and not run.epoch_length and point.count > first.count + 2 * layout.stride
     if may_wrap and point.epoch > last.epoch and not is_midway:
@@ -128,14 +129,14 @@ def wrap(run: Launch, point: Point, layout: Layout) -> None:
     run.awaits_epoch = point.epoch == last.epoch
 
 
-def total_steps(run: Launch, layout: Layout, is_global: bool) -> float:
+def total_steps(run: Launch, layout: Layout) -> float:
     """NaN unless the printed totals add up to that of the whole run."""
     first, last = run.first, run.last
     if layout.axis == "epoch":
         return last.epochs if first.epoch > 0 else nan
     if layout.axis == "position":
         return nan
-    if not run.epoch_length and (is_global or isnan(last.epoch) or last.epoch > first.epoch):
+    if not run.epoch_length and (layout.is_global or isnan(last.epoch) or last.epoch > first.epoch):
         return last.steps
     epochs_left = (
         last.epochs - last.epoch - (first.epoch == 0 and last.epoch < last.epochs) + (not run.awaits_epoch)

@@ -14,6 +14,7 @@ from tuimon.core.readers.text.assembly.curves import Curve
 from tuimon.core.readers.text.assembly.rows import Member, Rows, first_rows, latest
 from tuimon.core.readers.text.provisional import Shared
 from tuimon.core.readers.text.tables import Table
+from tuimon.core.vocabulary import counters
 
 FIRST_ROWS = 64
 
@@ -35,6 +36,8 @@ class Layout(Shared):
     first_epoch: float | None = None
     # `Batch 2/300` is batch 300 of epoch 2.
     total_is_step: bool = False
+    # The step is called global, so it never starts again with an epoch.
+    is_global: bool = False
 
     def counted(self, tables: Mapping[int, Table], rows: Rows) -> Rows:
         """The rows, with the counters that they borrow from markers."""
@@ -58,6 +61,7 @@ class Layout(Shared):
 def find_layout(tables: Mapping[int, Table], backbone: Curve, modified: float) -> Layout:
     habits = [tables[number].habits for number in backbone.tables]
     layout = Layout(tuple(backbone.members), Clock.of(habits, modified))
+    layout = replace(layout, is_global=backbone.signature.step_rank >= counters.GLOBAL)
     rows = first_rows(tables, backbone.members, FIRST_ROWS)
     if "device" in rows.places:
         layout = replace(layout, device=float(np.fmin.reduce(rows["device"])))

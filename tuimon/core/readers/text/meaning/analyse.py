@@ -26,6 +26,7 @@ _LAYER = re.compile(r" +\(\w+\): \w+|\s*[A-Z]\w+\(.*\w=.*\)$")
 _SETTINGS_OBJECT = re.compile(r"(?:Namespace|Arguments|Args|Config\w{0,8}|[pP]arams|Options|Settings)\(")
 # A word that opens both a header and its rows.
 _ROW_TAG = re.compile(r" *[A-Za-z]{1,20}: (?=[^:=,\s]{1,40}(?:,[^:=,\s]{1,40}){2,99} *$)")
+_NUMBERED_TITLES = re.compile(r"(?:[A-Za-z][\w/ ]{0,40},){3}[\w/,]*$")
 _OVER = re.compile(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
 
 
@@ -153,9 +154,11 @@ class _Part:
         within = [pair for pair in pairs if pair.span[0] < cells[1]]
         if tag := _ROW_TAG.match(line.rest, *cells):
             cells, within = (tag.end(), cells[1]), [replace(pair, is_tied=False) for pair in within]
-        if not within:
+        if not within or (_NUMBERED_TITLES.match(line.rest, start) and not any(each.name for each in within)):
             meaning.header = read_header(line, cells)
-        elif not any(pair.is_tied or names.is_known(pair.name) for pair in within):
+        if meaning.header:
+            return pairs[len(within) :]
+        if within and not any(pair.is_tied or names.is_known(pair.name) for pair in within):
             meaning.is_row = True
             if row := read_row(line, cells, headers):
                 row[0] = replace(row[0], before=f"{line.rest[start : cells[0]]} {row[0].before}")
@@ -213,6 +216,7 @@ class _Part:
             is_bar=self.is_bar,
             is_running=is_running,
             is_wrapped=is_wrapped,
+            is_boxed=meaning.is_boxed,
         )
         meaning.plans.append(Plan(signature, (*sources.values(), *(number for _, number in described))))
 

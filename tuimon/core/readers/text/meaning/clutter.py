@@ -29,7 +29,7 @@ _CLUTTER = {
     "path": re.compile(
         r"(?<![^\s'\"=(:])(?:(?:~|\.{1,2})?/[\w.@+=-]+/|[A-Za-z]:\\)[^\s'\",;)]*"
         r"|(?<![\w./=-])[\w./=-]{1,200}\.(?:py|pt|pth|ckpt|bin|h5|hdf5|keras|pkl|npz|npy|json|txt|png|jpg|wav|tar)\b"
-        r"(?::\d+)?"
+        r"(?::\d+)?|(?<![\w./-])[\w./-]{1,200}\.(?:scala|java|cc|cpp|cu|lua|go|rs):\d+"
     ),
     "duration": re.compile(
         r"(?<![\d.])[\d.:]{1,9}s?<[\d.:?]{1,9}s?"

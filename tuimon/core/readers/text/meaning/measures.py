@@ -19,6 +19,8 @@ _SPLIT_AS_VALUE = re.compile(
 )
 _TIME_UNITS = names.word_set("s ms us sec secs second seconds min mins minute minutes h hour hours")
 _TOKEN = re.compile(r"[^\W\d_]+")
+# Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
+_RUN_NAME = re.compile(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
 _QUOTED = re.compile(r"""["'][^"']{0,200}["']|\w+=\S*""")
 
 
@@ -33,7 +35,7 @@ def line_split(message: str, lead: str) -> Split | None:
 
 
 def lead_words(before: str) -> str:
-    tokens = _TOKEN.findall(_QUOTED.sub(" ", before[:400]))
+    tokens = _TOKEN.findall(_RUN_NAME.sub(" ", _QUOTED.sub(" ", before[:400])))
     telling = (
         token
         for token in tokens
@@ -53,12 +55,12 @@ def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
         line.marks += [(pair.span, "in a sentence") for pair in pairs]
         return []
     if pairs and not any(pair.name for pair in pairs):
-        return list(_positional(pairs, loose_words, has_counter))
+        return [] if _is_tuple(line, pairs) else list(_positional(pairs, loose_words, has_counter))
     chosen: dict[str, Pair] = {}
     for index, pair in enumerate(pairs):
         if names.is_record(f"{pair.before[-40:]} {pair.name}"):
             line.marks.append((pair.span, "a best value"))
-            if chosen:
+            if chosen or (has_counter and counters.counter(pair.name.rpartition(" ")[2])):
                 continue
             return []
         is_tied = pair.is_tied and not (pair.is_bracketed and pair.is_whole)
@@ -97,9 +99,13 @@ def _is_sentence(name: str) -> bool:
     return len(tokens) > 3 and not (names.FUNCTION_WORDS - {"per", "of"}).isdisjoint(tokens)
 
 
+def _is_tuple(line: Line, pairs: list[Pair]) -> bool:
+    return any(pair.is_bracketed for pair in pairs) or line.text.startswith((")", "]"), pairs[-1].span[1])
+
+
 def _positional(pairs: list[Pair], loose_words: int, has_counter: bool) -> Iterator[Pair]:
     is_bare = loose_words <= 3 and (has_counter or (len(pairs) == 1 and not loose_words))
-    if is_bare and not pairs[0].is_whole and not any(pair.is_bracketed for pair in pairs):
+    if is_bare and not pairs[0].is_whole:
         yield from (replace(pair, name=f"value {index}", unit="?") for index, pair in enumerate(pairs, 1))
 
 

@@ -39,10 +39,14 @@ _SEPARATOR = re.compile(
 )
 _WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"
 # Conditions that belong to the name before them, as in `AP @[ IoU=0.50 | area=all ] = 0.3`.
-_CONDITIONS = re.compile(r"(?:[^\W\d][\w ()@]{0,60})?\[(?=[^\[\]=]{1,40}=)[^\[\]]{1,80}\](?= ?= ?[-\d])")
+_CONDITIONS = re.compile(
+    r"(?:\b[^\W\d][\w ()@]{0,60})?\[(?=[^\[\]=]{1,40}=)[^\[\]]{1,80}\](?= ?= ?[-\d])"
+    r"|\b[^\W\d][\w@]{0,40}\(\w{1,12}=[^()]{1,16}\)(?= ?[:=] ?[-\d])"
+)
 _NAME = re.compile(
     rf"(?<![\w@])(?:{_WORD}(?: ?\([^(){TAKEN}]{{1,24}}\)|\[\w{{1,12}}\])?(?: (?:/ )?|$)){{1,7}}$"
 )
+_MAY_CONDITION = re.compile(r"[\])] ?[:=]")
 _LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an) ){1,3}(?=\w)")
 _RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was )?\w+ed| set)? to:? $")
 _NAME_AFTER = re.compile(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
@@ -85,7 +89,9 @@ def find_pairs(line: Line, start: int) -> list[Pair]:
     pairs: list[Pair] = []
     groups: list[str] = []
     text, done, position = line.rest, start, start
-    conditions = [found.span() for found in _CONDITIONS.finditer(text, start)] if "] =" in text else []
+    conditions = (
+        [found.span() for found in _CONDITIONS.finditer(text, start)] if _MAY_CONDITION.search(text) else []
+    )
     while value := _VALUE.search(text, position):
         position = value.end()
         if _is_part_of_a_name(text, value, done) or any(

@@ -12,6 +12,7 @@ from tuimon.core.readers.text.meaning.stamps import Stamp
 from tuimon.core.vocabulary import counters, names
 from tuimon.core.vocabulary.counters import Counter
 
+_UNIX_TIME = re.compile(r"1[4-9]\d{8}\.\d{3,7}")
 _PREPOSITION = re.compile(r"(?i)\s*(?:@|\b(?:at|after|for|in|of|on|the|this))\s*$")
 
 
@@ -53,7 +54,7 @@ def find_places(line: Line, pairs: list[Pair], chosen_step: str | None) -> Place
             unnamed.append(pair)
         elif _is_label(line, pair):
             line.marks.append((pair.span, "a label"))
-        elif counters.is_not_data(pair.name):
+        elif counters.is_not_data(pair.name) or _is_clock_reading(pair):
             line.marks.append((pair.span, "not data"))
         elif pair.name or not pair.unit:
             places.rest.append(replace(pair, before=f"{words} {pair.before}"))
@@ -75,6 +76,10 @@ def _counter(pair: Pair, epochs: list[Pair]) -> Counter | None:
         return None
     is_episode_length = pair.name.endswith("s") and kind.rank == counters.STEP and not pair.total
     return None if is_episode_length and epochs and "episode" in epochs[0].name.lower() else kind
+
+
+def _is_clock_reading(pair: Pair) -> bool:
+    return bool(_UNIX_TIME.fullmatch(pair.written)) and not names.is_known(pair.name)
 
 
 def _is_label(line: Line, pair: Pair) -> bool:

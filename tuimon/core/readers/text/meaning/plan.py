@@ -51,6 +51,8 @@ class Signature(Shared):
     is_running: bool = False
     # It is indented under the line before, whose time it shares.
     is_wrapped: bool = False
+    # It is one row of a box, which is the whole line as far as its neighbours go.
+    is_boxed: bool = False
 
     @cached_property
     def counters(self) -> tuple[Place, ...]:
@@ -59,7 +61,7 @@ class Signature(Shared):
     @cached_property
     def scores(self) -> tuple[str, ...]:
         """Its measures of quality, unless it also holds a loss or a learning rate."""
-        if any(each.loss_rank in (0, 1, 2) or each.role == "lr" for each in self.measures):
+        if self.is_boxed or any(each.loss_rank in (0, 1, 2) or each.role == "lr" for each in self.measures):
             return ()
         named = (each.name for each in self.measures)
         return tuple(name for name in named if names.better(name) and not names.is_reward(name))
