@@ -22,6 +22,8 @@ def count(value: float) -> str:
     """A step or a tally: 41,200. A fractional step keeps two decimals."""
     if not math.isfinite(value) or abs(value) >= 1e15:
         return number(value)
+    if value % 1 == 0:
+        return f"{int(value):,}"
     return f"{value + 0.0:,.2f}".rstrip("0").rstrip(".")
 
 

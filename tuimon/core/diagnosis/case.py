@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from tuimon.core.column import Floats, Ints
 from tuimon.core.diagnosis.scan import Finder, Scans
-from tuimon.core.diagnosis.story import Story, rows
+from tuimon.core.diagnosis.story import ROWS_PER_KIND, Story, rows
 from tuimon.core.diagnosis.trend import Trend, sample, trend_of
 from tuimon.core.draft import Draft, Note
 from tuimon.core.model import Event, EventKind, Series
@@ -23,12 +24,16 @@ class Case:
         self.draft = draft
         self.story = story
         self._scans = scans
+        self._hits: dict[tuple[Finder, Series], Ints] = {}
         self.series = [series for series in draft.series if len(series)]
         self.training = [series for series in self.series if series.split == "train"]
         self.losses = [series for series in self.training if series.role == "loss"]
 
     def hits(self, find: Finder, series: Series) -> Ints:
-        return self._scans.hits(find, series)
+        key = (find, series)
+        if key not in self._hits:
+            self._hits[key] = self._scans.hits(find, series)
+        return self._hits[key]
 
     @cached_property
     def lead(self) -> Series | None:
@@ -39,6 +44,10 @@ class Case:
         """The lead as the note's own file printed it, where a tracker's curve has taken its place."""
         printed = (series for series in self.draft.printed if series.source == note.source and len(series))
         return next(printed, self.lead)
+
+    @cached_property
+    def has_clock(self) -> bool:
+        return self.lead is not None and not np.isnan(self.lead.time[sample(len(self.lead))]).all()
 
     @cached_property
     def objective(self) -> Series | None:
@@ -92,16 +101,18 @@ def event_at(kind: EventKind, series: Series, index: int, text: str, repeats: in
         kind=kind,
         text=text,
         count=repeats,
-        step=known(series.step[index]),
-        time=known(series.time[index]),
+        step=known(series.step.item(index)),
+        time=known(series.time.item(index)),
         source=series.source,
-        line=None if series.line is None else int(series.line[index]),
-        offset=None if series.offset is None else int(series.offset[index]),
+        line=None if series.line is None else series.line.item(index),
+        offset=None if series.offset is None else series.offset.item(index),
     )
 
 
 def shown(hits: Ints | Sequence[int]) -> Iterator[tuple[int, int]]:
     """The hits that get a row on the timeline, each with the number that it stands for."""
+    if len(hits) <= ROWS_PER_KIND:
+        return zip(map(int, hits), repeat(1))
     return ((int(hits[place]), repeats) for place, repeats in rows(len(hits)))
 
 

@@ -20,7 +20,7 @@ def milestones(case: Case) -> Iterator[Event]:
     if not case.story.launches or (case.story.launches[0].step or 0) > lead.step[0]:
         yield event_at("start", lead, 0, "first point")
     for index, repeats in shown(case.hits(new_epochs, lead)):
-        yield event_at("epoch", lead, index, f"epoch {count(lead.epoch[index] // 1)}", repeats)
+        yield event_at("epoch", lead, index, f"epoch {count(lead.epoch.item(index) // 1)}", repeats)
     if case.held_out:
         score = case.held_out[0]
         for index, repeats in shown(case.hits(evaluations, score)):
@@ -45,7 +45,7 @@ def label(series: Series) -> str:
 
 
 def reading(series: Series, index: int) -> str:
-    return f"{label(series)} {number(series.value[index])}"
+    return f"{label(series)} {number(series.value.item(index))}"
 
 
 def new_epochs(series: Series, start: int, stop: int, _: Ints) -> Ints:

@@ -33,7 +33,7 @@ def progress_of(case: Case, configured: Totals) -> Progress:
     step, lead = case.step, case.lead
     if step is None:
         return Progress()
-    rate = _rate(lead) if lead else None
+    rate = _rate(lead) if lead and case.has_clock else None
     stride = _stride(lead) if lead else 0.0
     # A total that the run has passed counts something else.
     totals = (case.draft.total_steps, *configured.steps)

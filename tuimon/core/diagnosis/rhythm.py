@@ -47,6 +47,8 @@ def pulse_of(case: Case) -> Pulse:
         return Pulse(resting=True)
     breaks = [*case.story.pauses[-1:], *case.story.launches[-1:]]
     resting = any(note.step is None or note.step >= lead.step[-1] for note in breaks)
+    if not case.has_clock:
+        return Pulse(resting=resting)
     gaps = np.diff(lead.time[-2000:])
     gaps = np.sort(gaps[gaps >= 0])
     if len(gaps) < 2 or not gaps[-1]:

@@ -39,7 +39,8 @@ class Scans:
             scan = self._scans[key] = _Scan(series.lineage)
         while scan.done < series.settled:
             stop = min(scan.done + _PIECE, series.settled)
-            scan.hits.extend(find(series, scan.done, stop, scan.hits.view))
+            if len(found := find(series, scan.done, stop, scan.hits.view)):
+                scan.hits.extend(found)
             scan.done = stop
         if scan.done == len(series):
             return scan.hits.view

@@ -144,6 +144,7 @@ class Story:
         self._folded[key] = (first, before + repeats)
 
 
+@lru_cache(maxsize=1 << 12)
 def shape(text: str) -> str:
     """The wording without its numbers and paths."""
     return _VARYING.sub("#", text[:200])

@@ -46,6 +46,7 @@ def cause_of_exception(message: str) -> Cause:
     return _cause(text) or ("nan" if _says(troubles.ABOUT_NAN, text) else "exception")
 
 
+@lru_cache(maxsize=1024)
 def is_closing(message: str) -> bool:
     """Whether the line says in so many words that the training is over."""
     text = _gist(message)
@@ -54,10 +55,12 @@ def is_closing(message: str) -> bool:
     return _says(routine.EARLY_STOP, text, unless=routine.NO_STOP) or _says(routine.RECAP, text)
 
 
+@lru_cache(maxsize=1024)
 def is_loose_closing(message: str) -> bool:
     return _says(routine.LOOSE_CLOSING, _gist(message), unless=routine.ROUND)
 
 
+@lru_cache(maxsize=1024)
 def is_echo(message: str) -> bool:
     """Whether the line is how a launcher or a peer reports a death that happened elsewhere."""
     return _says(troubles.ECHO, _gist(message))

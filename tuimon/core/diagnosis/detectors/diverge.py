@@ -28,7 +28,7 @@ def detect(case: Case) -> Iterator[Event]:
 def divergence(case: Case) -> tuple[int, float, float] | None:
     """The point where it began, the best level before it and the latest."""
     trend, loss = case.descent, case.objective
-    if trend is None or loss is None:
+    if trend is None or loss is None or trend.level[-3:].max() < _LEAST_RISE * trend.level.min():
         return None
     smooth = evened(trend.level)
     low = int(smooth.argmin())

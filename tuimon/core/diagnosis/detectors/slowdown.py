@@ -23,7 +23,7 @@ _SETTLING_SECONDS = 900
 
 def detect(case: Case) -> Iterator[Event]:
     series = next((each for each in case.training if each.role == "throughput"), case.lead)
-    if series is None:
+    if series is None or not (series.role == "throughput" or case.has_clock):
         return
     speed = trend_of(series.value) if series.role == "throughput" else _pace(case, series)
     if len(speed) <= _LEAST_BEFORE or speed.level.min() <= 0:

@@ -22,7 +22,7 @@ _MEMORY = 50
 
 def detect(case: Case) -> Iterator[Event]:
     lead = case.lead
-    ends = case.hits(_gaps, lead)[-1000:] if lead else None
+    ends = case.hits(_gaps, lead)[-1000:] if lead and case.has_clock else None
     if lead is None or ends is None or not len(ends):
         return
     gaps = lead.time[ends] - lead.time[ends - 1]
