@@ -74,6 +74,8 @@ def _stretches(data: bytes, length: int) -> tuple[Ints, dict[int, slice]]:
 
     The length of a scalar's record fits one byte, so seven zeros follow it.
     """
+    if length < LONG_STRETCH * (HEADER + FOOTER):
+        return np.empty((2, 0), np.int64), {}
     buffer = np.frombuffer(data, np.uint8)
     zeros = buffer == 0
     pairs = zeros[1:] & zeros[:-1]
