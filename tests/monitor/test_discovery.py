@@ -12,6 +12,7 @@ from tests.monitor.watching import CRASH, names, steps, write
 from tests.sources.following import append, lines
 from tuimon.core import limits
 from tuimon.core.monitor import Monitor, TargetError
+from tuimon.core.readers.text.reader import TextReader
 
 
 def read(*targets, **options):
@@ -215,3 +216,14 @@ def test_the_limit_on_decompressed_size_is_named_and_the_rest_is_read(tmp_path, 
     bomb, other = read(tmp_path).runs
     assert "decompressed; the rest is not read" in str(bomb.problems)
     assert len(steps(other)) == 30
+
+
+def test_prose_and_labels_are_not_even_parsed(tmp_path, monkeypatch):
+    fed, real = set(), TextReader.feed
+    monkeypatch.setattr(
+        TextReader, "feed", lambda reader, data: fed.add(reader.origin.source) or real(reader, data)
+    )
+    write(tmp_path / "CHANGES", "".join(f"Version 1.{n}\n  Fix an error in {'x' * n} 2\n" for n in range(60)))
+    write(tmp_path / "boxes.txt", "".join(f"{n} 0.{n}1 0.5 0.25\n" for n in range(60)))
+    table = write(tmp_path / "table.txt", "epoch  acc\n" + "".join(f"{n}  0.{n}1\n" for n in range(1, 60)))
+    assert (names(read(tmp_path)), fed) == (["table"], {str(table)})

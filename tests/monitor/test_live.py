@@ -13,7 +13,7 @@ from tests.sources.following import append, lines
 from tuimon.core import limits
 from tuimon.core.diagnosis import Diagnostician
 from tuimon.core.monitor import Monitor, crew, pace
-from tuimon.core.readers.text import TextReader
+from tuimon.core.readers.text.reader import TextReader
 from tuimon.core.sources import writers
 from tuimon.core.sources.files import LocalFiles
 

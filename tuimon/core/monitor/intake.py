@@ -11,21 +11,20 @@ from pathlib import PurePosixPath
 from tuimon.core.draft import Draft
 from tuimon.core.monitor.crew import Task
 from tuimon.core.monitor.helpers import Helpers
+from tuimon.core.monitor.trial import END_BYTES, may_be_data
 from tuimon.core.readers import format_for
-from tuimon.core.readers.base import Format, Origin, Reader
+from tuimon.core.readers.base import Origin, Reader
 from tuimon.core.runs.join import File
 from tuimon.core.settings import Settings
 from tuimon.core.sources.content import Content, is_binary
 from tuimon.core.sources.follower import Follower, Part
 from tuimon.core.sources.targets import Place
-from tuimon.core.vocabulary import names
 
 # The first chunk is small, for a quick first chart. The largest keeps the keys quick.
 _FIRST_CHUNK = 1 << 17
 _CHUNK = 1 << 20
 # Chunks shrink when one takes longer than this, as on a slow link.
 _CHUNK_SECONDS = 0.4
-_PREVIEW = 1 << 14
 _DECIMAL = re.compile(rb"\d[.:]\d")
 _LINE_END = re.compile(rb"[\r\n]")
 
@@ -36,25 +35,6 @@ def identify(place: Place, head: bytes, settings: Settings) -> File | None:
     if format is None or (format.is_text and is_binary(head)):
         return None
     return File(source=place.source, path=path, relative=place.relative, format=format, settings=settings)
-
-
-def may_be_data(format: Format) -> bool:
-    """Any text may be a log and any table a run's, but a config or a store's file is known for what it is."""
-    return format.is_text and format.kind != "config" and not format.home
-
-
-def is_training(drafts: tuple[Draft, ...], file: File) -> bool:
-    """Whether a file that is not named like a log holds one all the same, and not data or prose."""
-    return any(
-        (file.format.kind == "console" and any(note.kind in ("fatal", "exception") for note in draft.notes))
-        or any(_is_measure(series.name, file.settings) and len(series) for series in draft.series)
-        for draft in drafts
-    )
-
-
-def _is_measure(name: str, settings: Settings) -> bool:
-    is_taught = name == settings.loss or any(name in line.groupindex for line in settings.lines)
-    return is_taught or name in settings.better or names.is_known(name)
 
 
 class Intake:
@@ -105,8 +85,8 @@ class Intake:
         with content.open() as read:
             if not content.is_plain:
                 return ()
-            first, newline, _ = read(0, _PREVIEW // 8).partition(b"\n")
-            end = read(size - _PREVIEW, _PREVIEW).replace(b"\0", b"")
+            first, newline, _ = read(0, END_BYTES // 8).partition(b"\n")
+            end = read(size - END_BYTES, END_BYTES).replace(b"\0", b"")
         reader = self.file.format.reader(self._origin)
         # A table needs its header, and the end begins in mid-line.
         if newline and not _DECIMAL.search(first):

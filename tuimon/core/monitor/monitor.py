@@ -14,7 +14,7 @@ from tuimon.core.monitor import pace
 from tuimon.core.monitor.assembly import Assembly
 from tuimon.core.monitor.inbox import logger
 from tuimon.core.monitor.jobs import Jobs
-from tuimon.core.monitor.tracked import BACKGROUND, PREVIEW, TrackedFile
+from tuimon.core.monitor.tracked import BACKGROUND, PREVIEW, START, TrackedFile
 from tuimon.core.monitor.watchlist import Watchlist
 from tuimon.core.plain import plain
 from tuimon.core.runs.join import File, Group
@@ -74,7 +74,7 @@ class Monitor:
         self._focus_lock = Lock()
         self._rest_until = 0.0
         self._opening_until: float | None = None
-        self._is_closed = False
+        self._has_curves = self._is_closed = False
         logger.addHandler(self._debug_log)
         logger.info("watching %r", list(targets))
 
@@ -130,6 +130,9 @@ class Monitor:
                 time.sleep(max(0, min(left, rest, 0.03)))
             else:
                 watchlist.inbox.rang.wait(min(left, _HEARTBEAT))
+        if not self._has_curves and any(run.series for run in self._assembly.snapshot.runs):
+            self._has_curves = True
+            watchlist.tend(START)  # until the next poll, so that the first chart is drawn undisturbed
         return self._assembly.snapshot
 
     def focus(self, run_ids: Sequence[str]) -> None:

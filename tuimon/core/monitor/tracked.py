@@ -10,8 +10,9 @@ from tuimon.core.draft import Draft
 from tuimon.core.monitor import pace
 from tuimon.core.monitor.crew import Task
 from tuimon.core.monitor.inbox import Reading, bug, logger
-from tuimon.core.monitor.intake import Intake, identify, is_training, may_be_data
+from tuimon.core.monitor.intake import Intake, identify
 from tuimon.core.monitor.pulse import Pulse
+from tuimon.core.monitor.trial import TRIAL_BYTES, is_promising, is_training, may_be_data
 from tuimon.core.monitor.whereabouts import first_part, present_source
 from tuimon.core.sources.content import Content
 from tuimon.core.sources.discovery import is_log_name
@@ -22,8 +23,6 @@ from tuimon.core.sources.targets import Place
 if TYPE_CHECKING:
     from tuimon.core.monitor.watchlist import Scope
 
-# A file that is not named like a log, and shows no training in this many bytes nor at its end, is data.
-_TRIAL_BYTES = 1 << 20
 # The selected run draws this much before the others get their first look.
 _HEAD_START = 4 << 20
 # A file that was written this recently would soon have to be read again.
@@ -167,7 +166,7 @@ class TrackedFile(Task):
             is_awaited = self.scope.is_live and self.rank != 0 and self.reading.drafts == ()
             if (is_awaited or not self.is_log) and self._preview(intake, stat) and is_awaited:
                 return False
-            if self._is_data and stat.size > _TRIAL_BYTES:
+            if self._is_data and stat.size > TRIAL_BYTES:
                 return True
             self._is_data = False
         is_done = intake.take(now)
@@ -191,7 +190,7 @@ class TrackedFile(Task):
         if first is None:
             self._note(is_listed=self._is_named)
             return None
-        hole = float("inf") if self.is_log else _TRIAL_BYTES
+        hole = float("inf") if self.is_log else TRIAL_BYTES
         head = first.content.sample(hole)
         if not head and first.content.path != self.place.path and not self.pulse.is_deleted:
             head = Content(self.place.files, self.place.path).sample(hole)
@@ -206,9 +205,13 @@ class TrackedFile(Task):
             problem = "not a log or a tracker's file that tuimon reads"
             self._note(drafts=(), problems=(problem,) * self._is_named)
             return None
+        is_on_trial = may_be_data(file.format) and not self.is_log
+        if is_on_trial and not is_promising(first.content, stat.size, file.settings, end_only=self._is_data):
+            self._is_data = True
+            return None
         is_local = file.format.access == "database" or (stat.size < _HELPED_BYTES and not file.format.is_text)
         # A helper reads to the end, so it gets no file that may prove to be data.
-        is_risky = may_be_data(file.format) and not self.is_log and stat.size > _TRIAL_BYTES
+        is_risky = is_on_trial and stat.size > TRIAL_BYTES
         return Intake(self.place, file, first, self, None if is_local or is_risky else self.scope.helpers())
 
     def _is_on_trial(self, intake: Intake) -> bool:
@@ -230,7 +233,7 @@ class TrackedFile(Task):
         self._next_draft = time.monotonic() + max(0.2, 4 * (time.monotonic() - began))
         if self._is_on_trial(intake):
             self.is_log = is_training(drafts, intake.file)
-            self._is_data = not self.is_log and self.follower.given >= _TRIAL_BYTES
+            self._is_data = not self.is_log and self.follower.given >= TRIAL_BYTES
         if self._is_on_trial(intake):
             return
         if intake.file.format.kind == "console":
