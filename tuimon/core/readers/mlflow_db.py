@@ -114,8 +114,8 @@ class DatabaseReader(Reader):
                 elif str(error).startswith("no such"):
                     return None  # Another program's database, or one that MLflow is still setting up.
                 elif not is_torn or failures == ATTEMPTS:
-                    reason = "it is malformed" if isinstance(error, UnicodeError) else str(error)
-                    return f"cannot be read: {reason or 'it is being rewritten'}"
+                    reason = "" if isinstance(error, UnicodeError) else str(error)
+                    return f"cannot be read: {'it is being rewritten' if is_torn else reason or 'it is malformed'}"
                 time.sleep(0.005)
 
     def _read_batch(self, database: Connection, path: Path, before: object) -> bool:
