@@ -116,8 +116,8 @@ async def test_grouping_draws_one_mean_for_each_value():
 
 async def test_a_run_alone_in_its_folder_is_listed_under_the_folder_that_it_shares():
     names = ("exp/a/version_0", "exp/b/version_0", "exp/c/1", "exp/c/2", "other/d")
-    async with opened(StillMonitor(*map(run, names))) as user:
-        listed = [row.split()[1] for row in user.pane("runs") if len(row.split()) > 1]
+    async with opened(StillMonitor(*(run(name, loss([1])) for name in names))) as user:
+        listed = [row.split()[1] for row in user.pane("runs") if "▾" in row or "✔" in row]
         assert listed == ["exp/", "a/version_0", "b/version_0", "exp/c/", "1", "2", "other/d"]
 
 

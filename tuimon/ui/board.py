@@ -187,13 +187,14 @@ class Board(Screen[None]):
 
     def _redraw(self, *, only_if_new: bool = False) -> None:
         self._is_due &= only_if_new
-        if not self.is_mounted or not self.is_attached:
-            return
         self._arrange()
         for pane in self.panes.values():
             pane.paint(only_if_new=only_if_new)
 
     def _arrange(self) -> None:
+        # Data and keys can come while the panes are being put up or taken down.
+        if not all(pane.is_mounted and pane.is_attached for pane in self.panes.values()):
+            return
         width, height = self.app.size
         self.set_class(width >= _ROOMY[0] and height >= _ROOMY[1], "roomy")
         full = self._active if self._view.opened else None

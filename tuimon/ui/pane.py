@@ -114,19 +114,23 @@ class Pane(Widget):
     def say(self, message: str) -> None:
         self.notify(message, markup=False, timeout=3)
 
+    def drawing(self, width: int, height: int) -> list[Line]:
+        try:
+            return self.draw(width, height)
+        except Exception as error:
+            return notice(fault("drawing this", error), width, height, "bad")
+
     def paint(self, *, only_if_new: bool = False) -> None:
-        width, height = self.size
-        inputs = self.inputs()
-        if not (self.display and width and height) or (only_if_new and inputs == self._inputs):
+        if not (self.is_attached and self.display and self.size.area):
+            return
+        (width, height), inputs = self.size, self.inputs()
+        if only_if_new and inputs == self._inputs:
             return
         if only_if_new and self.lines and time.monotonic() < self._rested_at:
             self.set_timer(self.REST, partial(self.paint, only_if_new=True))
             return
         before, self._inputs, self._rested_at = self.lines, inputs, time.monotonic() + self.REST
-        try:
-            self.lines = self.draw(width, height)[:height]
-        except Exception as error:
-            self.lines = notice(fault("drawing this", error), width, height, "bad")
+        self.lines = self.drawing(width, height)[:height]
         self.lines += [[] for _ in range(height - len(self.lines))]
         changed = [y for y, line in enumerate(self.lines) if y >= len(before) or line != before[y]]
         if self.TITLE:

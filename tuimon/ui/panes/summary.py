@@ -25,7 +25,7 @@ class Summary(Pane):
         return self.scene.run, self.scene.now
 
     def rows_wanted(self, width: int) -> int:
-        return len(self.draw(width, 0))
+        return len(self.drawing(width, 1))
 
     def draw(self, width: int, height: int) -> list[Line]:
         run = self.scene.run
