@@ -27,7 +27,9 @@ _CHUNK_BYTES = 4 << 20
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="FILE", help="a file, HOST:FILE, or - for standard input")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="a file, a folder, HOST:PATH, or - for stdin"
+    )
     parser.add_argument("--all", action="store_true", help="list every shape, not only the commonest")
 
 
@@ -42,7 +44,8 @@ def run(args: Namespace) -> int:
 
 def _explain(page: Page, inspection: Inspection, args: Namespace) -> None:
     file = inspection.file
-    page.line(f"{inspection.source}: {file.format.name if file else 'nothing that tuimon reads'}", "heading")
+    kind = "folder" if inspection.is_folder else file.format.name if file else "nothing that tuimon reads"
+    page.line(f"{inspection.source}: {kind}", "heading")
     for each, group in inspection.runs:
         _list_run(page, each, group)
     if not file or not file.format.is_text:

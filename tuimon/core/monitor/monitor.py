@@ -41,6 +41,7 @@ class Inspection(NamedTuple):
     text: LogText
     # The runs that it is part of, each with its files and the reasons for joining them.
     runs: list[tuple[Run, Group]]
+    is_folder: bool = False
 
 
 class Monitor:
@@ -148,16 +149,19 @@ class Monitor:
         return FollowedText(lambda: file.follower)
 
     def inspect(self, target: str) -> Inspection:
-        """What was made of one of the targets, which must be a file."""
+        """What was made of one of the targets."""
         place = self._targets.open(target).place
         file = self._watchlist.tasks.get(place.id)
         if not isinstance(file, TrackedFile):
-            raise TargetError(plain(f"{target}: not a file"))
+            files, inside = self._watchlist.files.values(), (place.id.rstrip("/") + "/", place.source + "/")
+            sources = {
+                each.place.source
+                for each in files
+                if each.place.id.startswith(inside) or each.place.source.startswith(inside)
+            }
+            return Inspection(place.source, None, HeldText(bytes), self._runs_of(sources), is_folder=True)
         source = file.place.source
-        entries = [entry for entry in self._assembly.entries.values() if source in entry.sources]
-        return Inspection(
-            source, file.reading.file, self.log(source), [(each.run, each.group) for each in entries]
-        )
+        return Inspection(source, file.reading.file, self.log(source), self._runs_of({source}))
 
     def system(self, run: Run) -> SystemUsage:
         """All unknown for a run on another host. It may block."""
@@ -191,6 +195,10 @@ class Monitor:
         self._assembly.update(self._jobs.by_file, hanging, self._focus, seconds)
         if self._assembly.entries is not entries:
             self._rank()
+
+    def _runs_of(self, sources: set[str]) -> list[tuple[Run, Group]]:
+        entries = self._assembly.entries.values()
+        return [(entry.run, entry.group) for entry in entries if not sources.isdisjoint(entry.sources)]
 
     def _ceiling(self) -> float:
         """Loading of this urgency or less waits."""
