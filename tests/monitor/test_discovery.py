@@ -227,3 +227,17 @@ def test_prose_and_labels_are_not_even_parsed(tmp_path, monkeypatch):
     write(tmp_path / "boxes.txt", "".join(f"{n} 0.{n}1 0.5 0.25\n" for n in range(60)))
     table = write(tmp_path / "table.txt", "epoch  acc\n" + "".join(f"{n}  0.{n}1\n" for n in range(1, 60)))
     assert (names(read(tmp_path)), fed) == (["table"], {str(table)})
+
+
+def test_counted_lines_are_a_run_whatever_their_names(tmp_path):
+    write(tmp_path / "a.txt", "".join(f"epoch: 1, iters: {n}00, D_A: 0.{n}1\n" for n in range(1, 50)))
+    assert names(read(tmp_path)) == ["a"]
+
+
+def test_a_folder_is_inspected_as_the_runs_in_it(tmp_path):
+    for name in ("a/x.log", "a/y/z.log", "ab/w.log"):
+        write(tmp_path / name, lines(1, 10 + len(name)))
+    with Monitor([f"{tmp_path}/a", f"{tmp_path}/ab"]) as monitor:
+        monitor.read_all()
+        inspection = monitor.inspect(f"{tmp_path}/a")
+    assert (inspection.is_folder, [run.name for run, _ in inspection.runs]) == (True, ["a/x", "a/y/z"])

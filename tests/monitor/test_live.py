@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 
-from tests.monitor.watching import eventually, has_steps, loaded, names, steps, until, until_run, write
+from tests.monitor.watching import CRASH, eventually, has_steps, loaded, names, steps, until, until_run, write
 from tests.sources.following import append, lines
 from tuimon.core import limits
 from tuimon.core.diagnosis import Diagnostician
@@ -294,6 +294,17 @@ def test_over_the_budget_a_run_out_of_view_keeps_a_summary_until_it_is_needed(mo
     append(log, lines(2001, 2001))
     assert until_run(monitor, "a", has_steps(1, 2001)).status == "running"
     assert names(loaded(monitor)) == ["a", "b", "c", "d"]
+
+
+def test_a_summary_outlives_the_overwriting_of_its_file(monitor, logs, monkeypatch):
+    monkeypatch.setattr(limits, "POINT_BYTES", 0)
+    log = write(logs / "a.log", lines(1, 2000) + CRASH.encode(), age=86_400)
+    before = until_run(monitor, "a", lambda run: len(steps(run)) < 200)
+    log.write_bytes(b"second try\n" + lines(1, 80))
+    later = until_run(monitor, "a #2", has_steps(1, 80))
+    earlier = until_run(monitor, "a #1")
+    assert (earlier.id, earlier.status, steps(earlier)) == (before.id, "failed", steps(before))
+    assert (earlier.logs, earlier.evidence.offset, later.status) == ((), None, "running")
 
 
 def test_loading_goes_on_though_looking_at_the_loaded_files_takes_all_the_time():

@@ -69,6 +69,8 @@ class Assembly:
             self._readings[source] = reading
             self._is_relisted |= reading.is_listed != before.is_listed
             (self._troubled.add if reading.failure or reading.problems else self._troubled.discard)(source)
+            if reading.generation != before.generation:
+                self._retire(source)
             if reading.drafts is not before.drafts:
                 self._budget.note(source, reading)
                 if reading.drafts is not None and _keys(reading.drafts) != _keys(before.drafts):
@@ -110,6 +112,12 @@ class Assembly:
             self._budget.keep([source for id in focus[:1] for source in self._sources_of(id)])
             self._budget.settle(self._entries_of, self._is_settled)
 
+    def _retire(self, source: str) -> None:
+        for entry in self._entries_of.get(source, ()):
+            if entry.sources == [source]:
+                entry.retire()
+        self._is_relisted = True
+
     def _sources_of(self, id: str) -> list[str]:
         return self.entries[id].sources if id in self.entries else []
 
@@ -148,6 +156,8 @@ class Assembly:
                 if key not in self._watchlist.tasks
             ),
         ]
+        retired = {id: entry.group for id, entry in self.entries.items() if entry.is_retired}
+        groups = [*retired.values(), *(group for group in groups if group.id not in retired)]
         entries, entries_of = {}, defaultdict(list)
         for group in sorted(groups, key=lambda group: _natural(group.path)):
             entry = self.entries.get(group.id) or Entry(
@@ -173,7 +183,7 @@ class Assembly:
         live = [
             entry
             for entry in self.entries.values()
-            if entry.run.problems
+            if (entry.run.problems and not entry.is_retired)
             or (entry.run.status in ("running", "stalled", "unknown") and not entry.run.partial)
         ]
         self._next_tick = time.monotonic() + max(1, len(live) / _TICKS)

@@ -47,7 +47,7 @@ class Entry:
         self.regroup(group)
         self.run = Run(id=group.id, name="", path=group.path, status="unknown", logs=group.logs, partial=True)
         self.draft = _NO_DRAFT
-        self.is_summary = False
+        self.is_summary = self.is_retired = False
         self._reveal_secrets = reveal_secrets
         # Made when they are needed: a thousand rows are listed before the first is read.
         self._merger: Merger | None = None
@@ -61,6 +61,8 @@ class Entry:
 
     def update(self, files: Sequence[Sighting], job: Job | None, now: float) -> None:
         """`run` stays the same object unless something in it changed."""
+        if self.is_retired:
+            return
         problems = _problems(files, now)
         readings = {file.source: file.reading for file in files}
         is_partial = any(reading.partial for reading in readings.values())
@@ -103,6 +105,22 @@ class Entry:
             self.is_summary, self.draft, self._made_from = True, summary(self.draft), None
             self._merger = self._diagnostician = None
             self.amend(series=self.draft.series)
+
+    def retire(self) -> None:
+        """Its file has been overwritten, so the summary is all that is left, and leads to no text."""
+        self.summarise()
+        self.is_retired, run = True, self.run
+        self.regroup(replace(self.group, members=(), logs=()))
+        if run.status not in ("finished", "failed", "stopped"):
+            self.amend(status="stopped", verdict="stopped", eta_seconds=None)
+        self.amend(
+            series=tuple(replace(each, source=None, line=None, offset=None) for each in run.series),
+            events=tuple(replace(each, source=None, offset=None) for each in run.events),
+            evidence=run.evidence and replace(run.evidence, source=None, offset=None),
+            logs=(),
+            problems=(f"{run.path}: overwritten; only a summary of this run was kept",),
+            partial=False,
+        )
 
     def _has_outlived(self, job: Job | None, files: Sequence[Sighting], now: float) -> bool:
         """Whether the files grow after the job's end: the next job has them, and has yet to be listed."""

@@ -34,6 +34,8 @@ class Reading:
     failure: str | None = None
     problems: tuple[str, ...] = ()
     has_transcript: bool = False
+    # How often the file was overwritten while its points were not held in memory.
+    generation: int = 0
 
 
 class Inbox:

@@ -13,7 +13,7 @@ from tuimon.core.monitor.inbox import Reading, bug, logger
 from tuimon.core.monitor.intake import Intake, identify
 from tuimon.core.monitor.pulse import Pulse
 from tuimon.core.monitor.trial import TRIAL_BYTES, is_promising, is_training, may_be_data
-from tuimon.core.monitor.whereabouts import first_part, present_source
+from tuimon.core.monitor.whereabouts import first_part, is_overwritten, present_source
 from tuimon.core.sources.content import Content
 from tuimon.core.sources.discovery import is_log_name
 from tuimon.core.sources.files import Stat, reason
@@ -186,6 +186,9 @@ class TrackedFile(Task):
 
     def _begin(self, stat: Stat) -> Intake | None:
         """Find out what the file is. Returns None if there is nothing to read in it, so far."""
+        if self.reading.drafts is None and is_overwritten(self):
+            self.follower = Follower(self.place.files, self.place.path, is_text=True)
+            self._note(generation=self.reading.generation + 1, drafts=())
         first = first_part(self)
         if first is None:
             self._note(is_listed=self._is_named)
@@ -249,5 +252,8 @@ class TrackedFile(Task):
         )
 
     def _note(self, **changes: Any) -> None:
+        if self.reading.generation and changes.get("drafts"):  # the earlier runs keep their ids
+            mark = f"+{self.reading.generation}"
+            changes["drafts"] = tuple(replace(each, key=each.key + mark) for each in changes["drafts"])
         if any(getattr(self.reading, key) != value for key, value in changes.items()):
             self.reading = replace(self.reading, **changes)

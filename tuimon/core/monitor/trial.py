@@ -12,7 +12,7 @@ from tuimon.core.readers.base import Format
 from tuimon.core.runs.join import File
 from tuimon.core.settings import Settings
 from tuimon.core.sources.content import Content
-from tuimon.core.vocabulary import names
+from tuimon.core.vocabulary import counters, names
 
 # A file that shows no training in this many bytes, nor at its end, is data.
 TRIAL_BYTES = 1 << 20
@@ -65,11 +65,15 @@ def _has_measures(lines: list[bytes]) -> bool:
     least = 1 if len(lines) < _FEW_LINES else min(2 + len(lines) // 500, 10)
     common = {wording for wording, count in uses.most_common(_WORDINGS) if count >= least}
     examples = {wording: line for line, wording in wordings.items() if wording in common}
-    if any(map(_names_measure, filter(_VALUE.search, examples.values()))):
+    if any(_VALUE.search(line) and (_names_measure(line) or _counts(line)) for line in examples.values()):
         return True
     rows = (at for at, line in enumerate(lines) if wordings.get(line) in common and _is_row(line))
     first = next(rows, 0)
     return any(map(_names_measure, lines[max(0, first - 4) : first]))
+
+
+def _counts(line: bytes) -> bool:
+    return b"." in line and counters.holds_counter(decode(line))
 
 
 def _is_row(line: bytes) -> bool:
@@ -87,4 +91,8 @@ def _is_measure(series: Series, settings: Settings) -> bool:
     is_taught = name == settings.loss or any(name in line.groupindex for line in settings.lines)
     if is_taught or name in settings.better or "loss" in names.words(name):
         return len(series) > 0
-    return names.is_known(name) and len(set(series.value[:_FEW_LINES].tolist())) > 2
+    # Points that have no printed counter are numbered one by one.
+    is_counted = len(series) > 9 and (
+        series.epoch[-1] >= 0 or series.step[-1] - series.step[0] >= len(series)
+    )
+    return (is_counted or names.is_known(name)) and len(set(series.value[:_FEW_LINES].tolist())) > 2

@@ -28,6 +28,16 @@ def first_part(file: TrackedFile) -> Part | None:
     return _unread_part(file) if file.is_late else Part(Content(place.files, place.path))
 
 
+def is_overwritten(file: TrackedFile) -> bool:
+    """Whether the log that was read is nowhere to be found, and another has its place."""
+    is_log = (
+        file.reading.file
+        and file.reading.file.format.access == "append"
+        and not file.reading.file.format.home
+    )
+    return bool(is_log) and not file.pulse.is_deleted and not file.follower.part.find(file.place.path)
+
+
 def present_source(file: TrackedFile) -> str:
     """A log that was renamed goes by its new name, but not one that was rotated."""
     path = file.follower.part.content.path
