@@ -114,8 +114,7 @@ class DatabaseReader(Reader):
                 elif str(error).startswith("no such"):
                     return None  # Another program's database, or one that MLflow is still setting up.
                 elif not is_torn or failures == ATTEMPTS:
-                    reason = "" if isinstance(error, UnicodeError) else str(error)
-                    return f"cannot be read: {'it is being rewritten' if is_torn else reason or 'it is malformed'}"
+                    return f"cannot be read: {'it is being rewritten' if is_torn else _reason(error)}"
                 time.sleep(0.005)
 
     def _read_batch(self, database: Connection, path: Path, before: object) -> bool:
@@ -161,6 +160,10 @@ class DatabaseReader(Reader):
             value[np.abs(value) == sys.float_info.max] *= np.inf
             self._curves[run].extend(str(name), step, seconds, value)
             self._written[run] = float(np.fmax.reduce(seconds, initial=self._written.get(run, 0)))
+
+
+def _reason(error: Exception) -> str:
+    return "it is malformed" if isinstance(error, UnicodeError) or not str(error) else str(error)
 
 
 def _by_run(rows: list[Row]) -> dict[str, list[Row]]:
