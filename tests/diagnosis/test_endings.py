@@ -19,6 +19,7 @@ THREAD = (
 HANDLED = (
     'Traceback (most recent call last):\n  File "data.py", line 9, in load\n    read()\nOSError: bad image\n'
 )
+AS_MODULE = raised("KeyError: 3").replace("in <module>", "in _run_module_as_main")
 NANS = "".join(f"step {step}/100 loss nan\n" for step in range(31, 40))
 
 
@@ -42,6 +43,10 @@ NANS = "".join(f"step {step}/100 loss nan\n" for step in range(31, 40))
         ("Killed\nslurmstepd: error: Detected 1 oom_kill event in StepId=7.batch.\n", "oom"),
         ("run.sh: line 4: 4242 Killed    python train.py\ncleaning up\n", "killed"),
         ("step 31/100 loss 0.91Killed\n", "killed"),
+        (CANCELLED.format("") + training(31, 36), "killed"),
+        (AS_MODULE + training(31, 36), "exception"),
+        (training(31, 100) + "Error in sys.excepthook:\n" + TRACEBACK, "exception"),
+        ("Error in sys.excepthook:\n" + HANDLED + "Original exception was:\n" + raised(OOM), "oom"),
         ("^C\n", "interrupted"),
         ("^C" + raised("KeyboardInterrupt"), "interrupted"),
         (raised("OSError: [Errno 28] No space left on device"), "disk_full"),
@@ -121,6 +126,10 @@ def test_an_error_that_was_survived_before_is_no_death(tmp_path):
 )
 def test_noise_at_teardown_leaves_a_run_finished(tmp_path, noise):
     assert read(tmp_path, training(), "Training complete\n", noise).status == "finished"
+
+
+def test_a_launch_that_died_before_this_one_is_not_its_ending(tmp_path):
+    assert read(tmp_path, AS_MODULE, training()).status == "stopped"
 
 
 def test_names_are_not_news(tmp_path):

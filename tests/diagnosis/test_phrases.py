@@ -143,6 +143,7 @@ CHECKPOINTS = """
     [checkpoint] saved: runs/a/step_400
     Saved: runs/a/epoch_4.pt
     Saving..
+    Sauvegarde du modèle: runs/a/net.pt
     Saving student_model with acc 0.7
     Save G/D models.
     Model has been saved to models/net
@@ -178,6 +179,7 @@ NO_CHECKPOINTS = """
     Epoch 3: val_loss did not improve from 0.4
     Epoch 4, global step 80: 'val_loss' was not in top 1
     Saving dataset cache to data/train.pt
+    Confusion matrix is saved to out/cm.pt
     Saved embeddings to out/features.pt
     Saving features into cached file data/cached_train_checkpoint
     Model architecture saved to runs/a/model

@@ -110,11 +110,16 @@ def _points_after(case: Case, note: Note) -> int | None:
 def _dying(case: Case, trouble: Trouble) -> bool:
     """Whether the trouble is one that nothing survives, and only a dying process's output follows it."""
     lead, note = case.lead_beside(trouble.note), trouble.note
-    is_final = trouble.cause in _BY_SCHEDULER or "_run_module_as_main" in (note.frame or "")
+    is_notice = trouble.cause in _BY_SCHEDULER or "cancelled" in note.text.lower()
+    # Under `python -m`, the traceback comes before the output buffer is flushed.
+    is_final = (is_notice and note.kind == "fatal") or "_run_module_as_main" in (note.frame or "")
     if not is_final or lead is None or lead.offset is None or lead.source != note.source:
         return False
     first = min(int(np.searchsorted(lead.offset, note.offset or 0)), len(lead) - 1)
-    lasted = lead.time[-1] - lead.time[first] if trouble.cause in _BY_SCHEDULER else 0
+    if not first or lead.step[first] < lead.step[first - 1]:
+        # The points are those of another launch.
+        return False
+    lasted = lead.time[-1] - lead.time[first] if is_notice else 0
     return bool(lead.offset[-1] - (note.offset or 0) < _LAST_BYTES and not lasted > _LAST_SECONDS)
 
 

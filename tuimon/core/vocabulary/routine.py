@@ -9,7 +9,7 @@ STEMS = """
     start begin launch running finish complet done stop ended succe reached converge finalm finalw
     endof endtrain endthe trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime
     isover quitting runsummary withexitcode withcode bestiteration evaluating validating testing
-    保存 恢复 继续 开始 完成 结束 完毕 停止 终止 早停
+    sauvegard guarda salvand gespeichert сохран 저장 保存 恢复 继续 开始 完成 结束 完毕 停止 终止 早停
 """
 # A line of a config dump or an echoed command, whatever it mentions.
 SETTING = r"""
@@ -32,6 +32,7 @@ SAVE = rf"""
     ^\W{{0,6}}checkpoint (?:\w{{1,12}} )?after (?:step|epoch|iter)
     (?:^|\d\s)\W{{0,6}}(?:sav(?:ed|ing)|checkpointing)\W{{0,6}}$
     \bsnapshotting\b|\bcheckpointing (?:model|to|at)\b|['"=](?:checkpoint_saved|saved?_checkpoint)['" ](?!:)
+    (?:sauvegard|guardad|guardand|salvand|gespeichert|сохран|저장|保存).{{0,200}}{_STATE_FILE}
     保存.{{0,12}}(?:模型|权重|检查点|参数)|(?:模型|权重|检查点).{{0,12}}保存
 """
 NO_SAVE = r"""
@@ -41,6 +42,7 @@ NO_SAVE = r"""
     \b(?:sav(?:e|ing)|checkpoints?|models?) (?:dir|directory|folder)\b
     \bsav(?:e|ing) (?:path|location|only)\b|%\|
     \b(?:cached?|dataset|features|embeddings|architecture|vocab|indices) (?:\w{1,9} )?(?:saved|to|into)\b
+    \b(?:matrix|statistics|stats|tensors|labels|logits|latents|activations) (?:\w{1,9} )?(?:saved|to)\b
     \b(?:config(?:uration)?|tokenizer|predictions?|results|plots?|figures?) (?:\w{1,9} )?(?:saved|to)\b
     \b(?:images?|samples|summary|graph|logs|scores|card|outputs|history|metrics) (?:\w{1,9} )?(?:saved|to)\b
     \.(?:png|jpe?g|pdf|csv|json|ya?ml|txt|log|mp4|html)\b|将(?:会|被|保存)|不|未|失败|加载|保存路径

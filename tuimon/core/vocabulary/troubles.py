@@ -79,6 +79,7 @@ SIGNATURES: dict[Cause, str] = {
         segmentation fault|\bsegfault|core dumped|^aborted$|(?:^|\d )(?:bus error|illegal instruction)
         fatal python error|terminate called|\bcheck failed:|\.py: error:|^execution halted
         thread '.{1,40}' panicked|^stack traceback:|error executing job with overrides
+        ^error in sys\.excepthook
         failed \(exitcode|exited on signal|mpi_abort was invoked|process to finish\W{1,5}\(failed
         (?:exit(?:s|ed)?|finished) with (?:non-zero|(?:exit |return )(?:code|status)[ :=]{1,3}-?[1-9])
         ^\W{0,4}training (?:failed|crashed)|训练失败|python[\d.]{0,5}: can't open file
@@ -98,7 +99,7 @@ SURVIVED = r"""
 ADVICE = r"\b(?:if|avoid|prevent|in case|may|might|could|unless|otherwise|no)\b"
 # How a launcher or a peer reports a death that happened elsewhere.
 ECHO = r"""
-    childfailederror|calledprocesserror|process(?:raised|exited)exception|raytaskerror|systemexit
+    childfailederror|calledprocesserror|process(?:raised|exited)exception|raytaskerror|systemexit|excepthook
     exitcode|(?:exit|return) (?:code|status)|non-zero|core dumped|^aborted|terminate called|mpi_abort
     connection (?:closed|reset) by|broken ?pipe|eoferror|exited unexpectedly|distnetworkerror
     \*\*\* step|tasks? \S{1,20}: terminated|error executing job|training (?:failed|crashed)|process to finish
@@ -115,7 +116,7 @@ BAD_LOSS = r"""
 """
 ASIDE = r"""
     exception ignored (?:in|on|while)|exception in (?:thread|callback)|exception was never retrieved
-    --- logging error ---|error in (?:atexit|sys\.excepthook)
+    --- logging error ---|error in atexit
 """
 ERROR = r"""
     (?:^\W{0,3}|: )(?:fatal(?: error)?|error|错误)[\]:：!](?!\s{0,9}[-+]?(?:\d{0,9}\.\d|\d{1,3}%|nan\b))
