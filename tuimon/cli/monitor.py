@@ -27,7 +27,8 @@ def run(args: Namespace) -> int:
     watched = targets(args) + ["SLURM"] * args.slurm
     is_piped = any(map(is_pipe, watched))
     places = (str(Path(target).resolve()) if os.path.lexists(target) else target for target in watched)
-    return show(args, title=" ".join(watched), state_key=None if is_piped else "\n".join(sorted(places)))
+    title = " ".join(f"{Path.cwd().name}/" if target == "." else target for target in watched)
+    return show(args, title=title, state_key=None if is_piped else "\n".join(sorted(places)))
 
 
 def show(args: Namespace, *, title: str, state_key: str | None) -> int:
