@@ -10,6 +10,7 @@ import pytest
 
 from tests.monitor.watching import CRASH, eventually, has_steps, loaded, names, steps, until, until_run, write
 from tests.sources.following import append, lines
+from tests.ui.terminal import Terminal
 from tuimon.core import limits
 from tuimon.core.diagnosis import Diagnostician
 from tuimon.core.monitor import Monitor, crew, pace
@@ -338,3 +339,21 @@ def test_quiet_files_are_polled_less_often_but_within_bounds(watched):
     assert pace.interval(0, load, "in view") < pace.interval(86_400, load, "in view") < 1
     assert pace.interval(0, load._replace(growing=watched)) < 5
     assert watched / pace.interval(86_400, load, "none") <= 20
+
+
+def test_the_app_quits_while_a_read_hangs(tmp_path):
+    program = """
+import sys, threading
+from tuimon.cli import main
+from tuimon.core.sources.files import LocalFiles
+real = LocalFiles.open
+LocalFiles.open = lambda files, path: threading.Event().wait() if "hung.log" in path else real(files, path)
+sys.exit(main())
+"""
+    write(tmp_path / "logs/a.log", lines(1, 20))
+    write(tmp_path / "logs/hung.log", lines(1, 30))
+    command = [sys.executable, "-c", program, str(tmp_path / "logs")]
+    with Terminal(command, env={"XDG_STATE_HOME": str(tmp_path)}) as app:
+        app.wait_for(lambda: "0.05" in app.text and "hung" in app.text)
+        app.send("q")
+        assert (app.wait_for_exit(), app.is_restored) == (0, True)

@@ -57,6 +57,7 @@ def running(*command):
 class Sshd:
     """Answers as the hosts `box1` and `box2`; `stranger` is refused for its key, and `newcomer` asked about.
 
+    `inner` lies behind a jump host, and `shared` has a shared connection if one is opened.
     `bin` holds an `ssh` that reads this configuration in place of the user's.
     """
 
@@ -73,11 +74,13 @@ class Sshd:
         (folder / "known_hosts").write_text(f"known {(folder / 'host.pub').read_text()}")
         (folder / "ssh_config").write_text(
             f"Host box1 box2\nHostKeyAlias known\nHost newcomer\nStrictHostKeyChecking ask\n"
+            f"Host inner\nHostKeyAlias known\nProxyJump box1\n"
+            f"Host shared\nHostKeyAlias known\nControlPath {folder}/control\n"
             f"Host *\nHostName 127.0.0.1\nPort {self._port}\n"
             f"IdentityFile {folder}/user\nIdentitiesOnly yes\nIdentityAgent none\nStrictHostKeyChecking yes\n"
             f"UserKnownHostsFile {folder}/known_hosts\nKexAlgorithms curve25519-sha256\n"
         )
-        self.bin = folder / "bin"
+        self.bin, self.control = folder / "bin", folder / "control"
         self.bin.mkdir()
         (self.bin / "ssh").write_text(f'#!/bin/sh\nexec {ssh} -F {folder}/ssh_config "$@"\n')
         (self.bin / "ssh").chmod(0o755)
@@ -88,11 +91,12 @@ class Sshd:
         self._process = subprocess.Popen(
             [self._sshd, "-D", "-f", self._folder / "sshd_config", "-E", self._folder / "sshd.log"]
         )
+        self.pid = self._process.pid
         eventually(lambda: listens(self._port))
 
     def sessions(self):
         """The processes that serve each open connection, the oldest first."""
-        children = sorted(psutil.Process(self._process.pid).children(), key=lambda child: child.pid)
+        children = sorted(psutil.Process(self.pid).children(), key=lambda child: child.pid)
         return [each for each in map(family, children) if len(each) > 1]
 
     def stop(self):

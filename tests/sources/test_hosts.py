@@ -9,7 +9,7 @@ import pytest
 
 from tests.monitor.watching import CRASH, eventually, has_steps, loaded, names, steps, until_run, write
 from tests.sources.following import append, lines, rotate
-from tests.sources.servers import Sshd, kill
+from tests.sources.servers import Sshd, kill, running
 from tests.ui.terminal import TUIMON, Terminal
 from tuimon.core.monitor import Monitor, SystemUsage, TargetError, crew
 from tuimon.core.sources import remote
@@ -57,6 +57,16 @@ def test_hosts_and_local_folders_make_one_list_over_one_connection_each(sshd, tm
         assert monitor.system(runs[20]) == SystemUsage()
     eventually(lambda: not sshd.sessions())
     assert "ssh" not in [child.name() for child in psutil.Process().children() if child.status() != "zombie"]
+
+
+def test_a_jump_host_and_a_shared_connection_are_used(sshd, tmp_path):
+    log = write(tmp_path / "a.log", lines(1, 20))
+    with running("ssh", "-M", "-N", "shared"):
+        eventually(sshd.control.exists)
+        with Monitor([f"shared:{log}", f"inner:{log}"]) as monitor:
+            assert [len(steps(run)) for run in monitor.read_all().runs] == [20, 20]
+            assert len(psutil.Process(sshd.pid).children()) == 3  # the shared one, the jump and the inner one
+        eventually(lambda: len(psutil.Process(sshd.pid).children()) == 1)
 
 
 def test_only_new_bytes_travel_and_rotation_is_followed(sshd, tmp_path, monkeypatch):
