@@ -5,6 +5,8 @@ NESTING = 32
 SERIES_PER_RUN = 5_000
 EVENTS_PER_RUN = 10_000
 SHAPES_PER_FILE = 20_000
+# So many shapes are analysed whatever they look like. After them, only the promising ones are.
+SHAPES_UNFILTERED = 1_000
 SETTINGS_PER_RUN = 5_000
 RECORD_BYTES = 64 << 20
 NAME_BYTES = 1 << 10
