@@ -60,8 +60,10 @@ def scan(text: bytes) -> Scan:
         shape[at] = _ZERO
     before = chars[heads - 1]
     marked = np.flatnonzero(before - _PLUS <= _DOT - _PLUS)
-    dotted = marked[(before[marked] == _DOT) & ~_ENDS_A_WORD[chars[heads[marked] - 2]]]
-    dotted = dotted[~has_fraction[runs[dotted]]]
+    dotted = marked[before[marked] == _DOT]
+    opener = heads[dotted] - 2
+    opener -= (chars[opener] == _MINUS) | (chars[opener] == _PLUS)
+    dotted = dotted[~_ENDS_A_WORD[chars[opener]] & ~has_fraction[runs[dotted]]]
     values = _convert(padded, starts, ends, runs, has_fraction, has_exponent, dotted)
     sign_at = heads[marked] - 1 - np.isin(marked, dotted)
     sign = chars[sign_at]
@@ -174,6 +176,8 @@ def _drop_bar_glyphs(shape: Chars) -> None:
     """Blocks, and the heavy lines of Rich's and Keras's bars."""
     at = np.flatnonzero(shape == 0xE2)
     second, third = shape[at + 1], shape[at + 2]
-    is_line = ((second == 0x94) & (third <= 0x81)) | ((second == 0x95) & (third >= 0xB8) & (third <= 0xBA))
+    is_line = ((second == 0x94) & (third | 1 == 0x81)) | (
+        (second == 0x95) & (third >= 0xB8) & (third <= 0xBA)
+    )
     at = at[((second == 0x96) & (third >= 0x88) & (third <= 0x93)) | is_line]
     shape[at] = shape[at + 1] = shape[at + 2] = _ZERO

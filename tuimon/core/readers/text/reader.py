@@ -92,6 +92,11 @@ class TextReader(Reader):
     def problems(self) -> Sequence[str]:
         pipeline = self._pipeline
         reached = {
+            f"past the limit of {limits.NESTING} nested brackets; deeper settings are skipped": (
+                pipeline.shapes.is_too_deep
+            ),
+            f"past the limit of {limits.SHAPES_UNFILTERED:,} line shapes; new ones are read only if they "
+            "name a usual metric or an event": pipeline.shapes.passes_over_names,
             f"past the limit of {limits.LINE_BYTES:,} bytes a line; such lines are skipped": (
                 pipeline.cutter.long_lines
             ),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
-from itertools import repeat, takewhile
+from itertools import accumulate, repeat, takewhile
 
 import numpy as np
 
@@ -21,9 +21,8 @@ from tuimon.core.readers.text.numbers import Scan
 from tuimon.core.readers.text.triage import Triage
 from tuimon.core.settings import Settings
 
-# So many shapes are analysed whatever they look like. After them, only the promising ones are.
-_UNFILTERED = 1000
 NOTHING = 0
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"{[]}"))
 _DIGITS = re.compile("[0-9]+")
 
 
@@ -39,7 +38,7 @@ class Shapes:
 
     def __init__(self, settings: Settings) -> None:
         self.known = [Shape("", {}, Meaning())]
-        self.is_full = False
+        self.is_full = self.is_too_deep = self.passes_over_names = False
         self._settings = settings
         self._by_text: dict[bytes, int] = {}
         self._variants: dict[object, int] = {}
@@ -64,7 +63,9 @@ class Shapes:
             record = new[index]
             if scan.shapes[record] not in self._by_text and self._triage.is_promising(clues):
                 self._learn(text, scan, record)
-                self._triage.learn(clues, _is_telling(self.known[self._by_text[scan.shapes[record]]].meaning))
+                meaning = self.known[self._by_text[scan.shapes[record]]].meaning
+                self._triage.learn(clues, _is_telling(meaning))
+                self.passes_over_names |= _has_measures(meaning) and not self._triage.is_promising(clues)
             ids[record] = self._by_text.get(scan.shapes[record], NOTHING)
         return np.maximum(ids, NOTHING)
 
@@ -91,7 +92,7 @@ class Shapes:
         return np.fromiter(map(self._by_text.get, scan.shapes, repeat(-1)), np.int64, len(scan.shapes))
 
     def _analyses_all(self) -> bool:
-        return self._analysed < _UNFILTERED or bool(self._settings.lines)
+        return self._analysed < limits.SHAPES_UNFILTERED or bool(self._settings.lines)
 
     def _learn(self, text: bytes, scan: Scan, record: int) -> None:
         shape = scan.shapes[record]
@@ -99,6 +100,7 @@ class Shapes:
             if len(self._by_text) > 4 * limits.SHAPES_PER_FILE:
                 self._by_text = {key: found for key, found in self._by_text.items() if found != NOTHING}
             self._analysed += 1
+            self.is_too_deep |= len(shape) > limits.NESTING and _depth(shape) > limits.NESTING
             self._by_text[shape] = self._add(*_sample(text, scan, record))
 
     def _add(
@@ -112,7 +114,7 @@ class Shapes:
             self.is_full = True
             return NOTHING
         meaning = analyse(sample, slots, self._settings, heading, headers)
-        if self._analysed > _UNFILTERED and not (
+        if self._analysed > limits.SHAPES_UNFILTERED and not (
             meaning.plans or meaning.is_note or _bears_on_others(meaning)
         ):
             return NOTHING
@@ -156,6 +158,15 @@ def _sample(text: bytes, scan: Scan, record: int) -> tuple[str, dict[int, int]]:
     return sample, {
         starts[run - runs[0]]: slot for slot, run in enumerate(runs) if run - runs[0] < len(starts)
     }
+
+
+def _depth(shape: bytes) -> int:
+    brackets = shape.translate(None, _NOT_BRACKETS)
+    return max(accumulate(1 if char in b"{[" else -1 for char in brackets), default=0)
+
+
+def _has_measures(meaning: Meaning) -> bool:
+    return any(plan.signature.measures for plan in meaning.plans)
 
 
 def _is_telling(meaning: Meaning) -> bool:

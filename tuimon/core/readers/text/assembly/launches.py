@@ -107,7 +107,7 @@ def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKin
     is_slip = fall <= layout.stride * 2 or fall <= min(layout.stride * 10, last.count / 20)
     if layout.axis == "epoch" and fall:
         is_slip = fall <= layout.stride and point.count > first.count
-    is_slip &= not (fall > 0 and point.count <= first.count and is_fresh)
+    is_slip &= not (fall > 0 and point.count <= first.count)
     ended = fall > 0 and last.count >= last.steps
     if not broke and not went_back and is_slip and not ended:
         return Turn.CARRY_ON

@@ -66,7 +66,7 @@ def counts_alike(spine: Spine, tables: Mapping[int, Table], members: Sequence[Me
     """Whether the tables' counter is the spine's, rather than one of their own, such as an evaluation's."""
     layout = spine.layout
     signature, main = tables[members[0][0]].signature, tables[layout.backbone[0][0]].signature
-    if layout.axis == "position":
+    if layout.axis == "position" or (signature.is_running and not main.is_running):
         return False
     if any(number == each for number, _ in members for each, _ in layout.backbone):
         return True

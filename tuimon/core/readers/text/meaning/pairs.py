@@ -22,7 +22,8 @@ _VALUE = re.compile(
     re.VERBOSE,
 )
 _UNIT = re.compile(
-    r" (%|[mµun]?s|secs?|seconds?|min(?:ute)?s?|hours?|[KMGT]i?B|dB|[\w.]{1,16} ?(?:/|per )s(?:ec(?:ond)?)?"
+    r" (%|[mµun]?s|secs?|seconds?|min(?:ute)?s?|hours?|[KMGT]i?B|dB"
+    r"|[^\W\d][\w.]{0,15} ?(?:/|per )s(?:ec(?:ond)?)?"
     r"|m?s(?:ec)?/\w{1,10})(?![\w/]|[:=]| +[:=] *[-\d]| +[-+]?\d| \w+ ?[:=](?<=loss.))"
 )
 # What may follow a value and belongs to it: its running average, its error, the other items of its list.
@@ -35,7 +36,7 @@ _LIST_ITEMS = re.compile(rf"(?:,? +'?{_NUMBER}'?){{1,64}} ?[\])]")
 _WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$ ]){0,12}"
 _SEPARATOR = re.compile(
     rf"[\"'\]]? *(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}|(?<= )-(?= )|\b(?:is|was)\b:?|为|是)?"
-    rf"\s*(?P<wrapper>{_WRAPPER})$"
+    rf"[^\S{TAKEN}]*(?P<wrapper>{_WRAPPER})$"
 )
 _WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"
 # Conditions that belong to the name before them, as in `AP @[ IoU=0.50 | area=all ] = 0.3`.

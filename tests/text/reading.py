@@ -1,0 +1,72 @@
+"""Reads text through the reader alone, and puts the result in a form that tests can compare."""
+
+from textwrap import dedent
+
+import numpy as np
+
+from tuimon.core.readers.base import Origin
+from tuimon.core.readers.text.reader import TextReader
+from tuimon.core.runs.roles import cast
+from tuimon.core.settings import Settings
+
+MODIFIED = 1_750_000_000.0
+DEFAULTS = Settings()
+
+
+def new_reader(settings=DEFAULTS):
+    return TextReader(Origin(source="train.log", settings=settings))
+
+
+def read(text, settings=DEFAULTS):
+    reader = new_reader(settings)
+    reader.feed(text if isinstance(text, bytes) else dedent(text).lstrip("\n").encode())
+    return [cast(draft, settings) for draft in reader.drafts(MODIFIED)]
+
+
+def only(text, settings=DEFAULTS):
+    (draft,) = read(text, settings)
+    return draft
+
+
+def curves(draft):
+    """Each series' values, by its name, with `@split` unless that is training."""
+    return {_label(each): each.value.tolist() for each in draft.series}
+
+
+def steps(draft):
+    return {_label(each): each.step.tolist() for each in draft.series}
+
+
+def loss_of(draft):
+    (loss,) = (each for each in draft.series if each.role == "loss")
+    return loss
+
+
+def lines(template, losses=(0.9, 0.7, 0.6, 0.55)):
+    """The template for each loss, with `{n}` counting from 1 and `{step}` in tens."""
+    return "".join(
+        template.format(n=n, step=10 * n, loss=loss) + "\n" for n, loss in enumerate(losses, 1)
+    ).encode()
+
+
+def everything(drafts):
+    """All that drafts say, but for what tells settled points from provisional ones."""
+    return [
+        {
+            **{name: value for name, value in vars(draft).items() if name != "series"},
+            "series": [
+                {
+                    name: repr(value.tolist()) if isinstance(value, np.ndarray) else value
+                    for name, value in vars(each).items()
+                    if name not in ("lineage", "settled")
+                }
+                for each in draft.series
+            ],
+        }
+        for draft in drafts
+    ]
+
+
+def _label(series):
+    device = "" if series.device is None else f"#{series.device}"
+    return series.name + ("" if series.split == "train" else f"@{series.split}") + device

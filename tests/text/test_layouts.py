@@ -1,0 +1,134 @@
+"""Points that need more than their own line: tables, boxes, blocks and progress bars."""
+
+import pytest
+
+from tests.text.reading import MODIFIED, curves, lines, loss_of, new_reader, only, steps
+
+LOSSES = [0.9, 0.7, 0.6, 0.55]
+SCORES = [0.1, 0.2, 0.3, 0.4]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("epoch,loss,val_acc", "{n},{loss},0.{n}"),
+        ("My run\n\nepoch\tloss\tval_acc", "{n}\t{loss}\t0.{n}\n"),
+        ('"epoch","loss","val_acc"', '"{n}","{loss}","0.{n}"'),
+        ("  epoch    loss   val_acc\n-------  ------  --------", "      {n}  {loss}  0.{n}"),
+        ("| epoch | loss | val_acc |\n|---|---|---|", "| {n} | {loss} | 0.{n} |"),
+        ("┃ epoch ┃ loss ┃ val_acc ┃", "│ {n} │ {loss} │ 0.{n} │"),
+        ("epoch loss val_acc", "loading the next shard\n{n} {loss} 0.{n}"),
+        ("stats: epoch,loss,val_acc", "stats: {n},{loss},0.{n}"),
+    ],
+)
+def test_a_table(header, row):
+    draft = only(header.encode() + b"\n" + lines(row))
+    assert curves(draft) == {"loss": LOSSES, "val_acc@val": SCORES}
+    assert steps(draft)["loss"] == [1, 2, 3, 4]
+
+
+def test_semicolons_with_decimal_commas():
+    assert curves(only("loss;epoch;lr\n0,5;1;1,5E-03\n0,025;2;0,001\n")) == {
+        "loss": [0.5, 0.025],
+        "lr": [0.0015, 0.001],
+    }
+
+
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_blank_cells(blank):
+    draft = only(f"step,loss,val_loss\n1,0.5,{blank}\n2,0.4,0.45\n3,0.3,{blank}\n4,0.2,0.35\n")
+    assert steps(draft) == {"loss": [1, 2, 3, 4], "val_loss@val": [2, 4]}
+
+
+def test_blank_cells_among_spaces_are_placed_by_position():
+    draft = only("step    val_loss    loss\n   1                0.50\n   2        0.45    0.40\n")
+    assert curves(draft) == {"loss": [0.5, 0.4], "val_loss@val": [0.45]}
+
+
+def test_a_columns_split_does_not_reach_the_next():
+    draft = only(b"val_loss,val_acc,loss,acc,epoch\n" + lines("1.{n},0.{n},{loss},0.{n}5,{n}"))
+    assert set(curves(draft)) == {"val_loss@val", "val_acc@val", "loss", "acc"}
+
+
+def test_a_column_of_splits_and_titles_that_are_numbers():
+    draft = only(b"step,set,loss,10,50\n" + lines("{n},train,{loss},0.1,0.2\n{n},val,0.{n},0.3,0.4"))
+    assert (curves(draft)["loss"], curves(draft)["loss@val"]) == (LOSSES, SCORES)
+
+
+def test_a_row_finds_its_header_among_several():
+    header = "Epoch  box_loss  cls_loss\n"
+    block = header + "  {n}/4  {loss}  1.{n}\nClass  Images  mAP50\n" + header + "all  80  0.{n}"
+    found = curves(only(lines(block)))
+    assert (found["box_loss"], found["mAP50@val"]) == (LOSSES, SCORES)
+
+
+def test_a_box_is_one_point_whose_step_may_come_last():
+    rows = ("| train/ |  |", "|  loss | {loss} |", "|  mse | 0.{n} |", "| time/ |  |", "|  step | {step} |")
+    box = "\n".join(("-" * 20, *rows, "-" * 20))
+    draft = only(b"training...\n" + lines(box))
+    assert curves(draft) == {"train/loss": LOSSES, "train/mse": SCORES}
+    assert steps(draft)["train/loss"] == [10, 20, 30, 40]
+
+
+@pytest.mark.parametrize("counter", ["Iteration {step}", "num of updates: {step}", "[step={step}/99]"])
+def test_one_point_over_several_lines(counter):
+    draft = only(lines(counter + "\n  loss: {loss}\n  lr: 0.{n}"))
+    assert steps(draft) == {"loss": [10, 20, 30, 40], "lr": [10, 20, 30, 40]}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "\rEpoch 1:  {n}0%|██▍       | {n}/10 [00:0{n}<00:09,  1.50it/s, loss={loss}]",
+        "\b\b\b\b\b\b\r{n}/10 [===>......] - ETA: 9s - loss: {loss}",
+        "\x1b[2K\r\x1b[1m{n}/10\x1b[0m ━━━━╸━━━━━ 0s 12ms/step - loss: {loss}",
+        "\rfit: {n}% ╸─────── {n}/10 1.5it/s 2.{n}s<0:09 loss={loss}",
+    ],
+)
+def test_a_bar_is_read_before_any_newline_and_a_redraw_adds_nothing(frame):
+    loss = loss_of(
+        only("".join(2 * frame.format(n=n, loss=loss) for n, loss in enumerate(LOSSES, 1)).encode())
+    )
+    assert (loss.value.tolist(), loss.step.tolist()) == (LOSSES, [1, 2, 3, 4])
+
+
+def test_a_line_glued_to_a_bar_takes_the_bars_step():
+    draft = only(lines("\r {n}0%|██  | {step}/100 [00:01<00:09, 2.0it/s]{{'loss': {loss}}}"))
+    assert steps(draft) == {"loss": [10, 20, 30, 40]}
+
+
+def test_buffered_lines_do_not_take_the_step_of_the_frame_beside_them():
+    frames = b"".join(b"\r%d%%|#  | %d/100 [00:01<00:09, 2.0it/s]" % (n, n) for n in range(1, 101))
+    assert steps(only(frames + b"\n" + lines("{{'loss': {loss}}}"))) == {"loss": [1, 2, 3, 4]}
+
+
+def test_an_evaluations_running_average_counts_once():
+    batches = "\n".join(f"Test: [{batch}/3] Loss 0.8{batch} (0.{{n}}{batch})" for batch in (1, 2, 3))
+    assert curves(only(lines("Epoch: [{n}][5/5] Loss {loss}\n" + batches)))["Loss@test"] == [
+        0.13,
+        0.23,
+        0.33,
+        0.43,
+    ]
+
+
+def test_records_that_lost_their_line_ends():
+    records = (f"INFO:app:10:{n // 60:02}:{n % 60:02} step={n} loss={1 / n:.4f}" for n in range(1, 200))
+    assert loss_of(only(" ".join(records))).step.tolist() == list(range(1, 200))
+
+
+def test_a_half_written_line_leaves_no_point_behind():
+    reader = new_reader()
+    reader.feed(lines("step {step} loss {loss}") + b"step 50 loss 0.4")
+    (loss,) = reader.drafts(MODIFIED)[0].series
+    assert (loss.value[-1], loss.settled) == (0.4, 4)
+    reader.feed(b"75\n")
+    (loss,) = reader.drafts(MODIFIED)[0].series
+    assert (loss.value.tolist(), loss.settled) == ([*LOSSES, 0.475], 5)
+
+
+def test_each_point_knows_its_line_and_offset():
+    text = b"hello\n" + lines("step {step} loss {loss}\nchatter")
+    loss = loss_of(only(text))
+    assert loss.line.tolist() == [2, 4, 6, 8]
+    assert text[loss.offset[2] :].startswith(b"step 30 ")

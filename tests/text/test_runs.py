@@ -1,0 +1,168 @@
+"""From counters to runs: steps, epochs, launches, resumes, ranks and settings."""
+
+import pytest
+
+from tests.text.reading import curves, lines, loss_of, only, read, steps
+
+FALLING = (2.0, 1.5, 1.2, 1.0, 0.9, 0.85)
+
+
+def training(counts, losses=FALLING, prefix=""):
+    return "".join(f"{prefix}step {count} loss {loss}\n" for count, loss in zip(counts, losses, strict=False))
+
+
+def counts_of(text):
+    return [loss_of(draft).step.tolist() for draft in read(text)]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "epoch {epoch} batch {batch}/300 loss {loss}",
+        "[{epoch}, {batch}] loss: {loss}",
+        "Train: {epoch}/9 ( 11%) [{batch}/300 ( 33%)] loss: {loss}",
+        "batch {batch} loss {loss}",
+    ],
+)
+def test_a_count_that_wraps_each_epoch_runs_on(template):
+    places = [(epoch, batch) for epoch in (1, 2) for batch in (100, 200, 300)]
+    text = "".join(
+        template.format(epoch=epoch, batch=batch, loss=loss) + "\n"
+        for (epoch, batch), loss in zip(places, FALLING, strict=True)
+    )
+    assert counts_of(text) == [[100, 200, 300, 400, 500, 600]]
+
+
+def test_totals_add_up_over_epochs():
+    draft = only(lines("epoch 1/5 batch {step}/40 loss {loss}") + b"epoch 2/5 batch 10/40 loss 0.5\n")
+    assert (draft.step, draft.total_steps, draft.total_epochs) == (50, 200, 5)
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("epoch 1 batch {n} global_step {step} loss {loss}", [10, 20, 30, 40]),
+        ("Epoch: 1{n}, Steps: 66, loss {loss}", [11, 12, 13, 14]),
+        ("Epoch 1{n}\nloss {loss}", [11, 12, 13, 14]),
+        ("{{'loss': {loss}, 'epoch': 0.{n}5}}", [1, 2, 3, 4]),
+        ("loss = {loss}", [1, 2, 3, 4]),
+        ("episode {step} steps=2{n}.5 loss {loss}", [10, 20, 30, 40]),
+    ],
+)
+def test_what_serves_as_the_step(template, expected):
+    assert counts_of(lines(template)) == [expected]
+
+
+def test_a_number_that_wanders_is_no_step():
+    counts = [80, 91, 75, 88, 62, 93, 70, 84, 66, 90]
+    text = "".join(f"{count} games - loss: 0.{99 - n}\n" for n, count in enumerate(counts))
+    assert counts_of(text) == [list(range(1, 11))]
+
+
+def test_validation_sits_at_the_latest_training_step():
+    text = training([10, 20]) + "val_loss 1.6\n" + training([30, 40], FALLING[2:]) + "val_loss 1.1\n"
+    assert steps(only(text))["val_loss@val"] == [20, 40]
+
+
+def test_a_summary_that_reuses_the_names_stays_out_of_the_curve():
+    text = lines("epoch {n} batch 5 loss {loss}\nepoch {n} batch 10 loss {loss}1\nepoch {n} done, loss 3.{n}")
+    assert len(loss_of(only(text))) == 8
+
+
+def test_starting_again_is_a_new_run():
+    assert counts_of(training([10, 20, 30, 40]) + training([10, 20])) == [[10, 20, 30, 40], [10, 20]]
+
+
+def test_a_restart_after_two_points_is_no_slip():
+    assert counts_of(training([10, 20]) * 2) == [[10, 20], [10, 20]]
+
+
+def test_a_small_slip_is_kept_as_printed():
+    draft = only(training([10, 20, 30, 40, 39, 60]))
+    assert (loss_of(draft).step.tolist(), draft.notes) == ([10, 20, 30, 40, 39, 60], ())
+
+
+def test_going_back_midway_is_a_resume():
+    draft = only(training(range(100, 700, 100)) + training([300, 400], (0.95, 0.9)))
+    assert loss_of(draft).step.tolist() == [100, 200, 300, 400, 500, 600, 300, 400]
+    assert [(note.kind, note.step, note.line) for note in draft.notes] == [("resume", 300, 7)]
+
+
+def test_a_global_step_never_wraps():
+    launch = lines("epoch {n} global step {step} loss {loss}").replace(b"epoch 3", b"epoch 2")
+    assert len(read(b"epoch 1 global step 10 loss 0.9\nepoch 1 global step 20 loss 0.7\n" + launch)) == 2
+
+
+def test_a_leap_to_another_total_is_another_run():
+    assert len(read(lines("step {step}/40 loss {loss}") + lines("step 90{step}/99000 loss {loss}"))) == 2
+
+
+def test_settings_that_come_again_open_a_launch():
+    launch = "model: tiny\ndata: digits\ndevice: cpu\noptimizer: sgd\n"
+    assert counts_of(launch + training([10]) + launch + training([10, 20])) == [[10], [10, 20]]
+
+
+def test_a_reprinted_best_row_is_no_point_and_the_next_fit_is_a_run():
+    fit = lines("[{step}]\ttrain-logloss:{loss}") + b"Stopping. Best iteration:\n[20]\ttrain-logloss:0.7\n"
+    assert counts_of(fit * 2) == [[10, 20, 30, 40]] * 2
+
+
+def test_two_processes_that_write_in_turn():
+    text = training([10, 20, 30, 40, 50]) + "".join(map(training, ([10], [60], [20], [70], [30])))
+    assert counts_of(text) == [[10, 20, 30, 40, 50, 60, 70], [10, 20, 30]]
+
+
+def test_a_last_launch_with_no_point_is_a_run_with_its_own_settings():
+    banner = "Namespace(lr={}, seed=1, batch_size=8)\n"
+    first, last = read(banner.format(0.1) + training([10, 20]) + banner.format(0.2))
+    assert (first.config["lr"], first.superseded, last.config["lr"], last.series) == (0.1, True, 0.2, ())
+
+
+def test_ranks_that_agree_are_one_curve_and_ranks_that_differ_are_devices():
+    text = lines("[rank0]: step {step} loss {loss} tok/s 1{n}\n[rank1]: step {step} loss {loss} tok/s 2{n}")
+    assert set(curves(only(text))) == {"loss", "tok/s#0", "tok/s#1"}
+
+
+def test_unmarked_ranks_that_repeat_a_line_are_one_point():
+    assert counts_of(lines("step {step} loss {loss}\nstep {step} loss {loss}")) == [[10, 20, 30, 40]]
+
+
+def test_the_settings_of_each_resume_are_no_series():
+    parts = (
+        f"width: {n}0\nlr: 0.{n}\nResuming from ckpt\n" + training(range(n * 100, n * 100 + 60, 10))
+        for n in (1, 2, 3, 4)
+    )
+    assert set(curves(only("".join(parts)))) <= {"loss", "lr"}
+
+
+def test_a_list_of_classes_is_no_curve():
+    report = "".join(f"f1: 0.{n}\n" for n in range(1, 7))
+    assert set(curves(only(training([10, 20, 30]) + report))) == {"loss"}
+
+
+@pytest.mark.parametrize(
+    ("dump", "name"),
+    [
+        ("Namespace(lr=0.003, name='a b', amp=True)", "lr"),
+        ("args: {'optim': {'lr': 0.003, 'betas': (0.9, 0.99)}, 'name': 'a'}", "optim.lr"),
+        ('{\n  "optim": {\n    "lr": 0.003\n  }\n}', "optim.lr"),
+        ("optim:\n  kind: adam\n  lr: 3e-3\nseed: 1", "optim.lr"),
+        ("node-1:   lr ............................ 0.003", "lr"),
+        ("2025-03-01 10:00:00 - INFO - app.setup -     cfg.lr : 0.003", "cfg.lr"),
+        ("[config] lr: 0.003", "lr"),
+        ("| lr | 0.003 |", "lr"),
+        ("lr          0.003", "lr"),
+        ("lr: 0.003   gamma: 0.1", "lr"),
+        ("python fit.py --lr 0.003 --amp", "lr"),
+        ("Starting training: lr=0.003", "lr"),
+        ("RunConfig(seed=1, optim=OptimConfig(lr=0.003), out='x')", "optim.lr"),
+        ("optim = dict(kind='adam', lr=0.003)", "optim.lr"),
+    ],
+)
+def test_settings(dump, name):
+    draft = only(f"{dump}\n{training([10, 20, 30])}")
+    assert (draft.config[name], set(curves(draft))) == (0.003, {"loss"})
+
+
+def test_a_clock_is_no_setting():
+    assert only("Epoch 1 begins 21:38:10\n" + training([10, 20])).config == {}
