@@ -138,6 +138,13 @@ def test_check_works_with_its_output_closed(logs):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+def test_a_current_folder_that_is_gone_is_named(tmp_path):
+    done = subprocess.run(
+        ["sh", "-c", 'mkdir a; cd a; rmdir ../a; "$@"', "sh", *TUIMON], cwd=tmp_path, capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (2, b"tuimon: the current folder: No such file or directory\n")
+
+
 def test_progress_shows_on_a_terminal_once_work_is_long_and_is_wiped(monkeypatch):
     screen, terminal = pty.openpty()
     clock = [0.0]
