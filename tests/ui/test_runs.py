@@ -43,9 +43,9 @@ async def test_the_cursor_stays_on_its_run_when_the_list_changes():
 
 async def test_it_opens_on_the_top_run_though_that_is_read_last():
     old, live = run("old", loss([3, 2]), partial=True), run("new", loss([3, 2]), status="running")
-    monitor = StillMonitor(old, loading=0.4)
+    monitor = StillMonitor(old, run("waiting", status="unknown", partial=True), loading=0.4)
     async with opened(monitor) as user:
-        await user.sees("reading ━━━───── 40%", "still being read", "loss 2.000")
+        await user.sees("reading ━━━───── 40%", "· 1 unread", "still being read", "loss 2.000")
         monitor.put(old, live)
         await user.until(lambda: "reading" not in user.lines[0])
         assert user.selected == "new"

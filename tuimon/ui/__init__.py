@@ -51,4 +51,6 @@ def _no_collection() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        # Each frame leaves garbage. Collected in small lots, it holds up no key for long.
+        gc.set_threshold(4000, 4, 100)
         gc.enable()

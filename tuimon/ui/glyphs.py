@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tuimon.core.model import EventKind, Status
+from tuimon.core.model import EventKind, Run, Status
 
 STATUS: dict[Status, tuple[str, str]] = {
     "running": ("●", "good"),
@@ -12,6 +12,7 @@ STATUS: dict[Status, tuple[str, str]] = {
     "stopped": ("■", "muted"),
     "finished": ("✔", "done"),
 }
+STANDINGS = {str(each): STATUS[each] for each in STATUS} | {"unread": ("·", "muted")}
 # From the least to the most important: where two fall on one cell of the axis, the later one shows.
 EVENTS: dict[EventKind, tuple[str, str]] = {
     "epoch": ("┴", "muted"),
@@ -39,6 +40,11 @@ TROUBLES = frozenset(kind for kind, (_, style) in EVENTS.items() if style in ("w
 # No full block, so that sparklines on neighbouring rows do not touch.
 LEVELS = "▁▂▃▄▅▆▇"
 BRAILLE = 0x2800
+
+
+def standing(run: Run) -> str:
+    """Its status, except that a run which is waiting for its turn to be read is no cause for worry."""
+    return "unread" if run.partial and run.status == "unknown" and not run.problems else run.status
 
 
 def _braille_as_ascii(dots: int) -> str:

@@ -12,7 +12,7 @@ from tuimon.core.analysis.groups import combined
 from tuimon.core.analysis.metrics import lead
 from tuimon.core.model import Cause, Run
 from tuimon.ui.chart.spark import sparkline
-from tuimon.ui.glyphs import STATUS
+from tuimon.ui.glyphs import STANDINGS, standing
 from tuimon.ui.scene import Scene
 from tuimon.ui.text import Line, Span, cell
 
@@ -52,9 +52,9 @@ def two_lines(scene: Scene, run: Run, name: str, indent: int, width: int) -> lis
 
 
 def _opening(scene: Scene, run: Run, indent: int) -> Line:
-    glyph, style = STATUS[run.status]
+    glyph, style = STANDINGS[standing(run)]
     mark = ("▌", scene.colour(run)) if run.id in scene.view.compared else (" ", "")
-    return [mark, (f"{'':{indent}}{glyph} ", f"{style} dim" if run.partial else style)]
+    return [mark, (f"{'':{indent}}{glyph} ", f"{style} dim" if run.partial and run.series else style)]
 
 
 def _shade(run: Run) -> str:

@@ -108,7 +108,8 @@ def y_limits(outlines: Sequence[Outline], window: Limits, clip: bool) -> Limits:
         return bottom, tops[-1]
     # One run that blew up must not flatten the others, as long as some of it stays in view.
     kept = [top for top in tops if top <= usual + 10 * (usual - bottom)]
-    return bottom, max(kept[-1], *floors)
+    headroom = (usual - bottom) * (len(kept) < len(tops)) / 2
+    return bottom, max(kept[-1], usual + headroom, *floors)
 
 
 def label(value: float, step: float) -> str:

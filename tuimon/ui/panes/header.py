@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from tuimon.ui.glyphs import STATUS
+from tuimon.ui.glyphs import STANDINGS, standing
 from tuimon.ui.pane import Pane
 from tuimon.ui.text import Line, bar, cell, length, spread
 
@@ -25,8 +25,8 @@ class Header(Pane):
         return 1 + min(len(self._problems), _MOST_PROBLEMS)
 
     def draw(self, width: int, height: int) -> list[Line]:
-        tally = Counter(run.status for run in self.scene.all_runs)
-        present = [(status, *STATUS[status]) for status in STATUS if tally[status]]
+        tally = Counter(map(standing, self.scene.all_runs))
+        present = [(status, *look) for status, look in STANDINGS.items() if tally[status]]
         state = self._state()
         counts: Line = [(f" {glyph} {tally[status]:,} {status} ", style) for status, glyph, style in present]
         if length(counts) + length(state) + min(len(self.app.title), 14) + 10 > width:
