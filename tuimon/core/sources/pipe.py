@@ -6,6 +6,7 @@ import fcntl
 import os
 import sys
 import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,9 +34,11 @@ class Pipe(Files):
         self.problems: list[str] = []
         self.ended = Event()
         self._spool = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._spool.close)
         self._copies = {_SPOOL: self._spool.fileno()}
         if tee:
             self._copies[str(tee)] = os.open(tee, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o666)
+            weakref.finalize(self, os.close, self._copies[str(tee)])
         Thread(target=self._drain, args=(_take_stdin() if name == "-" else name,), daemon=True).start()
 
     def stat(self, path: str) -> Stat:
