@@ -40,7 +40,7 @@ class Scan:
     runs: Ints
 
 
-def scan(text: bytes) -> Scan:
+def scan(text: bytes, ends_of_records: Ints | None = None) -> Scan:
     padded = _PAD + text + _PAD
     chars = np.frombuffer(padded, np.uint8)
     is_digit = chars - _ZERO < 10
@@ -51,14 +51,14 @@ def scan(text: bytes) -> Scan:
     opens = np.ones(len(starts), np.bool_)
     opens[1:] = ~(has_fraction | has_exponent)[:-1]
     runs = np.flatnonzero(opens)
-    heads = starts[runs]
+    heads = starts.take(runs)
 
     shape = chars.copy()
     shape[ends[np.flatnonzero(has_fraction)]] = _ZERO
     powered = np.flatnonzero(has_exponent)
     for at in (ends[powered], ends[powered] + 1, starts[powered + 1] - 1):
         shape[at] = _ZERO
-    before = chars[heads - 1]
+    before = chars.take(heads - 1)
     marked = np.flatnonzero(before - _PLUS <= _DOT - _PLUS)
     dotted = marked[before[marked] == _DOT]
     opener = heads[dotted] - 2
@@ -74,14 +74,16 @@ def scan(text: bytes) -> Scan:
     if b"\xe2" in text:
         _drop_bar_glyphs(shape)
 
-    record_starts = np.concatenate(([len(_PAD) - 1], np.flatnonzero(chars == _LF))) + 1
+    if ends_of_records is None:
+        ends_of_records = np.flatnonzero(chars == _LF) - len(_PAD)
+    record_starts = np.append(0, ends_of_records + 1)
     shapes = shape.tobytes().translate(None, _DROPPED).split(b"\n")[:-1]
-    return Scan(shapes, values, record_starts - len(_PAD), np.searchsorted(heads, record_starts), runs)
+    return Scan(shapes, values, record_starts, heads.searchsorted(record_starts + len(_PAD)), runs)
 
 
 def _links(chars: Chars, starts: Ints, ends: Ints) -> tuple[Mask, Mask]:
     """For each run of digits, whether the next is its fraction, and whether the next is its exponent."""
-    after = chars[ends]
+    after = chars.take(ends)
     gap = np.zeros(len(starts), np.int64)
     np.subtract(starts[1:], ends[:-1], out=gap[:-1])
     is_dot = after == _DOT
@@ -109,8 +111,8 @@ def _convert(
 ) -> Floats:
     widths = ends - starts
     whole, too_long = _whole_numbers(text, ends, widths)
-    values = whole[runs].view(np.int64).astype(np.float64)
-    is_decimal = (has_fraction | has_exponent | (widths > 15))[runs]
+    values = whole.take(runs).view(np.int64).astype(np.float64)
+    is_decimal = (has_fraction | has_exponent | (widths > 15)).take(runs)
     is_decimal[dotted] = True
     decimals = np.flatnonzero(is_decimal)
 
@@ -149,24 +151,28 @@ def _convert(
 
 def _whole_numbers(text: bytes, ends: Ints, widths: Ints) -> tuple[Whole, Mask]:
     """Each run of digits as an integer, and whether it is too large for one."""
-    words: Whole = np.ndarray((len(text) - 7,), "<u8", text, strides=(1,))
-    whole = _eight_digits(words[ends - 8], widths)
+    words: Whole = np.frombuffer(text, "<u8", len(text) // 8)
+    whole = _eight_digits(words, ends, widths)
     too_long = np.zeros(len(ends), np.bool_)
     long = np.flatnonzero(widths > 8)
     if len(long):
-        middle = _eight_digits(words[ends[long] - 16], widths[long] - 8)
-        top = _eight_digits(words[ends[long] - 24], widths[long] - 16)
+        middle = _eight_digits(words, ends[long] - 8, widths[long] - 8)
+        top = _eight_digits(words, ends[long] - 16, widths[long] - 16)
         whole[long] += middle * np.uint64(10**8) + top * np.uint64(10**16)
         too_long[long] = (top >= 900) | (widths[long] > 24)
     return whole, too_long
 
 
-def _eight_digits(words: Whole, widths: Ints) -> Whole:
-    """The last `widths` bytes of each word as a number, by adding up pairs, then fours, then eights."""
+def _eight_digits(aligned: Whole, ends: Ints, widths: Ints) -> Whole:
+    """Up to eight digits before each end as a number, by adding up pairs, then fours, then eights."""
+    # Two aligned words are quicker to fetch than one that is not.
+    at, bits = ends >> 3, ((ends & 7) << 3).view(np.uint64)
+    words = aligned.take(at) << (np.uint64(64) - bits)
+    words |= aligned.take(at - 1) >> bits
     words &= _DIGIT_MASKS.take(widths, mode="clip")
-    for bits, mask in ((8, 0x00FF00FF00FF00FF), (16, 0x0000FFFF0000FFFF), (32, None)):
-        words *= np.uint64((10 ** (bits // 8) << bits) + 1)
-        words >>= np.uint64(bits)
+    for size, mask in ((8, 0x00FF00FF00FF00FF), (16, 0x0000FFFF0000FFFF), (32, None)):
+        words *= np.uint64((10 ** (size // 8) << size) + 1)
+        words >>= np.uint64(size)
         if mask:
             words &= np.uint64(mask)
     return words

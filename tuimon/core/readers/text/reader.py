@@ -34,7 +34,7 @@ class Pipeline:
 
     def take(self, records: Records) -> Ints:
         """Reads the records, and says which shape each had."""
-        scanned = scan(records.text)
+        scanned = scan(records.text, records.ends)
         ids = self.shapes.identify(records.text, scanned)
         self.shapes.part_by_names(records.text, scanned, ids)
         ids = self.context.apply(self.shapes, ids)

@@ -36,6 +36,8 @@ class Records:
     text: bytes
     offset: Ints
     line: Ints
+    # Where each ends in `text`, if that is known.
+    ends: Ints | None
 
 
 class Cutter:
@@ -118,6 +120,7 @@ class Cutter:
             _DECIMAL_COMMA.sub(rb"\1.", raw) if b";" in raw and _NUMBER_CELL.search(raw) else raw,
             np.concatenate(([0], ends[:-1] + 1)) + self.offset,
             lines + self.line,
+            ends if len(raw) == end else None,
         )
         self.offset += end
         self.line += int(lines[-1]) + int(chars[-1] == _LF)

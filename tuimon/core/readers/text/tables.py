@@ -70,9 +70,10 @@ class Tables:
             if (number := self._number(plan.signature)) is not None:
                 pieces[number].append((plan, records))
         for number, each in pieces.items():
-            records = np.concatenate([records for _, records in each])
-            rows = np.concatenate([_read(plan, batch.scan, records) for plan, records in each], axis=1)
+            records, rows = each[0][1], _read(each[0][0], batch.scan, each[0][1])
             if len(each) > 1:
+                records = np.concatenate([records for _, records in each])
+                rows = np.hstack([rows, *(_read(plan, batch.scan, own) for plan, own in each[1:])])
                 order = np.argsort(records, kind="stable")
                 records, rows = records[order], rows[:, order]
             self.by_number.edit(number).extend(batch.offset[records], batch.line[records], list(rows))
@@ -100,7 +101,7 @@ def _read(plan: Plan, scan: Scan, records: Ints) -> Floats:
         if isinstance(source, Number) and source.is_plain
     }
     if plain:
-        rows[list(plain)] = scan.values[np.array(list(plain.values()))[:, None] + first]
+        rows[list(plain)] = scan.values.take(np.array(list(plain.values()))[:, None] + first)
     for row, source in enumerate(plan.sources):
         if row not in plain:
             rows[row] = source.read(scan.values, first)

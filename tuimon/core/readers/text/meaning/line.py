@@ -34,7 +34,9 @@ class Number:
     def read(self, values: Floats, first: Ints) -> Floats:
         if self.slot is None:
             return np.full(len(first), self.constant)
-        column = values[first + self.slot]
+        column = values.take(first + self.slot)
+        if self.is_plain:
+            return column
         with np.errstate(all="ignore"):
             for group in range(1, self.groups):
                 column = column * 1000 + np.copysign(values[first + self.slot + group], column)

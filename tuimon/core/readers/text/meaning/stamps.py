@@ -85,8 +85,9 @@ class Habits(Shared):
     lacks_year: bool = False
 
     def after(self, stamps: Floats) -> Habits:
-        hours = (stamps[(stamps >= 0) & (stamps < 1e15)] / 3600).astype(np.int64)
-        hours = hours[np.flatnonzero(np.diff(hours, prepend=-1))]
+        hours = np.floor(stamps / 3600)
+        hours = np.append(hours[:1], hours[1:][hours[1:] != hours[:-1]])
+        hours = hours[(hours >= 0) & (hours < 1e12)].astype(np.int64)
         date, hour = np.divmod(hours, 24)
         first, second = date // 100 % 100, date % 100
         return Habits(
