@@ -18,6 +18,8 @@ __all__ = ["main"]
 def main(argv: Sequence[str] | None = None) -> int:
     # Before NumPy loads: a thread for each core costs start-up time, and login nodes limit threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Huge pages would make the spare part of each column cost memory.
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # Imports make many objects and no garbage, so early collections only cost time.
     gc.set_threshold(50_000)
     # Once a large block has been freed, glibc keeps such blocks rather than fault in pages for each chunk.
