@@ -6,7 +6,7 @@ from threading import Event as Flag
 
 from tests.ui.builders import NOW, StillMonitor, loss, run, sweep
 from tests.ui.driving import LARGE, opened
-from tuimon.core.model import Event
+from tuimon.core.model import Event, Job
 from tuimon.ui.panes.chart import Chart
 from tuimon.ui.view import View
 
@@ -54,6 +54,14 @@ async def test_a_long_path_hides_neither_the_trouble_nor_the_age_of_the_data():
 async def test_a_job_shows_its_nodes_and_that_it_will_run_out_of_time():
     async with opened() as user:
         assert "job 4242 · running · on gpu[01-02] · 30m left, less than the ETA" in user.text
+
+
+async def test_a_pending_job_is_listed_with_its_reason_and_needs_no_attention():
+    queued = run("queued", status="unknown", job=Job(id="7", state="PENDING", reason="Priority"))
+    async with opened(StillMonitor(queued, run("done", loss([2, 1])))) as user:
+        assert user.pane("runs")[1].split() == ["Priority", "wait"]
+        await user.press("n")
+        await user.until(lambda: toasts(user) == ["No run needs attention."])
 
 
 async def test_text_stays_text_on_every_screen():

@@ -24,6 +24,10 @@ def is_live(run: Run) -> bool:
     return run.status in ("running", "stalled", "unknown") and not run.partial
 
 
+def is_queued(run: Run) -> bool:
+    return run.job is not None and run.job.state == "PENDING"
+
+
 @lru_cache(maxsize=2)
 def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[Section, ...]:
     try:
@@ -56,6 +60,8 @@ def _folders(name: str) -> tuple[str, ...]:
 
 def needs_attention(run: Run) -> bool:
     """It has died or gone silent, cannot be read, or is still running after it has diverged."""
+    if is_queued(run):
+        return False
     if run.status in ("failed", "stalled") or (run.status == "unknown" and not run.partial):
         return True
     worrying = "diverge" if run.status == "running" else "stop"

@@ -13,6 +13,7 @@ from tuimon.core.analysis.metrics import lead
 from tuimon.core.model import Cause, Run
 from tuimon.ui.chart.spark import sparkline
 from tuimon.ui.glyphs import STANDINGS, standing
+from tuimon.ui.listing import is_queued
 from tuimon.ui.scene import Scene
 from tuimon.ui.text import Line, Span, cell
 
@@ -43,6 +44,8 @@ def one_line(scene: Scene, run: Run, name: str, indent: int, width: int, name_wi
 def two_lines(scene: Scene, run: Run, name: str, indent: int, width: int) -> list[Line]:
     mark, status = _opening(scene, run, indent)
     words = _value(run) if lead(run) or run.partial else "no metrics"
+    if run.job and is_queued(run) and not lead(run):
+        words = wording.shortened(run.job.reason or "queued", max(width - _NOTE - 5, 2))
     value = f"{'':{indent}}  {words}".ljust(_VALUE + 4)
     spark = _spark(run, max(width - len(value) - _NOTE - 2, 0))
     return [
@@ -71,6 +74,8 @@ def _note(run: Run, now: float) -> Span:
     words, style = "" if run.progress is None else f"{int(run.progress * 100)}%", "muted"
     if run.partial:
         words = "…"
+    elif is_queued(run):
+        words = "wait"
     elif run.cause:
         words, style = _SHORT_CAUSES.get(run.cause, run.cause), "bad"
     elif run.problems:

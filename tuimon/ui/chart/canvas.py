@@ -28,6 +28,8 @@ class Canvas:
         self._inks = np.zeros((height, width), np.intp)
         self._styles = {"": 0}
         self._kept = np.zeros((height, width), np.uint8)
+        # How many kept curves pass through each cell.
+        self._depths = np.zeros((height, width), np.intp)
 
     def curve(self, outline: Outline, style: str, *, keep: bool) -> None:
         """A line through the means, and in each column the whole stretch from its lowest to its highest.
@@ -46,6 +48,7 @@ class Canvas:
         cells = self._fill(top, bottom, style, _DOTS)
         if keep:
             self._kept |= cells
+            self._depths += cells > 0
 
     def band(self, outline: Outline, style: str) -> None:
         at, centres = self._columns(outline.x), np.arange(2 * self.width) + 0.5
@@ -108,9 +111,8 @@ class Canvas:
         painted = cells > 0
         self._codes[painted] = (cells | self._kept)[painted] + np.uint32(BRAILLE)
         # Where curves lie on each other, the lower ones show through at intervals.
-        ink = self._ink(style)
-        shows_through = (self._kept > 0) & ((np.arange(self.width) // 2 + ink) % 3 == 0)
-        self._inks[painted & ~shows_through] = ink
+        shows_through = np.arange(self.width) // 2 % 4 < np.minimum(self._depths, 2)
+        self._inks[painted & ~shows_through] = self._ink(style)
         return np.asarray(cells)
 
     def _ink(self, style: str) -> int:
