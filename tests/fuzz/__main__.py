@@ -10,13 +10,18 @@ from importlib import import_module
 from pathlib import Path
 
 import atheris
+from atheris.import_hook import HookManager
 
 from tests.fuzz import HARNESSES
 
 if len(sys.argv) < 2 or sys.argv[1] not in HARNESSES:
     sys.exit(f"usage: python -m tests.fuzz {{{','.join(HARNESSES)}}} [libFuzzer options]")
-with atheris.instrument_imports(include=["tuimon"]):
+# As `instrument_imports`, but without the tracing of comparisons, which leaks every array that one gives.
+with HookManager({"tuimon"}, set(), enable_loader_override=True, trace_dataflow=False):
     harness = import_module(f"tests.fuzz.{sys.argv[1]}")
+    # Some readers are imported only when they are first used.
+    for seed in harness.SEEDS:
+        harness.check(seed)
 # A warning of NumPy's would be printed over the screen.
 warnings.simplefilter("error", RuntimeWarning)
 with tempfile.TemporaryDirectory() as corpus:
