@@ -62,6 +62,11 @@ def test_a_row_finds_its_header_among_several():
     assert (found["box_loss"], found["mAP50@val"]) == (LOSSES, SCORES)
 
 
+def test_a_row_glued_to_the_bar_that_is_its_header():
+    bar = "Class  Images  mAP50: 100%|████| 4/4 [00:02<00:00, 2.0it/s]"
+    assert curves(only(lines("epoch {n} loss {loss}\n" + bar + "  all  80  0.{n}")))["mAP50@val"] == SCORES
+
+
 def test_a_box_is_one_point_whose_step_may_come_last():
     rows = ("| train/ |  |", "|  loss | {loss} |", "|  mse | 0.{n} |", "| time/ |  |", "|  step | {step} |")
     box = "\n".join(("-" * 20, *rows, "-" * 20))

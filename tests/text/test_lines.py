@@ -59,6 +59,8 @@ def test_the_loss_is_read_however_it_is_written(template, name):
         ("psnr=31.5dB", "psnr", 31.5),
         ("| recall(k=10): 0.25", "recall(k=10)", 0.25),
         ("| 2.0s/it", "it/s", 0.5),
+        ("iou:0.125val_iou:0.5", "iou", 0.125),
+        ("| hit: 0.1-0.2-0.3 ndcg: 0.4-0.5-0.6", "ndcg", 0.4),
         ("grad norm: inf", "grad norm", math.inf),
     ],
 )
@@ -129,6 +131,9 @@ def test_a_clock_face_comes_round(clocks, minutes):
         "Max accuracy so far: 7{n}.5%",
         "Validation loss decreased (0.{n}2 --> 0.{n}1)",
         "ETA: {n}s",
+        "node-a:41{n}:52{n} [{n}] COMM INFO Channel 0{n}/08 : {n} -> 0",
+        "To see more, set FULL_ERROR={n}",
+        "history: " + "{{'step': {n}, 'loss': 0.{n}}}, " * 5,
         'GET /health HTTP/1.1" 20{n}',
         "resized to {n}28 x {n}28",
         "mark 170000000{n}.125",
@@ -167,6 +172,8 @@ def test_source_in_a_traceback_is_no_point():
         ("policy/pg_loss 0.{n} policy/loss {loss}", "policy/loss"),
         ("box 0.{n} obj 0.{n}1 total {loss}", "total"),
         ("batch_cost 0.{n} ppl 2{n}.5 xent {loss}", "xent"),
+        ("content 0.{n} style 0.{n}1 total {loss}", "total"),
+        ("PSNR=2{n}.5 L={loss}", "L"),
         ("best epoch: 1, loss: {loss}", "loss"),
     ],
 )

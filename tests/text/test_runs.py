@@ -64,6 +64,19 @@ def test_validation_sits_at_the_latest_training_step():
     assert steps(only(text))["val_loss@val"] == [20, 40]
 
 
+def test_an_evaluations_own_count_is_no_training_step():
+    draft = only(
+        lines("train {step}/40 loss={loss}\nval {step}/55 loss=1.{n}", FALLING[:3]) + b"val 35/55 loss=2\n"
+    )
+    assert steps(draft)["loss@val"] == [10, 20, 30, 30]
+
+
+def test_an_evaluations_result_keeps_the_name_that_its_batches_share():
+    batches = "".join(f"val batch {batch}/3 loss 1.{{n}}{batch}\n" for batch in (1, 2, 3))
+    found = curves(only(lines("step {step} loss {loss}\n" + batches + "val: loss 1.{n}")))
+    assert (found["loss@val"], len(found["loss (per batch)@val"])) == ([1.1, 1.2, 1.3, 1.4], 12)
+
+
 def test_a_summary_that_reuses_the_names_stays_out_of_the_curve():
     text = lines("epoch {n} batch 5 loss {loss}\nepoch {n} batch 10 loss {loss}1\nepoch {n} done, loss 3.{n}")
     assert len(loss_of(only(text))) == 8
@@ -107,6 +120,12 @@ def test_a_reprinted_best_row_is_no_point_and_the_next_fit_is_a_run():
     assert counts_of(fit * 2) == [[10, 20, 30, 40]] * 2
 
 
+def test_a_shorter_pass_with_no_label_stays_out_of_the_training_curve():
+    epoch = lines("{step}/40 [==>..] - loss: {loss}")
+    evaluation = lines("{n}/3 [==>..] - loss: 0.5{n}", FALLING[:3])
+    assert counts_of(b"Epoch 1/1\n" + epoch + evaluation) == [[10, 20, 30, 40]]
+
+
 def test_two_processes_that_write_in_turn():
     text = training([10, 20, 30, 40, 50]) + "".join(map(training, ([10], [60], [20], [70], [30])))
     assert counts_of(text) == [[10, 20, 30, 40, 50, 60, 70], [10, 20, 30]]
@@ -146,6 +165,7 @@ def test_a_list_of_classes_is_no_curve():
         ("Namespace(lr=0.003, name='a b', amp=True)", "lr"),
         ("args: {'optim': {'lr': 0.003, 'betas': (0.9, 0.99)}, 'name': 'a'}", "optim.lr"),
         ('{\n  "optim": {\n    "lr": 0.003\n  }\n}', "optim.lr"),
+        ('{\n  "lr":\t0.003\n}', "lr"),
         ("optim:\n  kind: adam\n  lr: 3e-3\nseed: 1", "optim.lr"),
         ("node-1:   lr ............................ 0.003", "lr"),
         ("2025-03-01 10:00:00 - INFO - app.setup -     cfg.lr : 0.003", "cfg.lr"),

@@ -36,7 +36,7 @@ _DEVICE = re.compile(
 _CLOCK = re.compile(r"(?i)_?(?:wall[ _]?)?(?:t|ts|time|timestamp|created|date)(?:_ms)?")
 _SETTINGS = re.compile(
     r"(?i)batch[ _-]?size|seed|weight[ _-]decay|momentum|optimi[sz]er|num[ _-]workers|dropout"
-    r"|\w_(?:dir|path)\b|(?:num|max|n)[ _-](?:epochs|layers|steps|iters)|warmup|hidden"
+    r"|\w_(?:dir|path)\b|(?:num|max|n)[ _-](?:epochs|layers|steps|iters)|warmup|hidden|dataset"
     r"|\b(?-i:True|False|None|true|false)\b"
 )
 _SETTINGS_TITLE = re.compile(
@@ -55,7 +55,7 @@ class Counter:
 
 _INITIALS = {
     **dict.fromkeys(("e", "pass"), Counter("epoch")),
-    **dict.fromkeys(("b", "i"), Counter("step", BATCH)),
+    **dict.fromkeys(("b", "i", "sample"), Counter("step", BATCH)),
     **dict.fromkeys(("up", "upd"), Counter("step", STEP)),
 }
 

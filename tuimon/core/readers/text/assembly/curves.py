@@ -60,7 +60,8 @@ def backbone(tables: Mapping[int, Table], curves: Sequence[Curve], chosen_loss: 
     for curve in curves:
         if (tier := _tier(curve, sizes[curve], chosen_loss)) is not None and _is_sound(tables, curve):
             tiers.setdefault(tier, []).append(curve)
-    longest = max((sizes[curve] for tier in tiers if tier < 4 for curve in tiers[tier]), default=0)
+    rivals = (curve for tier in tiers if tier < 4 for curve in tiers[tier] if curve.measure.is_known)
+    longest = max((sizes[curve] for curve in rivals), default=0)
     for _, candidates in sorted(tiers.items()):
         # A closing summary stands alone.
         sound = [curve for curve in candidates if sizes[curve] > 1 or longest < 3]
@@ -73,17 +74,18 @@ def backbone(tables: Mapping[int, Table], curves: Sequence[Curve], chosen_loss: 
 def _tier(curve: Curve, size: int, chosen_loss: str | None) -> int | None:
     name, counts = curve.measure.name, bool(curve.signature.counters)
     rank = curve.measure.loss_rank
+    signature = curve.signature
+    surely_counts = (
+        signature.step_rank or signature.names_epoch or {"steps", "epochs"} & set(signature.places)
+    )
     if curve.is_training and name == chosen_loss:
         return 0
     if curve.is_training and rank is not None:
         return 1 if rank <= 2 else 2
     if curve.is_training and not curve.measure.is_named:
-        return 3 if size >= (3 if counts else 20) else None
+        is_likely = curve.measure.split or surely_counts or len(signature.measures) < 3
+        return (3 if is_likely else 5) if size >= (3 if counts else 20) else None
     is_known = names.is_known(name) and not names.is_lr(name)
-    signature = curve.signature
-    surely_counts = (
-        signature.step_rank or signature.names_epoch or {"steps", "epochs"} & set(signature.places)
-    )
     if curve.is_training and counts and (is_known or size >= 3):
         if not is_known and not surely_counts:
             return 5
@@ -95,11 +97,11 @@ def _tier(curve: Curve, size: int, chosen_loss: str | None) -> int | None:
 
 
 def _is_sound(tables: Mapping[int, Table], curve: Curve) -> bool:
-    """A setting that is called `loss` does not vary."""
+    """A setting that is called `loss` does not vary, and whole numbers under a strange name are no curve."""
     if (curve.signature.counters or curve.signature.is_bar) and names.is_known(curve.measure.name):
         return True
     values = first_rows(tables, curve.members, 256).values[0]
-    return bool((values != values[0]).any())
+    return bool((values != values[0]).any() and (curve.measure.is_known or (values != values.round()).any()))
 
 
 def _preference(curve: Curve) -> tuple[bool, int, int]:

@@ -60,8 +60,8 @@ class Turn(Enum):
     WRAP = auto()
     NEW_RUN = auto()
     RESUME = auto()
-    # An earlier point, printed again as a summary.
-    REPRINT = auto()
+    # No point of the training: an earlier one printed again, or a pass over held-out data with no label.
+    ASIDE = auto()
 
 
 def other_process(
@@ -92,7 +92,10 @@ def judge(run: Launch, point: Point, layout: Layout, between: Collection[NoteKin
         is_far = point.count - last.count > 20 * layout.stride and abs(point.steps - last.steps) > 0
         return Turn.NEW_RUN if is_far and not is_bar else Turn.CARRY_ON
     if "recap" in between and not opened and point.count < last.count and not point.epoch > last.epoch:
-        return Turn.REPRINT
+        return Turn.ASIDE
+    is_shorter_pass = point.steps < last.steps <= last.count + layout.stride and point.epoch == last.epoch
+    if is_shorter_pass and not (opened or is_fresh):
+        return Turn.ASIDE
     may_wrap = layout.axis == "step" and not layout.is_global
     may_wrap &= bool(run.epoch_length) or not last.epoch >= first.epoch + 2
     fall = last.count - point.count

@@ -78,6 +78,9 @@ def counts_alike(spine: Spine, tables: Mapping[int, Table], members: Sequence[Me
     ):
         return False
     rows = layout.counted(tables, first_rows(tables, members, FIRST_ROWS))
+    main_rows = first_rows(tables, layout.backbone, 1)
+    if signature.split and abs(rows["steps"][0] - main_rows["steps"][0]) > 0 and "step" in signature.places:
+        return False
     own, latest = place(spine, rows, True), place(spine, rows, False)
     # An evaluation may be reported late, but not much ahead of the training.
     is_near = (own.step >= latest.step / 2 - layout.stride) & (

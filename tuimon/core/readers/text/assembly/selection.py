@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -35,6 +36,17 @@ class Candidate:
     def __post_init__(self) -> None:
         self.size = len(self.by_device[0][1].columns[OFFSET])
 
+    @cached_property
+    def moves(self) -> tuple[int, int]:
+        """How often the step changes among its latest points, and how many those are."""
+        steps = self.by_device[0][1].columns[STEP][-_STEPS_COMPARED:]
+        return int(np.count_nonzero(steps[1:] != steps[:-1])), len(steps)
+
+    @property
+    def is_per_batch(self) -> bool:
+        """Whether it tells of each batch of an evaluation rather than of the result."""
+        return not self.curve.is_training and self.size > 3 and 2 * self.moves[0] < self.moves[1] - 2
+
     @property
     def varies(self) -> bool:
         return any(points.varying >> self.index & 1 for _, points in self.by_device)
@@ -59,10 +71,7 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
     evaluates_each_time = any(each.split in ("val", "test") for each in backbone.signature.measures)
     shown: set[tuple[str, Split]] = set()
     choices: dict[Curve, Choice] = {}
-    for candidate in sorted(
-        candidates,
-        key=lambda each: (each.curve is not backbone, not each.curve.shares_lines(backbone), -each.size),
-    ):
+    for candidate in sorted(candidates, key=lambda each: _precedence(each, backbone)):
         curve, size = candidate.curve, candidate.size
         name, split = curve.measure.name, curve.measure.split or "train"
         is_rarer = 2 * size <= points or evaluates_each_time
@@ -77,8 +86,7 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
         # One of a list, such as a score for each class.
         is_listed = curve is not backbone and curve.signature.lead and namesakes[name, size] > 2
         if not reason and (is_listed or (name, split) in shown):
-            is_per_epoch = curve.signature.counters == ("epoch",)
-            name = f"{name} ({curve.signature.lead or ('per epoch' if is_per_epoch else 'summary')})"
+            name = f"{name} ({_qualifier(candidate)})"
             if (size < 2 and not is_listed) or (name, split) in shown:
                 reason = "it sums up a curve of the same name"
         choice = choices[curve] = Choice(candidate, name, split, reason)
@@ -90,6 +98,19 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
             choice.by_device = _distinct_devices(candidate)
             shown.add((name, split))
     return [choices[candidate.curve] for candidate in candidates]
+
+
+def _precedence(candidate: Candidate, backbone: Curve) -> tuple[bool, bool, bool, int]:
+    """Of curves with one name, the first keeps it."""
+    curve = candidate.curve
+    return curve is not backbone, not curve.shares_lines(backbone), candidate.is_per_batch, -candidate.size
+
+
+def _qualifier(candidate: Candidate) -> str:
+    signature = candidate.curve.signature
+    if candidate.is_per_batch:
+        return "per batch"
+    return signature.lead or ("per epoch" if signature.counters == ("epoch",) else "summary")
 
 
 def _why_hidden(
@@ -108,12 +129,11 @@ def _why_hidden(
     if not has_counter:
         if before == size:
             return "it comes only before training"
-        steps = columns[STEP][-_STEPS_COMPARED:]
-        moves = int(np.count_nonzero(steps[1:] != steps[:-1]))
-        if len(steps) > 3 and (not moves or (not is_known and moves < len(steps) / 3)):
+        moves, compared = candidate.moves
+        if compared > 3 and (not moves or (not is_known and moves < compared / 3)):
             return "its values crowd at a few steps, like those of a list of classes"
         is_rare = 4 * size < points and not (is_known and candidate.varies) and curve.measure.role != "lr"
-        is_crowded = moves < len(steps) / 2 or moves <= len(launch.resumes)
+        is_crowded = moves < min(compared, points) / 2 or moves <= len(launch.resumes)
         if candidate.is_in_preamble and split == "train" and (is_rare or is_crowded):
             return "it comes only when a launch begins"
     is_line_known = any(each.is_known for each in curve.signature.measures)

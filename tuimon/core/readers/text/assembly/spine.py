@@ -54,8 +54,8 @@ class Spine:
         self.stretches = Stretches()
         self.offset, self.step, self.epoch, self.time = Column(np.int64), Column(), Column(), Column()
         self._done = [0] * len(layout.backbone)
-        self._after_reprint = False
-        self._reprinted_at = -1
+        self._after_aside = False
+        self._last_aside = -1
         # Where the spine last passed from one run to another.
         self._row_of_last_turn = -TURN_ROWS - 1
         self._reading, self._turned = nan, 0.0
@@ -93,7 +93,7 @@ class Spine:
                 run.last_row, start = row - 1, at
             if at < len(rows):
                 self._turn(Point(*[column.item(at) for column in columns]), row, tables, passages)
-                if self._after_reprint:
+                if self._after_aside:
                     is_kept[at], start = False, at + 1
                     turns[start : start + 1] = True
                     pending += [start] if pending[-1] != start else []
@@ -114,18 +114,18 @@ class Spine:
             opened = may_open(passages, before, rows.offset[still])
             moved = np.abs(np.diff(rows["epoch"], prepend=last.epoch)[still]) > 0
             turns[still] = opened | moved | (np.abs(np.diff(rows["epochs"], prepend=last.epochs)[still]) > 0)
-        turns[0] |= not self.launches or self._after_reprint
+        turns[0] |= not self.launches or self._after_aside
         jumps = rise > 2 * self.layout.stride
         if "steps" in rows.places:
             turns |= jumps & (np.abs(np.diff(rows["steps"], prepend=last.steps)) > 0)
         return turns, jumps
 
     def _turn(self, point: Point, row: int, tables: Mapping[int, Table], passages: Passages) -> None:
-        self._after_reprint = False
+        self._after_aside = False
         if not self.launches:
             return self._begin(Launch(point, point, -1), 0, row)
         layout, run = self.layout, self.launches[self.current]
-        gap = (max(run.last.offset, self._reprinted_at), point.offset)
+        gap = (max(run.last.offset, self._last_aside), point.offset)
         opened_at = opening(passages, self.launches[0].first.offset, *gap)
         said: set[NoteKind] = {
             each.kind for each in passages.remarks.items.view[passages.remarks.between(*gap)]
@@ -148,8 +148,8 @@ class Spine:
             ]
             preamble = min([run.last.offset, *(earlier[-1:] - 1).tolist()])
             return self._begin(Launch(point, point, preamble), start, row)
-        if turn is Turn.REPRINT:
-            self._after_reprint, self._reprinted_at = True, point.offset
+        if turn is Turn.ASIDE:
+            self._after_aside, self._last_aside = True, point.offset
             self.stretches.begin(point.offset, NO_RUN, row - 1, run)
             return self.stretches.begin(point.offset + 1, self.current, row - 1, run)
         if turn is Turn.WRAP:

@@ -154,9 +154,11 @@ class _Part:
         within = [pair for pair in pairs if pair.span[0] < cells[1]]
         if tag := _ROW_TAG.match(line.rest, *cells):
             cells, within = (tag.end(), cells[1]), [replace(pair, is_tied=False) for pair in within]
-        if not within or (_NUMBERED_TITLES.match(line.rest, start) and not any(each.name for each in within)):
-            meaning.header = read_header(line, cells)
-        if meaning.header:
+        has_numbered_titles = _NUMBERED_TITLES.match(line.rest, start) and not any(
+            each.name for each in within
+        )
+        if (not within or has_numbered_titles) and (header := read_header(line, cells)):
+            meaning.header = header
             return pairs[len(within) :]
         if within and not any(pair.is_tied or names.is_known(pair.name) for pair in within):
             meaning.is_row = True

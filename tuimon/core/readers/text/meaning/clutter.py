@@ -24,7 +24,8 @@ _COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step)s? \[|\d/Unknown")
 _BAR_CLOCK = re.compile(r"\[\d+:\d\d(?::\d\d)?(?:<[\d:?]+)?, +[\d.?]+ ?(?:\w+/s|s/\w+)")
 _CLUTTER = {
     "address": re.compile(
-        r"\b\w{2,8}://\S+|HTTP/[\d.]+\"? \d{3}|\b0x[0-9a-fA-F]+|(?<![\d.])\d+(?:\.\d+){2,}(?::\d+)?"
+        r"\b\w{2,8}://\S+|(?<![\w.-])[\w.-]{1,80}:\d+:\d+ \[\d+\]"
+        r"|HTTP/[\d.]+\"? \d{3}|\b0x[0-9a-fA-F]+|(?<![\d.])\d+(?:\.\d+){2,}(?::\d+)?"
     ),
     "path": re.compile(
         r"(?<![^\s'\"=(:])(?:(?:~|\.{1,2})?/[\w.@+=-]+/|[A-Za-z]:\\)[^\s'\",;)]*"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -21,6 +22,7 @@ _TIME_UNITS = names.word_set("s ms us sec secs second seconds min mins minute mi
 _TOKEN = re.compile(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
 _RUN_NAME = re.compile(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
+_ENVIRONMENT_VARIABLE = re.compile(r"\b[A-Z]+(?:_[A-Z]+)+$")
 _QUOTED = re.compile(r"""["'][^"']{0,200}["']|\w+=\S*""")
 
 
@@ -54,6 +56,9 @@ def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
     if loose_words > (24 if has_known and has_counter else 8) + 2 * len(pairs):
         line.marks += [(pair.span, "in a sentence") for pair in pairs]
         return []
+    if max(Counter(pair.name for pair in pairs if names.is_known(pair.name)).values(), default=0) > 4:
+        line.marks += [(pair.span, "a list of earlier points") for pair in pairs]
+        return []
     if pairs and not any(pair.name for pair in pairs):
         return [] if _is_tuple(line, pairs) else list(_positional(pairs, loose_words, has_counter))
     chosen: dict[str, Pair] = {}
@@ -64,7 +69,8 @@ def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
                 continue
             return []
         is_tied = pair.is_tied and not (pair.is_bracketed and pair.is_whole)
-        is_stray = not has_counter and not has_known and _is_sentence(pair.name)
+        is_switch = pair.is_whole and bool(_ENVIRONMENT_VARIABLE.search(pair.name))
+        is_stray = not has_counter and (is_switch or (not has_known and _is_sentence(pair.name)))
         if not pair.name or _is_prose(pair) or is_stray or not (is_tied or has_counter or has_known):
             line.marks.append((pair.span, "in a sentence" if pair.name else "no name"))
             continue
@@ -132,9 +138,7 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[Measure, 
             for_losses = own if names.split_in(pair.name.split()[0]) and " " in pair.name else for_losses
             split = split or (own if index == 0 else None)
         is_time = names.is_time(pair.name) or (pair.unit in _TIME_UNITS and not names.is_known(pair.name))
-        # Beside parts of the loss, `total` is their sum.
-        is_sum = has_loss and names.bare(pair.name) in ("total", "tot") and not (pair.is_whole or pair.unit)
-        rank = 1 if is_sum else names.loss_rank(pair.name)
+        rank = _loss_rank(pair, len(pairs), has_loss)
         is_loss = rank is not None
         is_score = names.better(pair.name) is not None
         inherited = for_losses if is_loss else for_scores if is_score else split
@@ -152,6 +156,17 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[Measure, 
         elif names.is_throughput(pair.unit) or (pair.name.lower().endswith("rate") and _is_pace(pair)):
             measure = replace(measure, role="throughput")
         yield measure, number
+
+
+def _loss_rank(pair: Pair, measures: int, has_loss: bool) -> int | None:
+    """Beside parts of the loss, `total` is their sum. With no other loss on the line, so is a bare `L`."""
+    if not (pair.is_whole or pair.unit):
+        is_sum = names.bare(pair.name) in ("total", "tot")
+        if is_sum and has_loss:
+            return 1
+        if (is_sum and measures > 2) or (pair.name == "L" and not has_loss):
+            return 3
+    return names.loss_rank(pair.name)
 
 
 def _is_pace(pair: Pair) -> bool:

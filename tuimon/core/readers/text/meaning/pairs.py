@@ -11,13 +11,15 @@ from tuimon.core.vocabulary import counters, names
 DECIMAL = r"[-+]?(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 NOT_FINITE = r"[-+]?(?i:nan|infinity|inf)(?![A-Za-z_])"
 _NUMBER = rf"(?:[-+]?\d{{1,3}}(?:,\d{{3}})+(?![\d])(?:\.\d+)?|{DECIMAL}|{NOT_FINITE})"
+# What follows the value in `loss:0.125acc:0.9`.
+_GLUED_NAME = r"(?<=\d\d)[a-z]{3}\w{0,40}[:=][ ]?[-\d]"
 _VALUE = re.compile(
     rf"""
     (?: (?<![A-Za-z0-9_.@/\\^'])(?<![A-Za-z0-9][-+]) | (?<=[^A-Za-z]') | (?<=\.\.)
       | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d) )
-    (?P<number>{_NUMBER})(?![\d_]|\.\d|-[A-Za-z]{{2}}|[A-Za-z]{{1,8}}[\d_])
+    (?P<number>{_NUMBER})(?![\d_]|\.\d|-[A-Za-z]{{2}}|(?!{_GLUED_NAME})[A-Za-z]{{1,8}}[\d_])
     (?:\]?\ {{0,2}}(?:/|of\ |out\ of\ )\[?\ {{0,8}}(?P<total>{_NUMBER})(?P<total_unit>[kKM]\b)?)?
-    (?P<unit>%|[A-Za-zµ]{{1,10}}(?:/[A-Za-z]{{1,10}})?\b|/s(?:ec)?\b)?
+    (?P<unit>%|(?!{_GLUED_NAME})[A-Za-zµ]{{1,10}}(?:/[A-Za-z]{{1,10}})?\b|/s(?:ec)?\b)?
     """,
     re.VERBOSE,
 )
@@ -48,7 +50,7 @@ _NAME = re.compile(
     rf"(?<![\w@])(?:{_WORD}(?: ?\([^(){TAKEN}]{{1,24}}\)|\[\w{{1,12}}\])?(?: (?:/ )?|$)){{1,7}}$"
 )
 _MAY_CONDITION = re.compile(r"[\])] ?[:=]")
-_LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an) ){1,3}(?=\w)")
+_LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an|\d+\.\d[\d.-]{0,80}) ){1,3}(?=\w)")
 _RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was )?\w+ed| set)? to:? $")
 _NAME_AFTER = re.compile(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
 _COUNTER_AFTER = re.compile(
