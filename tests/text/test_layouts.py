@@ -27,8 +27,14 @@ def test_a_table(header, row):
     assert steps(draft)["loss"] == [1, 2, 3, 4]
 
 
-def test_semicolons_with_decimal_commas():
-    assert curves(only("loss;epoch;lr\n0,5;1;1,5E-03\n0,025;2;0,001\n")) == {
+def test_thousands_in_cells_and_spaces_that_do_not_break():
+    assert steps(only("step\tloss\n500\t0.5\n1,000\t0.4\n")) == {"loss": [500, 1000]}
+    assert steps(only("step\u00a0500 loss 0.5\nstep 600 loss 0.4\n")) == {"loss": [500, 600]}
+
+
+@pytest.mark.parametrize("delimiter", [";", "\t"])
+def test_decimal_commas(delimiter):
+    assert curves(only("loss;epoch;lr\n0,5;1;0,15E-02\n0,025;2;0,001\n".replace(";", delimiter))) == {
         "loss": [0.5, 0.025],
         "lr": [0.0015, 0.001],
     }

@@ -73,7 +73,7 @@ def parse_settings(data: bytes, file: str) -> Settings:
     version = document.pop("version", VERSION)
     if version != VERSION:
         raise SettingsError(f"{file}: version: this tuimon reads version {VERSION}, not {version!r}")
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in document.items():
         if key not in _CHECKS:
             raise SettingsError(f"{file}: {key}: unknown key; the keys are {', '.join(_CHECKS)}")

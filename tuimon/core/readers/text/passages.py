@@ -81,15 +81,20 @@ class Passages:
         settings: list[tuple[int, object]] = []
         openings: list[tuple[int, object]] = []
         worded: list[tuple[int, object]] = []
+        has_room = len(self.settings) < _SETTING_LINES
         frames = [records for shape, records in groups if shapes.known[shape].meaning.is_frame]
         inside = self._follow_tracebacks(batch, shapes, ids, frames)
         for shape, records in groups:
             meaning, seen = shapes.known[shape].meaning, self._seen.get(shape, 0)
             self._seen[shape] = seen + len(records)
-            if meaning.is_setting:
+            if meaning.is_setting and has_room:
                 for record in records[: max(0, _SETTINGS_PER_SHAPE - seen)].tolist():
                     settings.append((int(batch.offset[record]), record_text(batch.text, batch.scan, record)))
-            if meaning.is_setting and not (meaning.plans or meaning.is_note):
+            if (
+                meaning.is_setting
+                and len(self.worded_settings) < _SETTING_LINES
+                and not (meaning.plans or meaning.is_note)
+            ):
                 offsets = batch.offset[records[: max(0, _SETTINGS_PER_SHAPE - seen)]]
                 worded += [(offset, shape) for offset in offsets.tolist()]
             if meaning.lists_settings:

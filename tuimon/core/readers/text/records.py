@@ -10,17 +10,12 @@ import numpy as np
 
 from tuimon.core import limits
 from tuimon.core.column import Ints
+from tuimon.core.readers.text.spelling import respell
 
 # Small enough for the arrays of one batch to stay in the processor's cache.
 _BATCH_BYTES = 1 << 18
 _LF, _CR, _BACKSPACE, _SPACE = 10, 13, 8, 32
-_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\(B)")
 _BOX_ROW = re.compile(rb"\|[^|\n]*\|[^|\n]*\|[ \r]*\n")
-# A spreadsheet that parts cells with semicolons writes one half as `0,5`.
-_NUMBER_CELL = re.compile(rb";\"?-?\d")
-_DECIMAL_COMMA = re.compile(
-    rb"(?m)((?:;|^(?=[^;\n]{1,40};\"?-?\d))\"?-?\d{1,20}),(?=\d{1,30}(?:[eE][-+]?\d{1,3})?\"?(?:;| *$))"
-)
 _BOX_BYTES = 1 << 16
 # A line this long whose opening recurs is many records that lost their line ends.
 _RUN_ON_BYTES = 2048
@@ -115,12 +110,12 @@ class Cutter:
         else:
             ends = np.flatnonzero(chars == _LF)
             lines = np.arange(len(ends))
-        raw = _ESCAPES.sub(b"", raw) if b"\x1b" in raw else raw
+        text = respell(raw)
         records = Records(
-            _DECIMAL_COMMA.sub(rb"\1.", raw) if b";" in raw and _NUMBER_CELL.search(raw) else raw,
+            text,
             np.concatenate(([0], ends[:-1] + 1)) + self.offset,
             lines + self.line,
-            ends if len(raw) == end else None,
+            ends if len(text) == end else None,
         )
         self.offset += end
         self.line += int(lines[-1]) + int(chars[-1] == _LF)

@@ -99,7 +99,8 @@ class Shapes:
         if shape not in self._by_text:
             if len(self._by_text) > 4 * limits.SHAPES_PER_FILE:
                 self._by_text = {key: found for key, found in self._by_text.items() if found != NOTHING}
-            self._analysed += 1
+            # A long line takes as long to analyse as many short ones.
+            self._analysed += 1 + len(shape) // 500
             self.is_too_deep |= len(shape) > limits.NESTING and _depth(shape) > limits.NESTING
             self._by_text[shape] = self._add(*_sample(text, scan, record))
 

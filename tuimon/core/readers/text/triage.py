@@ -72,7 +72,7 @@ class Triage:
 
 
 def _hashes(text: bytes, shift: int) -> NDArray[np.uint32]:
-    hashes = np.frombuffer(text, "<u4", (len(text) - shift) // 4, shift) * _HASH
+    hashes: NDArray[np.uint32] = np.frombuffer(text, "<u4", (len(text) - shift) // 4, shift) * _HASH
     hashes >>= np.uint32(32 - _BITS)
     return hashes
 

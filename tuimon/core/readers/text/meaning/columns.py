@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tuimon.core.readers.text.meaning.line import TAKEN, Line, Span
-from tuimon.core.readers.text.meaning.pairs import DECIMAL, NOT_FINITE, Pair
+from tuimon.core.readers.text.meaning.pairs import NUMBER, Pair
 from tuimon.core.vocabulary import counters, names
 
 _WIDE, _NARROW = re.compile(r"\S+(?: \S+)*"), re.compile(r"\S+(?: ?/ ?\S+)?")
 _DELIMITERS = ("|│┃║", "\t", ";", ",")
 _CELL = re.compile(
-    rf"(?:tensor|np\.\w+)?[^\w.+-]*(?P<number>{DECIMAL}|{NOT_FINITE})(?: ?/ ?(?P<total>\d+))?"
+    rf"(?:tensor|np\.\w+)?[^\w.+-]*(?P<number>{NUMBER})(?: ?/ ?(?P<total>\d+))?"
     rf"(?P<unit> ?(?:%|[A-Za-z]{{1,3}}\b))?(?: ?(?:\(|±|\+-)[^()]{{0,24}})?[\W{TAKEN}]*"
 )
 _BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")

@@ -23,7 +23,7 @@ _TOKEN = re.compile(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
 _RUN_NAME = re.compile(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
 _ENVIRONMENT_VARIABLE = re.compile(r"\b[A-Z]+(?:_[A-Z]+)+$")
-_QUOTED = re.compile(r"""["'][^"']{0,200}["']|\w+=\S*""")
+_QUOTED = re.compile(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
 
 
 def split_of(words: str) -> Split | None:
@@ -79,7 +79,7 @@ def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
             name = f"{pair.group}/{name}"
         if name.lower() == "rate" and has_known and not pair.unit and abs(float(pair.written)) < 1:
             pair = replace(pair, unit="lr")
-        if name in chosen and is_plain and (split := _last_split(pairs[: index + 1])):
+        if name in chosen and is_plain and (split := _last_split(pairs[max(0, index - 32) : index + 1])):
             name = f"{split} {name}"
         chosen.setdefault(name, replace(pair, name=name))
     return list(chosen.values())

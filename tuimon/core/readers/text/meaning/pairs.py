@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from itertools import islice
 
+from tuimon.core import limits
 from tuimon.core.readers.text.meaning.line import TAKEN, Line, Number, Span
 from tuimon.core.vocabulary import counters, names
 
-DECIMAL = r"[-+]?(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
-NOT_FINITE = r"[-+]?(?i:nan|infinity|inf)(?![A-Za-z_])"
-_NUMBER = rf"(?:[-+]?\d{{1,3}}(?:,\d{{3}})+(?![\d])(?:\.\d+)?|{DECIMAL}|{NOT_FINITE})"
+_DECIMAL = r"[-+]?(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
+_NOT_FINITE = r"[-+]?(?i:nan|infinity|inf)(?![A-Za-z_])"
+NUMBER = rf"(?:[-+]?\d{{1,3}}(?:,\d{{3}})+(?![\d])(?:\.\d+)?|{_DECIMAL}|{_NOT_FINITE})"
 # What follows the value in `loss:0.125acc:0.9`.
 _GLUED_NAME = r"(?<=\d\d)[a-z]{3}\w{0,40}[:=][ ]?[-\d]"
 _VALUE = re.compile(
     rf"""
     (?: (?<![A-Za-z0-9_.@/\\^'])(?<![A-Za-z0-9][-+]) | (?<=[^A-Za-z]') | (?<=\.\.)
       | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d) )
-    (?P<number>{_NUMBER})(?![\d_]|\.\d|-[A-Za-z]{{2}}|(?!{_GLUED_NAME})[A-Za-z]{{1,8}}[\d_])
-    (?:\]?\ {{0,2}}(?:/|of\ |out\ of\ )\[?\ {{0,8}}(?P<total>{_NUMBER})(?P<total_unit>[kKM]\b)?)?
+    (?P<number>{NUMBER})(?![\d_]|\.\d|-[A-Za-z]{{2}}|(?!{_GLUED_NAME})[A-Za-z]{{1,8}}[\d_])
+    (?:\]?\ {{0,2}}(?:/|of\ |out\ of\ )\[?\ {{0,8}}(?P<total>{NUMBER})(?P<total_unit>[kKM]\b)?)?
     (?P<unit>%|(?!{_GLUED_NAME})[A-Za-zµ]{{1,10}}(?:/[A-Za-z]{{1,10}})?\b|/s(?:ec)?\b)?
     """,
     re.VERBOSE,
@@ -30,11 +32,11 @@ _UNIT = re.compile(
 )
 # What may follow a value and belongs to it: its running average, its error, the other items of its list.
 _AVERAGE = re.compile(
-    rf" {{0,3}}\( {{0,8}}(?:(?i:avg|mean)[.:= ]{{1,3}})?(?P<number>{_NUMBER})[^()]{{0,24}}\)"
+    rf" {{0,3}}\( {{0,8}}(?:(?i:avg|mean)[.:= ]{{1,3}})?(?P<number>{NUMBER})[^()]{{0,24}}\)"
 )
-_ERROR = re.compile(rf" ?(?:±|\+/?-) ?{_NUMBER}")
-_RATIO_RESULT = re.compile(rf" ?(?:= ?|\( ?)(?P<number>{_NUMBER})(?: ?%)?")
-_LIST_ITEMS = re.compile(rf"(?:,? +'?{_NUMBER}'?){{1,64}} ?[\])]")
+_ERROR = re.compile(rf" ?(?:±|\+/?-) ?{NUMBER}")
+_RATIO_RESULT = re.compile(rf" ?(?:= ?|\( ?)(?P<number>{NUMBER})(?: ?%)?")
+_LIST_ITEMS = re.compile(rf"(?:,? +'?{NUMBER}'?){{1,64}} ?[\])]")
 _WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$ ]){0,12}"
 _SEPARATOR = re.compile(
     rf"[\"'\]]? *(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}|(?<= )-(?= )|\b(?:is|was)\b:?|为|是)?"
@@ -60,6 +62,8 @@ _COUNTER_AFTER = re.compile(
 _GROUP = re.compile(rf"(?P<name>{_WORD})[\"']? ?[:=]? ?[\[{{]|[\[{{]|(?P<close>[\]}}])")
 _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 _NAME_BYTES = 96
+# A few more than a run can have series, so that passing that limit shows.
+_MOST_NUMBERS = limits.SERIES_PER_RUN + 8
 
 
 @dataclass(frozen=True)
@@ -92,10 +96,11 @@ def find_pairs(line: Line, start: int) -> list[Pair]:
     pairs: list[Pair] = []
     groups: list[str] = []
     text, done, position = line.rest, start, start
-    conditions = (
-        [found.span() for found in _CONDITIONS.finditer(text, start)] if _MAY_CONDITION.search(text) else []
-    )
-    while value := _VALUE.search(text, position):
+    with_conditions = _CONDITIONS.finditer(text, start) if _MAY_CONDITION.search(text) else ()
+    conditions = [found.span() for found in islice(with_conditions, 32)]
+    for _ in range(_MOST_NUMBERS):
+        if not (value := _VALUE.search(text, position)):
+            break
         position = value.end()
         if _is_part_of_a_name(text, value, done) or any(
             left < position < right for left, right in conditions

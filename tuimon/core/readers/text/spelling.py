@@ -1,0 +1,33 @@
+"""Undoes how terminals and spreadsheets write text, so that later stages know one spelling."""
+
+from __future__ import annotations
+
+import re
+
+_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\(B)")
+_NO_BREAK_SPACE = "\u00a0".encode()
+_CELL = rb'"?-?\d{1,20},\d{1,30}(?:[eE][-+]?\d{1,3})?"?'
+_NUMBER_AFTER_SEMICOLON = re.compile(rb';"?-?\d')
+_SEMICOLON_CELL = re.compile(rb'(?m)(?<=;)%s(?=;| *$)|^%s(?=;"?-?\d)' % (_CELL, _CELL))
+# Between tabs `1,250` may be a count, so a row must also hold a cell that cannot be one.
+_SURE_CELL = rb'\t"?-?(?:0,\d|\d{1,20},(?!\d{3}(?!\d))\d{1,30}"?(?:\t| *$))'
+_SURE_TAB_CELL = re.compile(_SURE_CELL, re.MULTILINE)
+_TAB_ROW = re.compile(rb"(?m)^(?=[^\n]*?%s)[^\n]*" % _SURE_CELL)
+_TAB_CELL = re.compile(rb"(?<![^\t])%s(?=\t| *$)" % _CELL)
+
+
+def respell(text: bytes) -> bytes:
+    """Without colours, and with plain spaces and decimal points. No line is added or lost."""
+    if b"\x1b" in text:
+        text = _ESCAPES.sub(b"", text)
+    if b"\xc2" in text:
+        text = text.replace(_NO_BREAK_SPACE, b" ")
+    if b";" in text and _NUMBER_AFTER_SEMICOLON.search(text):
+        text = _SEMICOLON_CELL.sub(_with_point, text)
+    if b"\t" in text and _SURE_TAB_CELL.search(text):
+        text = _TAB_ROW.sub(lambda row: _TAB_CELL.sub(_with_point, row[0]), text)
+    return text
+
+
+def _with_point(cell: re.Match[bytes]) -> bytes:
+    return cell[0].replace(b",", b".")
