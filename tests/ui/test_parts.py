@@ -1,6 +1,8 @@
 """Charts, pages of the log, the state file and the mirror, without the app."""
 
 import json
+import subprocess
+import sys
 from itertools import pairwise
 from random import Random
 from threading import Event
@@ -146,3 +148,30 @@ def test_the_mirror_leaves_the_same_screen_with_fewer_bytes():
 def test_a_notification_cannot_be_broken_out_of():
     sent = desktop_notification("a;b\x07\x1b]0;title\x07\x9c")
     assert sent == "\x1b]9;tuimon: a,b  \x07\x1b]777;notify;tuimon;a,b  \x07"
+
+
+@pytest.mark.parametrize("value", [3e-3, 1e-4, 0.01, 0.7])
+def test_a_long_constant_is_one_thin_line(value):
+    rows = static_chart([series("lr", [value] * 1000)], 60, 9)
+    (dots,) = {char for row in rows for char in row[8:-1] if "⠁" <= char <= "⣿"}
+    assert (ord(dots) - 0x2800).bit_count() == 2
+
+
+@pytest.mark.parametrize("few", [[2.1], [2.2, 2.1, 2.05]])
+def test_a_few_points_beside_a_curve_do_not_clip_it(few):
+    curves = [loss(np.linspace(9, 2, 100)), series("val_loss", few, [800, 900, 1000][: len(few)])]
+    assert "↑" not in "".join(static_chart(curves, 60, 12))
+
+
+@pytest.mark.parametrize(("release", "manual"), [("6.1.0", "None"), ("6.2.0", "whole")])
+def test_only_a_known_plotext_is_imported_without_its_manual(release, manual, tmp_path):
+    (tmp_path / f"plotext-{release}.dist-info").mkdir()
+    (tmp_path / "plotext/_doc").mkdir(parents=True)
+    (tmp_path / "plotext/__init__.py").write_text("from plotext._doc.doc import docs")
+    (tmp_path / "plotext/_doc/doc.py").write_text("docs = 'whole'")
+    code = f"""
+import sys
+sys.path.insert(0, {str(tmp_path)!r})
+from tuimon.ui.chart.frame import _plotext
+print(_plotext().docs)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == manual

@@ -101,7 +101,8 @@ class Canvas:
     def _rows(self, y: Floats) -> Floats:
         """Dot rows, from the top."""
         rows = (self.y.high - y) / (self.y.high - self.y.low) * (4 * self.height - 1)
-        return np.asarray(np.maximum(np.minimum(rows, 1e9), -1e9))
+        # A constant lies halfway between two rows, where an error in its last digit would make it jump.
+        return np.asarray(np.maximum(np.minimum(rows, 1e9), -1e9).round(6))
 
     def _fill(self, top: Floats, bottom: Floats, style: str, dots: np.ndarray) -> np.ndarray:
         rows = np.arange(4 * self.height, dtype=np.float32)[:, None]

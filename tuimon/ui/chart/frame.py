@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import sys
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 CellTicks = tuple[tuple[int, str], ...]
+
+# The release of plotext that is known to work without its manual, which is a private module.
+_SPARES_ITS_MANUAL = "6.1.0"
 
 
 @lru_cache(maxsize=64)
@@ -29,11 +34,16 @@ def frame(width: int, height: int, x_ticks: CellTicks, y_ticks: CellTicks, margi
     return rows[: height + 2]
 
 
+@cache
 def _plotext() -> Any:
     """Without its interactive manual, which takes two thirds of its import and so delays the first chart."""
-    manual = ModuleType("plotext._doc.doc")
-    vars(manual)["docs"] = None
-    sys.modules.setdefault(manual.__name__, manual)
+    found = find_spec("plotext")
+    # Asking importlib.metadata for the version would cost much of what is saved.
+    record = f"plotext-{_SPARES_ITS_MANUAL}.dist-info"
+    if found and found.origin and (Path(found.origin).parent.parent / record).is_dir():
+        manual = ModuleType("plotext._doc.doc")
+        vars(manual)["docs"] = None
+        sys.modules.setdefault(manual.__name__, manual)
     import plotext  # type: ignore[import-untyped]
 
     return plotext

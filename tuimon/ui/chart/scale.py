@@ -89,7 +89,7 @@ def y_scale(limits: Limits, height: int, log: bool) -> Scale:
 
 def y_limits(outlines: Sequence[Outline], window: Limits, clip: bool) -> Limits:
     """The range of what lies in the window; with `clip`, without values far from their curve's bulk."""
-    ranges, floors = [], []
+    ranges, floors, sizes = [], [], []
     for outline in outlines:
         seen = np.isfinite(outline.high)
         inside = seen & (outline.x >= window[0]) & (outline.x <= window[1])
@@ -100,10 +100,13 @@ def y_limits(outlines: Sequence[Outline], window: Limits, clip: bool) -> Limits:
             bulk = clip and len(low) >= _FEWEST_TO_CLIP
             ranges.append(_bulk(low, high) if bulk else (float(low[0]), float(high[-1])))
             floors.append(float(low[0]))
+            sizes.append(len(low))
     if not ranges:
         return 0.0, 1.0
     bottom, tops = min(low for low, _ in ranges), sorted(high for _, high in ranges)
-    usual = tops[(len(tops) - 1) // 2]
+    # A few points, such as a first validation, say nothing of the range that a whole curve needs.
+    whole = sorted(high for (_, high), size in zip(ranges, sizes, strict=True) if 4 * size > max(sizes))
+    usual = whole[(len(whole) - 1) // 2]
     if not clip or usual <= bottom:
         return bottom, tops[-1]
     # One run that blew up must not flatten the others, as long as some of it stays in view.
