@@ -119,3 +119,12 @@ async def test_a_file_without_metrics_is_read_as_text_followed_and_searched():
         await user.sees("▌line 31410")
         await user.press("g")
         await user.sees(" line 0 ")
+
+
+async def test_the_grid_drops_the_prefix_of_a_group_before_it_cuts_a_name():
+    names = [f"gradient_provenance/{part}_grad_l2_norm" for part in ("embedding", "projection")]
+    async with opened(
+        StillMonitor(run("a", loss([2, 1]), *(series(name, [1, 2]) for name in names)))
+    ) as user:
+        await user.press("m")
+        assert user.row("embedding").split()[::2] == ["embedding_grad_l2_norm", "projection_grad_l2_norm"]

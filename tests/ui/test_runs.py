@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from textual import events
 
-from tests.ui.builders import StillMonitor, loss, run, sweep, training
-from tests.ui.driving import LARGE, opened
+from tests.ui.builders import StillMonitor, loss, run, series, sweep, training
+from tests.ui.driving import DEADLINE, LARGE, opened
 from tuimon.ui.view import View
 
 
@@ -164,3 +164,21 @@ async def test_every_key_is_in_the_help_and_the_palette():
         await user.until(lambda: "Log or linear" in user.text and "Quit" not in user.text)
         await user.pilot.press("enter")
         await user.sees("by step · log")
+
+
+async def test_a_run_that_is_yet_to_be_read_does_not_wait_for_the_next_frame(monkeypatch):
+    monkeypatch.setattr("tuimon.ui.background.PACE", 2 * DEADLINE)
+    monkeypatch.setattr("tuimon.ui.background._HURRIED", 0)
+    first = run("a", loss([2, 1]))
+    monitor = StillMonitor(first, run("b", partial=True))
+    async with opened(monitor) as user:
+        monitor.put(first, run("b", loss([2, 1], name="late_loss")))
+        await user.press("j")
+        await user.sees("late_loss")
+
+
+async def test_the_table_puts_a_metric_of_most_runs_before_one_of_few():
+    rare = run("rare", loss([2, 1]), series("val_bleu", [1, 2], split="val", better="higher"))
+    async with opened(StillMonitor(rare, *(run(f"r{n}", loss([2, 1])) for n in range(5)))) as user:
+        await user.press("t")
+        assert user.pane("table")[0].split()[:2] == ["loss", "val_bleu"]

@@ -117,3 +117,22 @@ async def test_a_bug_in_one_pane_leaves_the_others_working(monkeypatch, faults):
         assert "▲ spike" in user.text
     assert {type(each) for each in faults} == {ZeroDivisionError}
     faults.clear()
+
+
+async def test_a_toast_makes_way_for_the_page_that_is_opened():
+    live = run("live", loss([2, 1]), status="running")
+    monitor = StillMonitor(live)
+    async with opened(monitor) as user:
+        monitor.put(failing(live))
+        await user.until(lambda: toasts(user))
+        await user.press("s")
+        assert toasts(user)
+        await user.press("t")
+        assert not toasts(user)
+
+
+async def test_the_palette_is_drawn_in_ascii_too():
+    async with opened(ascii_only=True) as user:
+        await user.press(":")
+        await user.sees("Search for commands")
+        assert user.row("Search for commands").isascii()

@@ -66,7 +66,7 @@ class TuimonApp(App[None]):
         self._alerts, self._feed = Alerts(), Feed(monitor, self)
 
     def get_default_screen(self) -> Board:
-        self.board = Board(self._monitor, self._view, self._clock)
+        self.board = Board(self._monitor, self._view, self._clock, self._feed.awaited)
         return self.board
 
     def get_line_filters(self) -> Sequence[LineFilter]:

@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 
 # The least time between two frames of new data. It bounds both the cost of following and its delay.
 PACE = 0.37
+_HURRIED = 0.04
 _RETRY = 5.0
 
 
@@ -46,6 +47,8 @@ class Feed(Thread):
         super().__init__(name="feed", daemon=True)
         self._monitor, self._receiver = monitor, receiver
         self.stopped = Event()
+        # Set while the user looks at a run of which nothing has been read.
+        self.awaited = Event()
 
     def run(self) -> None:
         posted: Snapshot | None = None
@@ -61,9 +64,10 @@ class Feed(Thread):
                 continue
             if snapshot is not posted:
                 self._receiver.post_message(SnapshotFetched(posted := snapshot))
-                # The first curve should not wait its turn.
-                pace = PACE if any(run.series for run in snapshot.runs) else PACE / 8
-                self.stopped.wait(pace - (time.monotonic() - began))
+                # A run's first curve should not wait its turn.
+                self.stopped.wait(_HURRIED - (time.monotonic() - began))
+                if any(run.series for run in snapshot.runs):
+                    self.awaited.wait(PACE - (time.monotonic() - began))
 
 
 def _prepare(snapshot: Snapshot, before: Snapshot | None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from threading import Event
 from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
@@ -29,9 +30,9 @@ _ROOMY = (110, 32)
 class Board(Screen[None]):
     AUTO_FOCUS = ""
 
-    def __init__(self, monitor: Monitor, view: View, clock: Callable[[], float]) -> None:
+    def __init__(self, monitor: Monitor, view: View, clock: Callable[[], float], awaited: Event) -> None:
         super().__init__()
-        self._monitor, self._view, self._clock = monitor, view, clock
+        self._monitor, self._view, self._clock, self._awaited = monitor, view, clock, awaited
         self.scene = Scene(None, view, clock())
         self.panes = {pane.name_in_view: pane for pane in (each(self.scene, monitor) for each in PANES)}
         self._on_screen: list[str] = []
@@ -163,10 +164,14 @@ class Board(Screen[None]):
             self.scene.select(self.scene.run)
         if home and home is not self._active:
             self._view.open(home.name_in_view)
+        page = (self._view.opened[-1:], self._view.prompt)
         try:
             action()
         except Exception as error:
             self.notify(fault("obeying a key", error), severity="error", markup=False)
+        if page != (self._view.opened[-1:], self._view.prompt):
+            # A toast would cover the end of a traceback, or what is wrong with a query.
+            self.app.clear_notifications()
         self.changed()
 
     def _stage(self, snapshot: Snapshot | None) -> None:
@@ -180,6 +185,10 @@ class Board(Screen[None]):
         if (on_screen := [run.id for run in scene.drawn]) != self._on_screen:
             self._on_screen = on_screen
             self._monitor.focus(on_screen)
+        if scene.run and scene.run.partial and not scene.run.series:
+            self._awaited.set()
+        else:
+            self._awaited.clear()
 
     def _fits(self, pane: Pane) -> bool:
         (width, height), (least_width, least_height) = self.app.size, pane.NEEDS

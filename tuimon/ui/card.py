@@ -36,7 +36,8 @@ def name_of(scene: Scene, metric: Metric) -> str:
     return "★ " * (metric.key in scene.view.pinned) + metric.label
 
 
-def card(scene: Scene, metric: Metric, width: int, height: int) -> list[Line]:
+def card(scene: Scene, metric: Metric, width: int, height: int, prefix: str = "") -> list[Line]:
+    """The name gives up `prefix`, which stands in a heading, before it is cut."""
     view, shown, name = scene.view, traces(scene, metric.key, _MOST_RUNS), name_of(scene, metric)
     values = [(wording.number(trace.value(view.cursor)), trace.style) for trace in shown]
     window = view.zoom or extent(shown)
@@ -53,5 +54,7 @@ def card(scene: Scene, metric: Metric, width: int, height: int) -> list[Line]:
         steady=metric.series.role == "throughput",
         cursor=view.cursor,
     )
+    if len(name) > width - length(readout):
+        name = name.replace(prefix, "", 1)
     title = [(cell(name, width - length(readout)).rstrip(), ""), *readout]
     return [fit(line, width) for line in (title, *bare(plot, cells, height - 1, _MARGIN))]

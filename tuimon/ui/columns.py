@@ -95,7 +95,9 @@ def _chosen_metrics(runs: Sequence[Run], pinned: Sequence[str]) -> list[Metric]:
             if metric is first or series.role == "throughput" or (series.split != "train" and series.better):
                 votes[name] += 1
     usual = [name for name, _ in votes.most_common(_USUAL_METRICS)]
-    usual.sort(key=lambda name: examples[name].series.split == "train")
+    # A column that is empty for nearly every run must not push the full ones off the screen.
+    most = max(votes.values(), default=0)
+    usual.sort(key=lambda name: (3 * votes[name] < most, examples[name].series.split == "train"))
     return [examples[name] for name in dict.fromkeys((*pinned, *usual)) if name in examples]
 
 

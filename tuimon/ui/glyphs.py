@@ -74,6 +74,7 @@ _STAND_INS = {
 }
 ASCII = {
     **{ord(glyph): stand_in for stand_in, glyphs in _STAND_INS.items() for glyph in glyphs},
+    ord("🔎"): "> ",  # the command palette's, two cells wide
     **dict(zip(map(ord, LEVELS), "_.-=+*#", strict=True)),
     **{BRAILLE + dots: _braille_as_ascii(dots) for dots in range(256)},
 }

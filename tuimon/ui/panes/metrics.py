@@ -23,9 +23,10 @@ _LOW = 3
 
 @dataclass(frozen=True)
 class Shelf:
-    """A row of cards, with the heading of the group that it opens."""
+    """A row of cards, in a group that has a heading above its first row."""
 
-    heading: str
+    group: str
+    is_first: bool
     metrics: list[Metric]
 
 
@@ -142,7 +143,7 @@ class Metrics(FilteredPane):
 
     def _shelves(self) -> list[Shelf]:
         return [
-            Shelf(name if start == 0 else "", metrics[start : start + self._columns])
+            Shelf(name, start == 0, metrics[start : start + self._columns])
             for name, metrics in self._groups().items()
             for start in range(0, len(metrics), self._columns)
         ]
@@ -156,8 +157,9 @@ class Metrics(FilteredPane):
 
     def _shelf(self, shelf: Shelf, width: int, has_heading: bool) -> list[Line]:
         each, height = width // self._columns, self._shelf_height - has_heading
+        prefix = shelf.group if has_heading and _PREFIX.fullmatch(shelf.group) else ""
         cards = [
-            card(self.scene, metric, each - 1, height)
+            card(self.scene, metric, each - 1, height, prefix)
             if height > 1
             else [one_line(self.scene, metric, each - 1, self._name_width)]
             for metric in shelf.metrics
@@ -165,6 +167,6 @@ class Metrics(FilteredPane):
         for metric, lines in zip(shelf.metrics, cards, strict=True):
             if metric is self.scene.metric:
                 lines[0] = styled(lines[0], self.chosen())
-        heading: Line = [(f" {shelf.heading} ", "accent"), ("─" * (width - len(shelf.heading) - 2), "faint")]
+        heading: Line = [(f" {shelf.group} ", "accent"), ("─" * (width - len(shelf.group) - 2), "faint")]
         body = [[span for lines in cards for span in [(" ", ""), *lines[y]]] for y in range(height)]
-        return [heading if shelf.heading else []] * has_heading + body
+        return [heading if shelf.is_first else []] * has_heading + body
