@@ -138,6 +138,12 @@ def test_a_half_written_line_leaves_no_point_behind():
     assert (loss.value.tolist(), loss.settled) == ([*LOSSES, 0.475], 5)
 
 
+def test_the_beginning_of_a_known_line_is_not_read_as_another():
+    reader = new_reader()
+    reader.feed(lines("step {step} loss {loss} val_loss 1.{n}") + b"step 50 loss 0")
+    assert [len(each) for each in reader.drafts(MODIFIED)[0].series] == [4, 4]
+
+
 def test_each_point_knows_its_line_and_offset():
     text = b"hello\n" + lines("step {step} loss {loss}\nchatter")
     loss = loss_of(only(text))

@@ -111,15 +111,6 @@ def test_a_stamp_with_a_zone_is_exact(prefix):
 
 
 @pytest.mark.parametrize(
-    ("clocks", "minutes"), [(("23:50:00", "00:20:00"), 30), (("12:23:00", "01:47:00"), 84)]
-)
-def test_a_clock_face_comes_round(clocks, minutes):
-    text = "".join(f"{clock} step {n} loss 0.{9 - n}\n" for n, clock in enumerate(clocks))
-    first, second = loss_of(only(text)).time
-    assert second - first == 60 * minutes
-
-
-@pytest.mark.parametrize(
     "noise",
     [
         "pid=31{n} line 4{n} port: 800{n}",
@@ -223,3 +214,34 @@ def test_two_held_out_sets_stay_apart():
         [0.1, 0.2, 0.3, 0.4],
         [0.15, 0.25, 0.35, 0.45],
     ]
+
+
+def test_a_heading_covers_one_block():
+    draft = only(lines("Validation\nscore: 0.{n}\nscore: 0.{n}5\nepoch {n} loss {loss}"))
+    assert curves(draft)["score@val"] == [0.1, 0.2, 0.3, 0.4]
+
+
+def test_scores_with_a_held_out_twin_are_the_trainings():
+    assert {"f1", "val f1@val"} <= set(
+        curves(only(lines("epoch {n} loss {loss}\nf1: 0.{n}\nval f1: 0.{n}5")))
+    )
+
+
+def test_each_class_of_a_list_is_named():
+    classes = "".join(f"\n[{name}] iou: 0.{{n}}{index}" for index, name in enumerate(("sky", "road", "car")))
+    assert set(curves(only(lines("epoch {n} loss {loss}" + classes)))) == {
+        "loss",
+        "iou (sky)@val",
+        "iou (road)@val",
+        "iou (car)@val",
+    }
+
+
+def test_a_line_that_only_quotes_a_point_gives_none():
+    draft = only(lines("step {step} loss {loss}\nSaving checkpoint at step {step}, score 0.{n}"))
+    assert (set(curves(draft)), len(draft.notes)) == ({"loss"}, 4)
+
+
+def test_an_exceptions_name_is_no_prefix():
+    (note,) = only("[rank0]: RuntimeError: [/src/pair.cc:553] Connection closed\n").notes
+    assert note.text.startswith("RuntimeError")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.text.reading import curves, lines, loss_of, only, read, steps
+from tests.text.reading import MODIFIED, curves, lines, loss_of, new_reader, only, read, steps
 
 FALLING = (2.0, 1.5, 1.2, 1.0, 0.9, 0.85)
 
@@ -102,8 +102,38 @@ def test_going_back_midway_is_a_resume():
 
 
 def test_a_global_step_never_wraps():
-    launch = lines("epoch {n} global step {step} loss {loss}").replace(b"epoch 3", b"epoch 2")
-    assert len(read(b"epoch 1 global step 10 loss 0.9\nepoch 1 global step 20 loss 0.7\n" + launch)) == 2
+    first, second = (lines(f"epoch {epoch} global step {{step}} loss {{loss}}") for epoch in (1, 2))
+    assert counts_of(first + second) == [[10, 20, 30, 40]] * 2
+
+
+def test_a_resume_in_mid_count_is_no_new_epoch():
+    before = training(range(100, 700, 100), prefix="epoch 1 ")
+    after = training([400, 500], (0.95, 0.9), prefix="epoch 2 ")
+    assert counts_of(before + "Resuming from ckpt\n" + after)[0][-2:] == [400, 500]
+
+
+def test_a_run_that_passes_the_end_of_one_long_over_stays_itself():
+    losses = [round(2 / count**0.1, 4) for count in range(1, 501)]
+    text = (
+        training(range(1, 501), losses) + training(range(1, 301), losses) + training([501, 502], losses[300:])
+    )
+    assert [len(counts) for counts in counts_of(text)] == [500, 302]
+
+
+def test_a_closing_summary_is_not_the_main_loss():
+    assert loss_of(only(lines("step {step} xent {loss}") + b"step 40 final loss 0.6\n")).name == "xent"
+
+
+def test_a_score_from_before_the_training_is_no_curve():
+    assert set(curves(only("val_acc target: 0.9\n" + training([10, 20, 30])))) == {"loss"}
+
+
+def test_an_evaluation_before_a_launchs_first_point_moves_to_that_launch():
+    reader = new_reader()
+    reader.feed((training([10, 20, 30]) + "step 30 val_loss 1.3\nstep 0 val_loss 2.5\n").encode())
+    reader.drafts(MODIFIED)
+    reader.feed(training([10, 20]).encode())
+    assert [curves(draft)["val_loss@val"] for draft in reader.drafts(MODIFIED)] == [[1.3], [2.5]]
 
 
 def test_a_leap_to_another_total_is_another_run():
