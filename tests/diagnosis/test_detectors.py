@@ -211,6 +211,52 @@ def test_the_time_between_a_death_and_its_relaunch_is_no_stall(tmp_path):
     assert not events(read(tmp_path, training(pace=20), "Resuming from out/30.pt\n", later), "stall")
 
 
+def test_a_long_gap_and_then_a_far_higher_loss_are_a_relaunch():
+    loss, place = np.concatenate([falling()[:300], falling()[:20]]), np.arange(320)
+    assert kinds(series("loss", loss, time=20 * place)) == ["spike"]
+    assert kinds(series("loss", loss, time=20 * place + 9000 * (place >= 300))) == []
+    assert kinds(series("loss", loss, time=20 * place + 900 * (place // 60))) == ["spike"]
+
+
+def test_the_next_fold_is_no_spike():
+    loss, place = np.concatenate([falling()[:300], falling()[:20]]), np.arange(320)
+    assert kinds(series("loss", loss, epoch=place % 300)) == []
+
+
+def test_one_lucky_batch_is_no_recovery():
+    loss = scaled(scaled(falling(), 200, 230, 2), 210, 211, 0.4)
+    (spike,) = found(series("loss", loss))
+    assert spike.text.endswith("back in 300 steps")
+
+
+def test_a_score_that_jumps_between_two_constants_is_no_overfit():
+    score = series("val_loss", [0.2] * 5 + [0.9] * 5, step=400 * np.arange(1, 11), split="val")
+    assert kinds(series("loss", falling()), score) == []
+
+
+def test_one_evaluation_that_prints_each_batch_makes_no_best():
+    whole, step = np.linspace(2, 1, 40), 100 * np.arange(1, 41)
+    batches = series(
+        "val_loss", np.r_[whole, 0.2, 1.4, 1.5, 1.3, 1.6], step=np.r_[step, [4100] * 5], split="val"
+    )
+    assert events(
+        diagnosed(series("loss", falling()), series("val_loss", whole, step=step, split="val")), "best"
+    )
+    assert not events(diagnosed(series("loss", falling()), batches), "best", "overfit")
+
+
+def test_a_mean_speed_that_each_evaluation_lowers_is_no_slowdown():
+    place = np.arange(1, 61)
+    seconds = 30 * place + 120 * ((place - 1) // 12)
+    pauses = tuple(Note(kind="pause", text="Evaluating", step=120 * each) for each in range(1, 5))
+    assert kinds(series("samples/s", 1000 * place / seconds, time=seconds), notes=pauses) == []
+
+
+def test_the_speed_of_the_first_seconds_is_no_standard():
+    quick_start = scaled(STEADY, 0, 40, 1.3)
+    assert (kinds(speed(quick_start, pace=1)), kinds(speed(quick_start, pace=10))) == ([], ["slowdown"])
+
+
 def speed(values, pace=10, **more):
     return series("samples/s", values, time=pace * np.arange(len(values)), **more)
 

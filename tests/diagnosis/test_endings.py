@@ -144,6 +144,7 @@ def epochs(last, first=1):
 
 
 CONFIG = "Namespace(batch_size=8, epochs=12, lr=0.1)\n"
+PEAK = "slurmstepd: error: Exceeded job memory limit at some point.\n"
 VIDEOS = "".join(training(step, step + 4, None) + "Done !\n" for step in range(1, 30, 5))
 
 
@@ -160,6 +161,13 @@ VIDEOS = "".join(training(step, step + 4, None) + "Done !\n" for step in range(1
         (training(total=None) + "Done.\n", "finished"),
         (training(total=None) + "done, took 70.7 seconds\n", "finished"),
         (training(total=None) + "Model saved: out/net_final.pth\n", "finished"),
+        (training(total=None) + "End. The best score was at step 20\n", "finished"),
+        (training(total=None) + "Done, weights saved to out/net\n" + PEAK, "finished"),
+        (training(total=None) + PEAK, "failed"),
+        (
+            "Namespace(batch_size=8, epochs=40)\n" + epochs(39, first=35) + "Training time 0:02:26\n",
+            "finished",
+        ),
         (training() + "Done.\n", "stopped"),
         (training() + "Total training time: 0:02:26\n", "stopped"),
         ("Done.\n" + training(total=None), "stopped"),

@@ -104,6 +104,7 @@ FATAL = {
 }
 
 HARMLESS = """
+    Exiting from training early
     OOM: Ran out of memory with exception: CUDA out of memory. Tried to allocate 2 GiB
     attempting to recover from OOM in forward/backward pass
     ran out of memory in validation step, retrying batch
@@ -190,6 +191,8 @@ NO_CHECKPOINTS = """
 """
 
 CLOSINGS = """
+    reached the budget of 600 seconds, stopping
+    The model has converged.
     Training complete in 12m 3s
     Finished Training
     Training completed. Do not forget to share your model

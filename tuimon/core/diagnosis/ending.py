@@ -50,6 +50,8 @@ def ending_of(case: Case, progress: Progress) -> Ending | None:
         fatal = [each for each in fatal if each.sure and not _is_teardown(each, closing.event)]
     elif progress.complete:
         fatal = [each for each in fatal if each.sure]
+    elif closing:
+        fatal = [each for each in fatal if each.sure or not _is_teardown(each, closing.event)]
     death = _root_cause(case, fatal) if fatal else None
     return _nan(case, death) or death or closing or _last_step(case, progress)
 
@@ -186,7 +188,7 @@ def _closing(case: Case, progress: Progress) -> Ending | None:
         if phrases.is_closing(note.text) and (shape(note.text) not in routine or len(outlived) < 3):
             return Ending(event=event_of("finish", note), sure=shape(note.text) not in routine)
     loose = [note for note in last if shape(note.text) not in routine and _points_after(case, note) == 0]
-    if loose and case.lead and (progress.share is None or progress.share >= 0.9):
+    if loose and case.lead and progress.may_be_over:
         return Ending(event=event_of("finish", loose[-1]), sure=progress.complete)
     return None
 

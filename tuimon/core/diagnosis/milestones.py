@@ -12,6 +12,9 @@ from tuimon.core.model import Event, Series
 from tuimon.core.vocabulary import names
 from tuimon.core.wording import count, number
 
+# A score may be printed again at its step: by each rank, or as the final result.
+_MOST_REPEATS = 4
+
 
 def milestones(case: Case) -> Iterator[Event]:
     lead = case.lead
@@ -33,9 +36,17 @@ def milestones(case: Case) -> Iterator[Event]:
 def bests(case: Case) -> Ints:
     """Where the leading held-out score set a record. A score printed for each batch sets none."""
     score = case.held_out[0] if case.held_out else None
-    if score is None or not score.better or len(score) > 1.5 * len(case.hits(evaluations, score)):
+    if score is None or not score.better or _is_per_batch(case, score):
         return np.empty(0, np.int64)
     return case.hits(_lows if score.better == "lower" else _highs, score)
+
+
+def _is_per_batch(case: Case, score: Series) -> bool:
+    """Whether most evaluations gave several points, or any gave many."""
+    starts = case.hits(evaluations, score)
+    if len(score) == len(starts):
+        return False
+    return len(score) > 1.5 * len(starts) or int(np.diff(starts, append=len(score)).max()) > _MOST_REPEATS
 
 
 def label(series: Series) -> str:

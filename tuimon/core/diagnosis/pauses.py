@@ -6,10 +6,13 @@ import numpy as np
 
 from tuimon.core.column import Floats, Ints, Mask
 from tuimon.core.diagnosis.case import Case
+from tuimon.core.diagnosis.trend import median
 from tuimon.core.draft import Note
 from tuimon.core.model import Series
 
-_LATEST = 2000
+# A gap is this many seconds, and this many times the usual.
+LEAST_GAP, TIMES_USUAL = 120, 10
+_LATEST, _RECENT = 2000, 9
 
 
 def hold_pause(case: Case, series: Series, starts: Ints, ends: Ints) -> Mask:
@@ -32,6 +35,17 @@ def hold_note(notes: list[Note], series: Series, starts: Ints, ends: Ints) -> Ma
         return _hold(offsets, series.offset[starts], series.offset[ends])
     steps = np.array([note.step for note in notes], np.float64)
     return _hold(steps, series.step[starts], series.step[ends])
+
+
+def is_relaunch(series: Series, index: int) -> bool:
+    """A pause leaves the model as it was. A long gap and then a far higher loss are a launch with no word."""
+    before = slice(max(0, index - _RECENT), index)
+    if series.role != "loss" or index < 3 or not series.value[index] > 2 * series.value[before].max() > 0:
+        return False
+    gaps = np.diff(series.time[max(0, index - _LATEST) : index + 1])
+    gap, earlier = gaps[-1], gaps[:-1]
+    is_routine = np.any(np.abs(earlier - gap) < 0.2 * gap)
+    return bool(gap > max(LEAST_GAP, TIMES_USUAL * median(earlier[-_RECENT:])) and not is_routine)
 
 
 def _hold(places: Floats | Ints, starts: Floats | Ints, ends: Floats | Ints) -> Mask:

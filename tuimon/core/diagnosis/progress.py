@@ -27,6 +27,12 @@ class Progress:
     nearly_complete: bool = False
     # Steps a second, by the log's own clock.
     rate: float | None = None
+    # A log that begins at a resume has seen a smaller share of the steps than of the epochs.
+    share_of_epochs: float = 0.0
+
+    @property
+    def may_be_over(self) -> bool:
+        return self.share is None or max(self.share, self.share_of_epochs) >= 0.9
 
 
 def progress_of(case: Case, configured: Totals) -> Progress:
@@ -38,8 +44,14 @@ def progress_of(case: Case, configured: Totals) -> Progress:
     # A total that the run has passed counts something else.
     totals = (case.draft.total_steps, *configured.steps)
     total = next((total for total in totals if total and step <= total * 1.01 + 1), None)
-    by_epochs = _by_epochs(case, case.draft.total_epochs or configured.epochs, step)
-    if by_epochs and (total is None or (not case.draft.total_steps and by_epochs < 0.9 * total)):
+    epochs = case.draft.total_epochs or configured.epochs
+    by_epochs = _by_epochs(case, lead, epochs, step) if lead and epochs else None
+    if (
+        lead
+        and epochs
+        and by_epochs
+        and (total is None or (not case.draft.total_steps and by_epochs < 0.9 * total))
+    ):
         last = step + stride > by_epochs
         return Progress(
             step=step,
@@ -47,6 +59,7 @@ def progress_of(case: Case, configured: Totals) -> Progress:
             share=min(1.0, step / by_epochs),
             nearly_complete=last,
             rate=rate,
+            share_of_epochs=float(lead.epoch[-1]) / epochs,
         )
     if total is None:
         return Progress(step=step, rate=rate)
@@ -62,10 +75,9 @@ def progress_of(case: Case, configured: Totals) -> Progress:
     )
 
 
-def _by_epochs(case: Case, epochs: float | None, step: float) -> float | None:
+def _by_epochs(case: Case, lead: Series, epochs: float, step: float) -> float | None:
     """The step at which the last epoch will end, going by the length of those before."""
-    lead = case.lead
-    if not epochs or lead is None or known(lead.epoch[-1]) is None or known(lead.step[-1]) is None:
+    if known(lead.epoch[-1]) is None or known(lead.step[-1]) is None:
         return None
     epoch, starts = float(lead.epoch[-1]), case.hits(new_epochs, lead)
     if epoch > epochs + 0.01:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tuimon.core.draft import Note
 
-_PATH = re.compile(r"/[\w.=-]{1,200}(?![\w./=-])|\.(?:pth?|ckpt)\b")
+_PATH = re.compile(r"/[\w.=-]{1,200}(?![\w./=-])|\.(?:pth?|ckpt|tar|safetensors|h5|keras)\b")
 _PART = re.compile(r"(?i)optimi[sz]er|scheduler|scaler|\brng\b|random state")
 # Ranks print their lines for one save within this long of each other.
 _RANKS_APART = 60

@@ -18,7 +18,11 @@ STEMS: tuple[str, ...] = (*_TROUBLE_STEMS, *_ROUTINE_STEMS)
 
 _WARNINGS, _ERRORS = ("warning", "warn"), ("error", "critical", "fatal")
 # Errors that explain a death only if no training follows them.
-_SUSPECTS: tuple[tuple[str, Cause], ...] = ((troubles.BAD_LOSS, "nan"), (troubles.CAUGHT, "exception"))
+_SUSPECTS: tuple[tuple[str, Cause], ...] = (
+    (troubles.BAD_LOSS, "nan"),
+    (troubles.MEMORY_PEAK, "oom"),
+    (troubles.CAUGHT, "exception"),
+)
 # Past this length a line is a dump, though an error may still be glued to either end of it.
 _LONGEST = 600
 

@@ -8,7 +8,7 @@ STEMS = """
     save saving writ wrote stored storing dump snapshot checkpoint resum continu restor loaded
     start begin launch running finish complet done stop ended succe reached converge finalm finalw
     endof endtrain endthe trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime
-    isover quitting runsummary withexitcode withcode bestiteration evaluating validating testing
+    end. end! isover quitting runsummary withexitcode withcode bestiteration evaluating validating testing
     sauvegard guarda salvand gespeichert сохран 저장 保存 恢复 继续 开始 完成 结束 完毕 停止 终止 早停
 """
 # A line of a config dump or an echoed command, whatever it mentions.
@@ -89,7 +89,8 @@ EARLY_STOP = r"""
     \bearly[ _-]?stop(?:ping)? (?:\w{1,10} ){0,2}(?:triggered|activated|reached|met)\b
     \bstop(?:ping|ped)[ _](?:training )?early\b
     \b(?:stop(?:ping|ped)?|quitting) training\b|\btraining stopped\b
-    (?:improve|epochs|patience).{0,80}\bstopping\W{0,3}$|signaling trainer to stop|\bconvergence after \d
+    (?:improve|epochs|patience|reached).{0,80}\bstopping\W{0,3}$|signaling trainer to stop
+    \bconvergence after \d|^\W{0,6}(?:the )?(?:model|training) (?:has )?converged\b
     \breached (?:the )?max(?:imum)?[ _](?:number of )?(?:steps|epochs|iter)
     \bmax(?:imum)?[ _](?:steps|epochs|iterations) reached|提前(?:停止|结束|终止)|早停|停止训练
 """
@@ -98,6 +99,7 @@ NO_STOP = r"\b(?:will|if|when|until|counter|enabled|using|with patience|not stop
 LOOSE_CLOSING = r"""
     ^\W{0,40}(?:all )?(?:done|finish(?:ed)?|completed?|success|完成|结束)\s?(?:[!.。！]|\W{0,40}$)
     ^\W{0,40}(?:done|finished|completed),? (?:in|at|after|took) \d
+    ^\W{0,6}(?:(?:done|finished)[,.!]|end[.!]) .{0,60}\b(?:saved|best)\b
     \b(?:experiment|run|job|script|program) (?:is |has )?(?:finished|completed?|done|ended)\b
     exits successfully|(?:finished|exited) with (?:exit )?code 0\b|^successfully completed\.$
     process to finish\W{1,5}\(success|^\W{0,6}(?:wandb: )?run summary:$

@@ -32,7 +32,8 @@ SIGNATURES: dict[Cause, str] = {
         resourceexhaustederror|resource[_ ]exhausted: .{0,80}(?:oom|allocat|memory)
         oom[-_ ]?kill(?: event|ed\b)|\boom (?:when allocating|during optim)
         due to the node running low on memory
-        exceeded (?:job |step )?memory limit|term_memlimit|job killed: v?mem|paging file is too small
+        exceeded (?:job |step )?memory limit(?! at some point)
+        term_memlimit|job killed: v?mem|paging file is too small
         (?:unable to allocate|insufficient) shared memory
         (?:显存|内存)(?:不足|溢出)
     """,
@@ -59,7 +60,7 @@ SIGNATURES: dict[Cause, str] = {
     """,
     "interrupted": r"""
         keyboard ?interrupt|\binterrupted by (?:the )?user|training (?:was )?interrupted
-        exiting from training early|aborting due to control-c
+        aborting due to control-c
         (?:received|caught|got) (?:signal:? )?(?:sigint\b|2(?: death|$))|signals\.sigint|\(sigint\)|: sigint\)
         exit (?:code|status):? 130\b
         (?:用户|训练被?)中断
@@ -89,6 +90,8 @@ SIGNATURES: dict[Cause, str] = {
 CAUGHT = (
     r"\b(?:error|exception)(?: occurred)? (?:during|in|while) training\b|训练(?:过程中)?(?:出错|发生错误)"
 )
+# SLURM says this in hindsight, also of a job that only filled the page cache and ran to its end.
+MEMORY_PEAK = r"memory limit at some point"
 # With these, a signature tells of a recovery, or of start-up noise.
 SURVIVED = r"""
     \b(?:skip(?:ping|ped)?|retry(?:ing)?|recover(?:ing|ed)?|ignor(?:ing|ed)|fall(?:ing)? ?back|continuing)\b

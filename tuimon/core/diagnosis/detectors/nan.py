@@ -51,4 +51,7 @@ def lasting_nan(case: Case, loss: Series) -> int | None:
 def _edges(series: Series, start: int, stop: int, earlier: Ints) -> Ints:
     """Where values stop and start being finite, in turn."""
     finite = np.isfinite(series.value[start:stop])
-    return np.flatnonzero(np.diff(finite, prepend=len(earlier) % 2 == 0)) + start
+    was_finite = len(earlier) % 2 == 0
+    if was_finite and finite.all():
+        return earlier[:0]
+    return np.flatnonzero(np.diff(finite, prepend=was_finite)) + start

@@ -37,7 +37,8 @@ def detect(case: Case) -> Iterator[Event]:
         before, during = float(np.exp(median(usual))), median(speed.level[first:stop])
         is_settling = len(usual) == first and _is_settling(usual, np.log(before / during), series, onset)
         is_rounding = during % 1 == 0 and before - during < 1.001 and series.role == "throughput"
-        if not is_settling and not is_rounding and _is_sustained(series, onset, end):
+        is_mean = series.role == "throughput" and _falls_only_in_pauses(case, series, onset, end)
+        if not (is_settling or is_rounding or is_mean) and _is_sustained(series, onset, end):
             lasting = "" if stop == len(speed) else f" for {plural(span(series, onset, end), 'step')}"
             change = f"{number(before, 3)} → {number(during, 3)}, {1 - during / before:.0%} slower"
             yield event_at("slowdown", series, onset, f"{name} {change}{lasting}")
@@ -100,7 +101,16 @@ def _is_beyond_doubt(usual: Floats, during: Floats, rough: float, size: int) -> 
 def _is_settling(usual: Floats, fall: float, series: Series, onset: int) -> bool:
     third = max(2, len(usual) // 3)
     was_falling = median(usual[:third]) - median(usual[-third:]) > fall / 2
-    return bool(was_falling and not series.time[onset] - series.time[0] > _SETTLING_SECONDS)
+    age = series.time[onset] - series.time[0]
+    return bool(age < _LEAST_SECONDS or (was_falling and not age > _SETTLING_SECONDS))
+
+
+def _falls_only_in_pauses(case: Case, series: Series, onset: int, end: int) -> bool:
+    """A speed that is a mean since the start drops with each evaluation, and creeps back in between."""
+    ends = np.arange(onset + 1, min(end, onset + 1000) + 1)
+    ends = ends[~hold_pause(case, series, ends - 1, ends)]
+    rises = np.count_nonzero(series.value[ends] > series.value[ends - 1])
+    return len(ends) >= 8 and rises >= 0.85 * len(ends)
 
 
 def _is_sustained(series: Series, onset: int, end: int) -> bool:

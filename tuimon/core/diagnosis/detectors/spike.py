@@ -9,6 +9,7 @@ import numpy as np
 from tuimon.core.column import Floats, Ints
 from tuimon.core.diagnosis.case import Case, event_at, shown, span
 from tuimon.core.diagnosis.detectors.diverge import divergence, restarts_schedule
+from tuimon.core.diagnosis.pauses import is_relaunch
 from tuimon.core.diagnosis.trend import median, quantile
 from tuimon.core.model import Event, Series
 from tuimon.core.wording import number, plural
@@ -87,10 +88,13 @@ def _stands_out(values: Floats, index: int) -> bool:
 
 
 def _starts_afresh(series: Series, index: int) -> bool:
-    """A resume goes back to a higher loss, and a running mean starts anew with each epoch."""
+    """A resume, a relaunch or the next fold has a higher loss, and a running mean restarts each epoch."""
     near = slice(index - _LEVEL, index + 1)
     epochs = np.floor(series.epoch[[index - 8, index - 3, index]])
-    if np.any(np.diff(series.step[near]) < 0) or epochs[0] == epochs[1] != epochs[2]:
+    goes_back = np.any(np.diff(series.step[near]) < 0) or np.any(np.diff(series.epoch[near]) <= -1)
+    if goes_back or epochs[0] == epochs[1] != epochs[2]:
+        return True
+    if any(is_relaunch(series, place) for place in range(index - _LEVEL, index + 1)):
         return True
     # A mean that had all but stopped moving is noisy for a while.
     first = max(0, index - _WARM_UP - _LEVEL)
@@ -104,7 +108,9 @@ def _level(values: Floats, index: int) -> float:
 
 
 def _recovery(values: Floats, onset: int, stop: int) -> int | None:
-    """The first point that is back among the values before the spike."""
+    """The first point that is back among the values before the spike, but for one lucky batch."""
     before = values[onset - _LEVEL : onset]
-    back = np.flatnonzero(values[onset + 1 : stop] <= max(quantile(before, 0.8), 1.03 * median(before)))
+    low = values[onset + 1 : stop] <= max(quantile(before, 0.8), 1.03 * median(before))
+    ahead = np.append(low, [stop == len(values)] * 2)
+    back = np.flatnonzero(low & (ahead[1:-1] | ahead[2:]))
     return onset + 1 + int(back[0]) if len(back) else None

@@ -8,13 +8,11 @@ import numpy as np
 
 from tuimon.core.column import Floats, Ints
 from tuimon.core.diagnosis.case import Case, event_at, shown
-from tuimon.core.diagnosis.pauses import hold_note, hold_pause
+from tuimon.core.diagnosis.pauses import LEAST_GAP, TIMES_USUAL, hold_note, hold_pause, is_relaunch
 from tuimon.core.diagnosis.trend import median, quantile
 from tuimon.core.model import Event, Series
 from tuimon.core.wording import duration
 
-_LEAST_GAP = 120
-_TIMES_USUAL = 10
 # An evaluation or a save may take this long, or a few times as long as the others did.
 _LONGEST_PAUSE = 3600
 _MEMORY = 50
@@ -46,23 +44,23 @@ def _gaps(series: Series, start: int, stop: int, _: Ints) -> Ints:
     """The points that end a gap. The first few steps are often slow."""
     start = max(start, 4)
     gaps = series.time[start:stop] - series.time[start - 1 : max(stop - 1, 0)]
-    long = np.flatnonzero(gaps > _LEAST_GAP) + start
+    long = np.flatnonzero(gaps > LEAST_GAP) + start
     pace = np.minimum(
         series.time[long - 1] - series.time[long - 2], series.time[long - 2] - series.time[long - 3]
     )
-    suspects = long[gaps[long - start] > _TIMES_USUAL / 2 * pace]
+    suspects = long[gaps[long - start] > TIMES_USUAL / 2 * pace]
     return np.array([end for end in suspects.tolist() if _is_gap(series, end)], np.int64)
 
 
 def _is_gap(series: Series, end: int) -> bool:
     recent = _recent_gaps(series, end)
     strides = np.diff(series.step[end - 2 : end + 1])
-    if not len(recent) or strides[1] < 0:
+    if not len(recent) or strides[1] < 0 or is_relaunch(series, end):
         return False
     # More steps between two points take longer.
     longer = strides[1] / strides[0] if strides[1] > strides[0] > 0 else 1
     gap = series.time[end] - series.time[end - 1]
-    return bool(gap > _TIMES_USUAL * longer * quantile(recent, 0.75))
+    return bool(gap > TIMES_USUAL * longer * quantile(recent, 0.75))
 
 
 def _recent_gaps(series: Series, end: int) -> Floats:
