@@ -45,6 +45,21 @@ class Case:
         printed = (series for series in self.draft.printed if series.source == note.source and len(series))
         return next(printed, self.lead)
 
+    def points_after(self, note: Note) -> int | None:
+        """How many points of training followed the note. None if its file holds none and no clock tells."""
+        lead = self.lead_beside(note)
+        if lead is None:
+            return 0 if note.step is None or note.step == self.step else 1
+        if lead.source == note.source and lead.offset is not None and note.offset is not None:
+            after = len(lead) - int(np.searchsorted(lead.offset, note.offset, side="right"))
+            # A bar that is drawn once more on the way out has not moved.
+            return 0 if after <= 2 and lead.step[-1] == note.step else after
+        if note.time is not None and np.isfinite(lead.time[-1]):
+            return int(np.count_nonzero(lead.time[-100:] > note.time + 2))
+        if note.step is not None and note.step >= lead.step[-1]:
+            return 0
+        return None
+
     @cached_property
     def has_clock(self) -> bool:
         return self.lead is not None and not np.isnan(self.lead.time[sample(len(self.lead))]).all()

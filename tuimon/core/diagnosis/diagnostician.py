@@ -12,11 +12,12 @@ import numpy as np
 
 from tuimon.core import limits
 from tuimon.core.diagnosis.case import Case
+from tuimon.core.diagnosis.death import Ending
 from tuimon.core.diagnosis.detectors import DETECTORS
-from tuimon.core.diagnosis.ending import Ending, ending_of
+from tuimon.core.diagnosis.ending import ending_of
 from tuimon.core.diagnosis.milestones import milestones
 from tuimon.core.diagnosis.progress import Progress, progress_of
-from tuimon.core.diagnosis.rhythm import Pulse, pulse_of
+from tuimon.core.diagnosis.rhythm import Cadence, cadence_of
 from tuimon.core.diagnosis.scan import Scans
 from tuimon.core.diagnosis.signs import Signs
 from tuimon.core.diagnosis.status import state_of
@@ -54,7 +55,7 @@ class _Study:
     case: Case
     events: tuple[Event, ...]
     progress: Progress
-    pulse: Pulse
+    cadence: Cadence
     ending: Ending | None
     concern: Event | None
     remark: str
@@ -111,7 +112,7 @@ class Diagnostician:
             case=case,
             events=_in_order(events)[-limits.EVENTS_PER_RUN :],
             progress=progress,
-            pulse=pulse_of(case),
+            cadence=cadence_of(case),
             ending=ending_of(case, progress),
             concern=concern,
             remark=learning(case, concern),
@@ -120,7 +121,7 @@ class Diagnostician:
 
     def _judged(self, study: _Study, signs: Signs) -> Diagnosis:
         progress = study.progress
-        state = state_of(study.case, study.ending, self._ended_since, progress, study.pulse, signs)
+        state = state_of(study.case, study.ending, self._ended_since, progress, study.cadence, signs)
         eta = self._eta(progress) if state.status == "running" else None
         overrun = _overrun(eta, progress, signs)
         remark = overrun.text if overrun else study.remark

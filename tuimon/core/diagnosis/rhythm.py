@@ -20,7 +20,7 @@ _SAFETY = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pulse:
+class Cadence:
     """What the log's own clock says of its rhythm, in seconds."""
 
     usual: float = 0.0
@@ -41,40 +41,40 @@ class Rhythm:
     patience: float
 
 
-def pulse_of(case: Case) -> Pulse:
+def cadence_of(case: Case) -> Cadence:
     lead = case.lead
     if lead is None or len(lead) < 3:
-        return Pulse(resting=True)
+        return Cadence(resting=True)
     breaks = [*case.story.pauses[-1:], *case.story.launches[-1:]]
     resting = any(note.step is None or note.step >= lead.step[-1] for note in breaks)
     if not case.has_clock:
-        return Pulse(resting=resting)
+        return Cadence(resting=resting)
     gaps = np.diff(lead.time[-2000:])
     gaps = np.sort(gaps[gaps >= 0])
     if len(gaps) < 2 or not gaps[-1]:
-        return Pulse(resting=resting)
+        return Cadence(resting=resting)
     usual = median(gaps) or float(gaps.mean())
     buffer = 0.0
     if lead.offset is not None:
         recent = lead.offset[-200:]
         buffer = _BUFFER_BYTES * usual * (len(recent) - 1) / max(1, int(recent[-1] - recent[0]))
-    return Pulse(usual=usual, longest=float(gaps[-2]), buffer=buffer, resting=resting)
+    return Cadence(usual=usual, longest=float(gaps[-2]), buffer=buffer, resting=resting)
 
 
-def rhythm_of(pulse: Pulse, signs: Signs) -> Rhythm:
+def rhythm_of(cadence: Cadence, signs: Signs) -> Rhythm:
     """Writes that were seen count for more than the log's clock, which buffering hides."""
     gaps = sorted(later - earlier for earlier, later in pairwise(signs.writes))
     if len(gaps) >= 3:
         usual = gaps[len(gaps) // 2]
-        longest = max(gaps[-2], pulse.longest)
+        longest = max(gaps[-2], cadence.longest)
         patience = max(_SAFETY * longest, 10 * usual)
-    elif pulse.usual:
-        usual, longest = pulse.usual, pulse.longest
-        patience = max(_SAFETY * longest, 10 * usual, min(1.5 * pulse.buffer, _DEFAULT_PATIENCE))
+    elif cadence.usual:
+        usual, longest = cadence.usual, cadence.longest
+        patience = max(_SAFETY * longest, 10 * usual, min(1.5 * cadence.buffer, _DEFAULT_PATIENCE))
     else:
         usual = longest = max(gaps, default=0.0)
         patience = max(_SAFETY * longest, _DEFAULT_PATIENCE)
-    least = _DEFAULT_PATIENCE if pulse.resting else _LEAST_PATIENCE
+    least = _DEFAULT_PATIENCE if cadence.resting else _LEAST_PATIENCE
     return Rhythm(
         usual=usual, lull=max(3 * usual, 1.5 * longest), patience=min(max(patience, least), _MOST_PATIENCE)
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from tuimon.core.diagnosis.case import Case, event_at
-from tuimon.core.diagnosis.ending import CAUSE_WORDS, Ending
+from tuimon.core.diagnosis.death import CAUSE_WORDS, Ending
 from tuimon.core.diagnosis.progress import Progress
-from tuimon.core.diagnosis.rhythm import Pulse, Rhythm, rhythm_of
+from tuimon.core.diagnosis.rhythm import Cadence, Rhythm, rhythm_of
 from tuimon.core.diagnosis.signs import Signs
 from tuimon.core.model import Cause, Event, EventKind, Status
 from tuimon.core.wording import duration
@@ -39,13 +39,13 @@ class State:
 
 
 def state_of(
-    case: Case, ending: Ending | None, since: float, progress: Progress, pulse: Pulse, signs: Signs
+    case: Case, ending: Ending | None, since: float, progress: Progress, cadence: Cadence, signs: Signs
 ) -> State:
     """`since` is when the ending was first seen."""
     job_state = signs.job.state if signs.job else ""
     if signs.job and job_state in _JOB_WAITS:
         return State("unknown", f"{job_state.lower()}: {signs.job.reason or 'no reason given'}")
-    rhythm, silence = rhythm_of(pulse, signs), max(0.0, signs.now - signs.last_write)
+    rhythm, silence = rhythm_of(cadence, signs), max(0.0, signs.now - signs.last_write)
     reported = _reported(case, signs)
     gone = bool(reported) or case.draft.superseded or signs.writer_alive is False
     if ending and (gone or _holds(ending, since, rhythm, signs)) and not _overrules(reported, ending):
@@ -61,7 +61,7 @@ def state_of(
     if signs.disk_full and (alive or recent):
         return _said(case, "failed", "fail", CAUSE_WORDS["disk_full"], "disk_full")
     if alive or (recent and not gone and case.lead):
-        return _said(case, "stalled", "stall", _silence(silence, rhythm, pulse, signs))
+        return _said(case, "stalled", "stall", _silence(silence, rhythm, cadence, signs))
     if signs.writer_alive is False and progress.total_steps and not case.draft.superseded:
         return _said(case, "stopped", "stop", "the process ended early")
     if case.draft.superseded:
@@ -113,12 +113,12 @@ def _said(case: Case, status: Status, kind: EventKind, text: str, cause: Cause |
     return State(status, text, event if event.step is not None else replace(event, step=case.step), cause)
 
 
-def _silence(silence: float, rhythm: Rhythm, pulse: Pulse, signs: Signs) -> str:
+def _silence(silence: float, rhythm: Rhythm, cadence: Cadence, signs: Signs) -> str:
     text = f"silent for {_roughly(silence)}"
     if rhythm.usual:
         text += f", usually writes every {duration(max(1, rhythm.usual))}"
-    lumpy = rhythm.usual > 5 * pulse.usual > 0
-    if lumpy or (len(signs.writes) < 4 and silence < 1.5 * pulse.buffer):
+    lumpy = rhythm.usual > 5 * cadence.usual > 0
+    if lumpy or (len(signs.writes) < 4 and silence < 1.5 * cadence.buffer):
         text += "; its output may be buffered (try python -u)"
     return text
 

@@ -110,7 +110,7 @@ def _falls_only_in_pauses(case: Case, series: Series, onset: int, end: int) -> b
     ends = np.arange(onset + 1, min(end, onset + 1000) + 1)
     ends = ends[~hold_pause(case, series, ends - 1, ends)]
     rises = np.count_nonzero(series.value[ends] > series.value[ends - 1])
-    return len(ends) >= 8 and rises >= 0.85 * len(ends)
+    return bool(len(ends) >= 8 and rises >= 0.85 * len(ends))
 
 
 def _is_sustained(series: Series, onset: int, end: int) -> bool:
