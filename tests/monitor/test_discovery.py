@@ -146,6 +146,15 @@ def test_past_the_limit_of_files_in_a_folder_logs_go_first(tmp_path, monkeypatch
     assert "limit of 3 files" in snapshot.problems[0]
 
 
+def test_a_folder_that_is_back_within_the_limit_says_no_more_of_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "FILES_PER_FOLDER", 2)
+    logs = [write(tmp_path / f"{name}.log", lines(1, 20)) for name in "abc"]
+    with Monitor([str(tmp_path)]) as monitor:
+        assert monitor.read_all().problems
+        logs[-1].unlink()
+        assert monitor.read_all().problems == ()
+
+
 def test_more_runs_than_open_files_are_allowed(tmp_path):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     allowed = max(map(int, os.listdir("/dev/fd"))) + 10  # noqa: PTH208

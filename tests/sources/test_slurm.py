@@ -5,7 +5,7 @@ import time
 import pytest
 
 from tests.monitor.watching import loaded, steps, until, write
-from tests.sources.following import lines
+from tests.sources.following import append, lines
 from tests.sources.servers import slurm_cluster
 from tests.ui.terminal import TUIMON, Terminal
 from tuimon.core.monitor import Monitor, entry
@@ -137,3 +137,33 @@ def test_a_job_that_has_ended_says_nothing_of_what_is_written_to_its_file_later(
         assert [run.status for run in monitor.read_all().runs] == ["failed"]
         log.write_bytes(b"second try\n" + lines(1, 30))
         assert [(run.status, run.job) for run in monitor.read_all().runs][-1] == ("running", None)
+
+
+def test_a_requeued_job_is_settled_by_its_last_end(tmp_path, commands, monkeypatch):
+    monkeypatch.setattr(entry, "_LAST_WORDS", 0)
+    monkeypatch.setattr(slurm, "INTERVAL", 0)
+    log = write(tmp_path / "slurm-7.out", lines(1, 20), age=3600)
+    commands("squeue", f"/bin/cat {tmp_path}/queue")
+    commands("sacct", "")
+
+    def run_when(state):
+        cells = ["7", "7", state, "1:00", "node1", "None", "0", str(tmp_path), str(log), "", "train", "\n"]
+        write(tmp_path / "queue", "\x1f".join(cells))
+        return monitor.read_all().runs[-1]
+
+    with Monitor([], slurm=True) as monitor:
+        assert run_when("PREEMPTED").cause == "preempted"
+        append(log, lines(21, 30))
+        assert run_when("RUNNING").status == "running"
+        assert run_when("TIMEOUT").cause == "time_limit"
+
+
+def test_jobs_are_found_though_the_current_folder_is_gone(tmp_path, commands, monkeypatch):
+    write(tmp_path / "slurm-7.out", lines(1, 20), age=3600)
+    commands("squeue", "")
+    commands("sacct", f"echo '7|7|FAILED|node1|1:0|{tmp_path}|train'")
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    with Monitor([], slurm=True) as monitor:
+        assert [run.status for run in monitor.read_all().runs] == ["failed"]

@@ -50,6 +50,7 @@ class Assembly:
         self._troubled: set[str] = set()
         self._next_tick = 0.0
         self._problems: list[str] = []
+        self._published_problems: list[str] = []
 
     @property
     def is_behind(self) -> bool:
@@ -85,7 +86,7 @@ class Assembly:
     ) -> None:
         """`jobs` are by the id of their file, if they have one. Runs not reached in `seconds` must wait."""
         is_starting = self.snapshot.loading is not None and not self._has_begun()
-        problems, is_behind = self._problems, self.is_behind
+        is_behind = self.is_behind
         self.take()
         if jobs is not self._jobs:
             self._jobs, self._is_relisted = jobs, True
@@ -102,7 +103,7 @@ class Assembly:
             is_regrouped
             or touched
             or self._stale
-            or problems != self._problems
+            or self._problems != self._published_problems
             or self.snapshot.loading is not None
         ):
             self._refresh(focus, seconds)
@@ -209,7 +210,7 @@ class Assembly:
                 break
 
     def _publish(self, is_starting: bool) -> None:
-        entries = list(self.entries.values())
+        entries, self._published_problems = list(self.entries.values()), self._problems
         named = [Unnamed(entry.run.path, entry.draft.name) for entry in entries]
         if named != self._named:
             self._named, self._names = named, short_names(named)

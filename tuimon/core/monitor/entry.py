@@ -124,7 +124,10 @@ class Entry:
 
     def _has_outlived(self, job: Job | None, files: Sequence[Sighting], now: float) -> bool:
         """Whether the files grow after the job's end: the next job has them, and has yet to be listed."""
-        if job is None or job.exit_code is None:
+        if job is None:
+            return False
+        if job.exit_code is None:
+            self._job_ends.pop(job.id, None)  # a requeued job ends anew under the same id
             return False
         ended = self._job_ends.setdefault(job.id, now)
         return any(file.reading.life.last_write > ended + _LAST_WORDS for file in files)

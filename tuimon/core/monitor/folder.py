@@ -80,10 +80,11 @@ class Folder(Task):
                 else discovery.is_wanted_file(entry.name, names)
             )
         ]
-        if len(wanted) > limits.FILES_PER_FOLDER:
-            self._crowding = (
-                f"past the limit of {limits.FILES_PER_FOLDER:,} files in a folder; the rest are not read"
-            )
+        self._crowding = (
+            f"past the limit of {limits.FILES_PER_FOLDER:,} files in a folder; the rest are not read"
+            if len(wanted) > limits.FILES_PER_FOLDER
+            else None
+        )
         wanted.sort(key=lambda entry: (not discovery.is_log_name(entry.name), entry.name))
         for entry in islice(wanted, limits.FILES_PER_FOLDER):
             if place := self._place_of(entry):

@@ -58,8 +58,16 @@ class Jobs(Task):
     def _watch(self, path: str) -> str | None:
         if path not in self._watched and os.path.isfile(path):  # noqa: PTH113
             with suppress(TargetError):
-                short = path.removeprefix(f"{Path.cwd()}/")
-                target = self._targets.open(path if short.startswith(("-", "~")) else short)
+                target = self._targets.open(_as_typed(path))
                 self._watchlist.watch(target)
                 self._watched[path] = target.place.id
         return self._watched.get(path)
+
+
+def _as_typed(path: str) -> str:
+    """Relative to the current folder, if the file lies in it."""
+    try:
+        short = path.removeprefix(f"{Path.cwd()}/")
+    except OSError:  # the folder has been deleted
+        return path
+    return path if short.startswith(("-", "~")) else short
