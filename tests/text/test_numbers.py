@@ -1,10 +1,14 @@
 """The scanner converts in bulk; `float` on each number, one line at a time, is its oracle."""
 
+import re
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tuimon.core.readers.text.numbers import scan
+from tuimon.core.readers.text.stencils import Scanner
 
 FORMATS = ("{!r}", "{:.4f}", "{:.3e}", "{:.6E}", "{:.15g}", "{:.17g}", "{:+.2f}", "{:.0f}", "{:.20f}")
 written = st.one_of(
@@ -21,8 +25,31 @@ def test_bulk_values_equal_float_of_their_text(rows):
     text = "".join(" ".join(f"x={number}" for number in row) + "\n" for row in rows)
     scanned = scan(text.encode())
     for index, row in enumerate(rows):
-        values = scanned.values[scanned.first[index] : scanned.first[index + 1]]
+        values = scanned.values[scanned.first[index] :][: len(scanned.runs_of(index))]
         assert values.tolist() == [float(number) for number in row]
+
+
+def by_record(scanned):
+    runs = [scanned.runs_of(record).tolist() for record in range(len(scanned.shapes))]
+    values = [
+        repr(scanned.values[first:][: len(own)].tolist())
+        for first, own in zip(scanned.first, runs, strict=True)
+    ]
+    return scanned.shapes, scanned.starts.tolist(), runs, values
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(
+    st.lists(st.text("0000000..-+eEa: █", max_size=30), min_size=1, max_size=3),
+    st.randoms(use_true_random=True),
+)
+def test_stencils_give_what_the_ordinary_scan_gives(layouts, rng):
+    rows = [*layouts * 60, "odd 1.5e-3"]
+    rng.shuffle(rows)
+    digits = rng.choice(("01", "0123456789"))
+    text = re.sub("0", lambda _: rng.choice(digits), "\n".join(rows) + "\n").encode()
+    ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    assert by_record(Scanner().scan(text, ends)) == by_record(scan(text))
 
 
 def test_a_glyph_cut_short_does_not_swallow_the_line_end():

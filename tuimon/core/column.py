@@ -21,6 +21,17 @@ def unknown(length: int) -> Floats:
     return np.broadcast_to(np.float64("nan"), length)
 
 
+def group(ids: Ints, at_least: int = 1) -> list[tuple[int, Ints]]:
+    """For each number that `ids` holds often enough, where it stands, in the order of first appearance."""
+    order = np.argsort(ids.astype(np.uint16) if ids.max(initial=0) < 1 << 16 else ids, kind="stable")
+    ordered = ids.take(order)
+    edges = np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(ids)]))
+    kept = np.flatnonzero(edges[1:] - edges[:-1] >= at_least)
+    kept = kept[np.argsort(order[edges[kept]])]
+    spans = zip(edges[kept].tolist(), edges[kept + 1].tolist(), strict=True)
+    return [(int(ordered[start]), order[start:end]) for start, end in spans]
+
+
 class Column:
     """A growing array. Appending costs in proportion to what is appended.
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from tuimon.core.column import group
 from tuimon.core.readers.base import Origin
 from tuimon.core.readers.text.assembly.drafter import choices
 from tuimon.core.readers.text.meaning.analyse import Meaning
@@ -13,7 +14,6 @@ from tuimon.core.readers.text.meaning.line import Span
 from tuimon.core.readers.text.meaning.plan import Signature
 from tuimon.core.readers.text.reader import Pipeline
 from tuimon.core.readers.text.records import Records
-from tuimon.core.readers.text.shapes import group
 
 _AXES = {
     "step": "the printed step",

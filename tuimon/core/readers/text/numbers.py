@@ -5,6 +5,7 @@ A shape is the record with one marker for each number, and without padding and b
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +22,8 @@ _DROPPED = b"0123456789 "
 _ZERO, _DOT, _MINUS, _PLUS, _E, _LF = b"0.-+e\n"
 _DIGIT_MASKS = np.array([0x0F0F0F0F0F0F0F0F >> 8 * (8 - n) << 8 * (8 - n) for n in range(9)], np.uint64)
 # Up to here a double holds a mantissa and a power of ten exactly, so one division rounds correctly.
-_EXACT_MANTISSA, _EXACT_POWER = 2.0**53, 22
-_POWERS = np.array([float(10**n) for n in range(_EXACT_POWER + 1)])
+_EXACT_MANTISSA, EXACT_POWER = 2.0**53, 22
+POWERS = np.array([float(10**n) for n in range(EXACT_POWER + 1)])
 _LONG_POWERS = np.cumprod(np.array([1] + [10] * 27, np.longdouble))
 _HAS_LONG_DOUBLE = np.finfo(np.longdouble).nmant >= 63
 # After one of these, a dash is a hyphen and a dot is a full stop.
@@ -33,11 +34,12 @@ _ENDS_A_WORD = np.array([chr(n).isascii() and (chr(n).isalnum() or chr(n) in "_.
 class Scan:
     shapes: list[bytes]
     values: Floats
-    # For each record and one past the last: where it starts in the text, and its first number's index.
+    # For each record and one past the last, where it starts in the text.
     starts: Ints
+    # For each record, the index of its first value.
     first: Ints
-    # For each number, which run of digits opens it.
-    runs: Ints
+    # Which of a record's runs of digits open its numbers.
+    runs_of: Callable[[int], Ints]
 
 
 def scan(text: bytes, ends_of_records: Ints | None = None) -> Scan:
@@ -65,7 +67,8 @@ def scan(text: bytes, ends_of_records: Ints | None = None) -> Scan:
     opener -= (chars[opener] == _MINUS) | (chars[opener] == _PLUS)
     dotted = dotted[~_ENDS_A_WORD[chars[opener]] & ~has_fraction[runs[dotted]]]
     values = _convert(padded, starts, ends, runs, has_fraction, has_exponent, dotted)
-    sign_at = heads[marked] - 1 - np.isin(marked, dotted)
+    sign_at = heads[marked] - 1
+    sign_at[marked.searchsorted(dotted)] -= 1
     sign = chars[sign_at]
     signed = ((sign == _MINUS) | (sign == _PLUS)) & ~_ENDS_A_WORD[chars[sign_at - 1]]
     values[marked[signed & (sign == _MINUS)]] *= -1
@@ -78,7 +81,13 @@ def scan(text: bytes, ends_of_records: Ints | None = None) -> Scan:
         ends_of_records = np.flatnonzero(chars == _LF) - len(_PAD)
     record_starts = np.append(0, ends_of_records + 1)
     shapes = shape.tobytes().translate(None, _DROPPED).split(b"\n")[:-1]
-    return Scan(shapes, values, record_starts, heads.searchsorted(record_starts + len(_PAD)), runs)
+    first = heads.searchsorted(record_starts + len(_PAD))
+
+    def runs_of(record: int) -> Ints:
+        own = runs[first[record] : first[record + 1]]
+        return own - own[:1]
+
+    return Scan(shapes, values, record_starts, first[:-1], runs_of)
 
 
 def _links(chars: Chars, starts: Ints, ends: Ints) -> tuple[Mask, Mask]:
@@ -121,7 +130,7 @@ def _convert(
     last = head + fraction
     places = widths[last] * fraction
     integer, rest = whole[head], whole[last] * fraction
-    mantissa = values[decimals] * _POWERS.take(places, mode="clip") + rest.view(np.int64)
+    mantissa = values[decimals] * POWERS.take(places, mode="clip") + rest.view(np.int64)
     power = -places
     bare = np.searchsorted(decimals, dotted)
     power[bare] = -widths[head[bare]]
@@ -129,11 +138,11 @@ def _convert(
     exponent = last[powered] + 1
     is_negative = np.frombuffer(text, np.uint8)[starts[exponent] - 1] == _MINUS
     power[powered] += np.where(is_negative, -1, 1) * whole[exponent].view(np.int64)
-    scale = _POWERS.take(np.abs(power), mode="clip")
+    scale = POWERS.take(np.abs(power), mode="clip")
     values[decimals] = np.where(power < 0, mantissa / scale, mantissa * scale)
 
     unread = too_long[head] | too_long[last] | (mantissa >= 9e18)
-    hard = np.flatnonzero((mantissa >= _EXACT_MANTISSA) | (np.abs(power) > _EXACT_POWER) | unread)
+    hard = np.flatnonzero((mantissa >= _EXACT_MANTISSA) | (np.abs(power) > EXACT_POWER) | unread)
     if _HAS_LONG_DOUBLE and len(hard):
         within = (power[hard] <= 0) & (power[hard] > -len(_LONG_POWERS)) & (places[hard] < len(_LONG_POWERS))
         long = hard[within & ~unread[hard]]
@@ -142,7 +151,9 @@ def _convert(
         # Rounding twice can go wrong only next to the midpoint between two doubles.
         is_close = np.abs((exact - rounded).astype(np.float64)) > 0.499 * np.spacing(rounded * (1 - 2e-16))
         hard = np.concatenate((hard[~within | unread[hard]], long[is_close]))
-    first_char = starts[head[hard]] - np.isin(hard, bare)
+    first_char = starts[head]
+    first_char[bare] -= 1
+    first_char = first_char[hard]
     last_char = ends[last[hard] + has_exponent[last[hard]]]
     spans = zip(first_char.tolist(), last_char.tolist(), strict=True)
     values[decimals[hard]] = [float(text[start:end]) for start, end in spans]

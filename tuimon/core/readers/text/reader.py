@@ -8,16 +8,16 @@ from copy import deepcopy
 import numpy as np
 
 from tuimon.core import limits
-from tuimon.core.column import Ints
+from tuimon.core.column import Ints, group
 from tuimon.core.draft import Draft
 from tuimon.core.readers.base import Origin, Reader
 from tuimon.core.readers.text.assembly.assembler import Assembler
 from tuimon.core.readers.text.assembly.drafter import Drafter
 from tuimon.core.readers.text.context import Context
-from tuimon.core.readers.text.numbers import scan
 from tuimon.core.readers.text.passages import Passages
 from tuimon.core.readers.text.records import Cutter, Records
-from tuimon.core.readers.text.shapes import NOTHING, Shapes, group
+from tuimon.core.readers.text.shapes import NOTHING, Shapes
+from tuimon.core.readers.text.stencils import Scanner
 from tuimon.core.readers.text.tables import Batch, Tables
 
 
@@ -26,6 +26,7 @@ class Pipeline:
 
     def __init__(self, origin: Origin) -> None:
         self.cutter = Cutter()
+        self.scanner = Scanner()
         self.shapes = Shapes(origin.settings)
         self.context = Context()
         self.tables = Tables()
@@ -34,7 +35,7 @@ class Pipeline:
 
     def take(self, records: Records) -> Ints:
         """Reads the records, and says which shape each had."""
-        scanned = scan(records.text, records.ends)
+        scanned = self.scanner.scan(records.text, records.ends)
         ids = self.shapes.identify(records.text, scanned)
         self.shapes.part_by_names(records.text, scanned, ids)
         ids = self.context.apply(self.shapes, ids)

@@ -13,7 +13,7 @@ from tuimon.core.column import Ints
 from tuimon.core.readers.text.spelling import respell
 
 # Small enough for the arrays of one batch to stay in the processor's cache.
-_BATCH_BYTES = 1 << 18
+_BATCH_BYTES = 1 << 19
 _LF, _CR, _BACKSPACE, _SPACE = 10, 13, 8, 32
 _BOX_ROW = re.compile(rb"\|[^|\n]*\|[^|\n]*\|[ \r]*\n")
 _BOX_BYTES = 1 << 16
@@ -31,8 +31,8 @@ class Records:
     text: bytes
     offset: Ints
     line: Ints
-    # Where each ends in `text`, if that is known.
-    ends: Ints | None
+    # Where each ends in `text`.
+    ends: Ints
 
 
 class Cutter:
@@ -115,7 +115,7 @@ class Cutter:
             text,
             np.concatenate(([0], ends[:-1] + 1)) + self.offset,
             lines + self.line,
-            ends if len(text) == end else None,
+            ends if len(text) == end else np.flatnonzero(np.frombuffer(text, np.uint8) == _LF),
         )
         self.offset += end
         self.line += int(lines[-1]) + int(chars[-1] == _LF)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from itertools import accumulate, repeat, takewhile
@@ -140,25 +139,15 @@ class Shapes:
             ids[records] = variants[which]
 
 
-def group(ids: Ints) -> Sequence[tuple[int, Ints]]:
-    """For each number in `ids`, where it stands, in the order of first appearance."""
-    order = np.argsort(ids.astype(np.uint16) if ids.max(initial=0) < 1 << 16 else ids, kind="stable")
-    edges = (np.flatnonzero(np.diff(ids[order])) + 1).tolist()
-    groups = [order[start:end] for start, end in zip([0, *edges], [*edges, len(ids)], strict=True) if end]
-    return [(int(ids[members[0]]), members) for members in sorted(groups, key=lambda members: members[0])]
-
-
 def record_text(text: bytes, scan: Scan, record: int) -> str:
     return decode(text[scan.starts[record] : scan.starts[record + 1] - 1]).rstrip(" ")
 
 
 def _sample(text: bytes, scan: Scan, record: int) -> tuple[str, dict[int, int]]:
     sample = record_text(text, scan, record)
-    runs = scan.runs[scan.first[record] : scan.first[record + 1]][: 2 * limits.SERIES_PER_RUN].tolist()
+    runs = scan.runs_of(record)[: 2 * limits.SERIES_PER_RUN].tolist()
     starts = [digits.start() for digits in _DIGITS.finditer(sample)] if runs else []
-    return sample, {
-        starts[run - runs[0]]: slot for slot, run in enumerate(runs) if run - runs[0] < len(starts)
-    }
+    return sample, {starts[run]: slot for slot, run in enumerate(runs) if run < len(starts)}
 
 
 def _depth(shape: bytes) -> int:

@@ -52,7 +52,7 @@ class Triage:
             is_tied = (
                 ((sign == ord("=")) | (sign == ord(":"))) & (name != MARKER[0]) & (after - ord("a") > 25)
             )
-            for index in np.unique(ends.searchsorted(numbers[is_tied])).tolist():
+            for index in set(ends.searchsorted(numbers[is_tied]).tolist()):
                 found[index].append(_TIED)
         if self._is_followed(_NUMERIC):
             counts, lengths = np.diff(numbers.searchsorted(ends), prepend=0), np.diff(ends, prepend=-1)

@@ -96,7 +96,7 @@ def _moves(counter: Floats) -> float:
 def _wanders(step: Floats, epoch: Floats) -> bool:
     """Whether it falls often within an epoch, and to a new place each time, as no counter does."""
     landings = step[1:][(np.diff(step) < 0) & ~(np.abs(np.diff(epoch)) > 0)]
-    return len(landings) >= max(4, len(step) / 4) and len(np.unique(landings)) > len(landings) / 2
+    return len(landings) >= max(4, len(step) / 4) and len(set(landings.tolist())) > len(landings) / 2
 
 
 def _stride(counter: Floats) -> float:

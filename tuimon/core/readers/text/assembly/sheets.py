@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tuimon.core.column import group
 from tuimon.core.readers.text.assembly.placement import place
 from tuimon.core.readers.text.assembly.rows import Member, new_rows, rows_of
 from tuimon.core.readers.text.assembly.spine import Spine
 from tuimon.core.readers.text.assembly.strips import VALUES, Array, Strip
 from tuimon.core.readers.text.provisional import CopyOnWrite, Shared
-from tuimon.core.readers.text.shapes import group
 from tuimon.core.readers.text.tables import Table
 
 NO_DEVICE = -1
