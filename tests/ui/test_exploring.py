@@ -128,3 +128,10 @@ async def test_the_grid_drops_the_prefix_of_a_group_before_it_cuts_a_name():
     ) as user:
         await user.press("m")
         assert user.row("embedding").split()[::2] == ["embedding_grad_l2_norm", "projection_grad_l2_norm"]
+
+
+async def test_the_log_says_when_its_last_line_is_in_view():
+    async with opened() as user:
+        await user.press("n", "e")
+        await user.sees("OutOfMemoryError")
+        assert "· end" in user.row("lr3e-3.log")

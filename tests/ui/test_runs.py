@@ -182,3 +182,24 @@ async def test_the_table_puts_a_metric_of_most_runs_before_one_of_few():
     async with opened(StillMonitor(rare, *(run(f"r{n}", loss([2, 1])) for n in range(5)))) as user:
         await user.press("t")
         assert user.pane("table")[0].split()[:2] == ["loss", "val_bleu"]
+
+
+async def test_the_long_names_of_a_sweep_can_be_told_apart_in_80_columns():
+    tails = [f"lr{lr}_wd{wd}_seed{n}" for lr in (0.001, 0.002, 0.003) for wd in (0, 1) for n in (1, 2, 3)]
+    runs = [run(f"exp_2026-01-03_resnet50_{tail}", loss([2, 1])) for tail in tails]
+    async with opened(StillMonitor(*runs, run("notes"))) as user:
+        assert {row.split()[1] for row in user.pane("runs")} == {*(f"…{tail}" for tail in tails), "notes"}
+        assert "exp_2026-01-03_resnet50_lr" in user.lines[1]
+        await user.press("a")
+        assert "━ …lr0.001_wd0" in user.text
+        await user.press("t")
+        assert "…lr0.002_wd1_seed2" in user.text
+
+
+async def test_the_layout_holds_still_for_a_run_that_is_yet_to_be_read():
+    read, _ = training("a", 1e-3)
+    async with opened(StillMonitor(read, run("b", partial=True))) as user:
+        before = [pane.region for pane in user.app.board.panes.values()]
+        await user.press("j")
+        assert "Reading…" in "".join(user.pane("metrics"))
+        assert [pane.region for pane in user.app.board.panes.values()] == before

@@ -185,7 +185,7 @@ class Board(Screen[None]):
         if (on_screen := [run.id for run in scene.drawn]) != self._on_screen:
             self._on_screen = on_screen
             self._monitor.focus(on_screen)
-        if scene.run and scene.run.partial and not scene.run.series:
+        if scene.is_unread:
             self._awaited.set()
         else:
             self._awaited.clear()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -32,9 +33,16 @@ _SHORT_CAUSES: dict[Cause, str] = {
 _sparklines: WeakKeyDictionary[Run, dict[int, str]] = WeakKeyDictionary()
 
 
-def one_line(scene: Scene, run: Run, name: str, indent: int, width: int, name_width: int) -> list[Line]:
-    """Names come first: the sparkline takes the room that names of `name_width` leave."""
+@lru_cache(maxsize=2)
+def spark_width(names: tuple[str, ...], name_width: int, width: int) -> int:
+    """The room that names of `name_width` leave; none, if that cut makes names look alike."""
     cells = min(max(width - FIXED - name_width, _SHORTEST_SPARK), _LONGEST_SPARK)
+    cut, longer = ({cell(name, width - FIXED - each) for name in names} for each in (cells, 0))
+    return cells if len(cut) >= len(longer) - len(names) // 10 else 0
+
+
+def one_line(scene: Scene, run: Run, name: str, indent: int, width: int, cells: int) -> list[Line]:
+    """With a sparkline of so many cells."""
     value = f" {_value(run):>{_VALUE - 2}} "
     name = cell(name, width - _STATUS - indent - len(value) - cells - _NOTE)
     words: Span = (name + value, _shade(run))

@@ -9,6 +9,7 @@ from tuimon.core.analysis.axes import Axis, Ruler, ruler
 from tuimon.core.analysis.metrics import Metric, lead, metrics
 from tuimon.core.model import Event, Run, Snapshot
 from tuimon.ui.listing import Section, sections
+from tuimon.ui.names import brief_names
 from tuimon.ui.palette import CURVE_COLOURS
 from tuimon.ui.view import View
 
@@ -56,6 +57,11 @@ class Scene:
         return (self.run, *(run for run in others if run is not self.run))[:MOST_DRAWN]
 
     @property
+    def is_unread(self) -> bool:
+        """Whether the selected run's first points are still to come."""
+        return self.run is not None and self.run.partial and not self.run.series
+
+    @property
     def is_comparing(self) -> bool:
         return bool(self.compared or self.view.group_by)
 
@@ -92,6 +98,9 @@ class Scene:
 
     def x_of(self, event: Event) -> float | None:
         return self.ruler.x_of(event.step) if self.ruler and event.step is not None else None
+
+    def brief_name(self, run: Run) -> str:
+        return brief_names(self.snapshot).get(run.name, run.name) if self.snapshot else run.name
 
     def colour(self, run: Run) -> str:
         slot = self.view.compared.get(run.id)

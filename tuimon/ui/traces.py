@@ -99,7 +99,8 @@ def traces(scene: Scene, key: str, most_runs: int | None = None) -> list[Trace]:
         return sorted(found, key=lambda trace: not trace.is_selected)[:most_runs]
     if scene.is_comparing:
         found = [
-            Trace(run.name, scene.colour(run), _members(scene, run, key), run is scene.run) for run in drawn
+            Trace(scene.brief_name(run), scene.colour(run), _members(scene, run, key), run is scene.run)
+            for run in drawn
         ]
     else:
         found = [trace for run in drawn for trace in _of_one_run(scene, run, metrics(run).get(key))]

@@ -45,7 +45,10 @@ class Config(FilteredPane):
         if is_side_by_side:
             each, folder = min(room // len(runs), 40), shared_folder(run.name for run in runs)
             head = [
-                (cell(f" {run.name.removeprefix(folder)}", each), f"{self.scene.colour(run)} bold")
+                (
+                    cell(f" {self.scene.brief_name(run).removeprefix(folder)}", each),
+                    f"{self.scene.colour(run)} bold",
+                )
                 for run in runs
             ]
         else:

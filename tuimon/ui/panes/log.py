@@ -213,7 +213,12 @@ class Log(ListPane):
     def _whereabouts(self) -> str:
         facts = [f"line {self._spot.line:,}"] if self._spot.line else []
         if isinstance(self._page, Page):
-            facts.append("end" if self._top is None else f"{100 * self._top[0] // max(self._page.size, 1)}%")
+            page = self._page
+            below = page.rows[self._first_row(page) + self.size.height :]
+            if self._top is None or (page.is_last and not below):
+                facts.append("end")
+            else:
+                facts.append(f"{100 * self._top[0] // max(page.size, 1)}%")
         return "".join(f" · {fact}" for fact in facts + ["searching…"] * self._searching.is_out)
 
     def _line(self, row: Row, width: int) -> Line:

@@ -41,10 +41,13 @@ class Metrics(FilteredPane):
     _name_width = 0
 
     def is_wanted(self) -> bool:
-        return bool(self._others())
+        """It holds its place for a run that is about to be read, so that the layout does not jump twice."""
+        return bool(self._others()) or (self.scene.is_unread and self.display)
 
     def rows_wanted(self, width: int) -> int | None:
-        return None if self.screen.has_class("roomy") else 1 + min(len(self._others()), _LOW)
+        if self.screen.has_class("roomy"):
+            return None
+        return 1 + (min(len(self._others()), _LOW) or min(len(self.lines), _LOW))
 
     def hints(self) -> str:
         more = "/ filter, s smooth, y log" if self.is_full else "m all, tab pane"
@@ -55,7 +58,8 @@ class Metrics(FilteredPane):
         total = sum(map(len, groups.values()))
         self.entitle(self.TITLE, f"{total:,}")
         if not total:
-            return notice("No metric matches." if self.pattern else "No metrics.", width, height)
+            words = "No metric matches." if self.pattern else "No metrics."
+            return notice("Reading…" if self.scene.is_unread else words, width, height)
         is_low = height <= _LOW
         has_headings = self.is_full and len(groups) > 1 and not is_low
         if is_low:

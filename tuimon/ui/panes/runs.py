@@ -16,8 +16,9 @@ from tuimon.ui.glyphs import STATUS
 from tuimon.ui.keys import key
 from tuimon.ui.listing import Section, needs_attention, sections
 from tuimon.ui.lists import ListPane, stepped, with_scrollbar
+from tuimon.ui.names import brief_names
 from tuimon.ui.prompt import Prompt
-from tuimon.ui.run_row import FIXED, one_line, two_lines
+from tuimon.ui.run_row import FIXED, one_line, spark_width, two_lines
 from tuimon.ui.scene import MOST_DRAWN, curve_colour
 from tuimon.ui.text import Line, cell, fit, spread, styled
 from tuimon.ui.view import toggle_in
@@ -206,18 +207,31 @@ class Runs(ListPane):
         )
 
     def _run(self, entry: Entry, run: Run, width: int, is_roomy: bool) -> list[Line]:
-        name = run.name if self.view.group_by else run.name.removeprefix(entry.section.heading)
+        name = self.scene.brief_name(run).removeprefix("" if self.view.group_by else entry.section.heading)
         row = (self.scene, run, name, int(bool(entry.section.heading)), width)
-        return two_lines(*row) if is_roomy else one_line(*row, _name_width(self.scene.snapshot))
+        return two_lines(*row) if is_roomy else one_line(*row, _spark_width(self.scene.snapshot, width))
 
 
 @lru_cache(maxsize=1)
 def _name_width(snapshot: Snapshot | None) -> int:
     """Enough for nearly all names, in steps, so that the layout seldom moves."""
-    listed = sections(snapshot, "", "") if snapshot else ()
-    widths = sorted(
-        len(run.name) - len(section.heading) + bool(section.heading)
-        for section in listed
+    widths = sorted(map(len, _names(snapshot)))
+    return math.ceil(widths[len(widths) * 9 // 10] / 4) * 4 if widths else 0
+
+
+@lru_cache(maxsize=2)
+def _spark_width(snapshot: Snapshot | None, width: int) -> int:
+    return spark_width(_names(snapshot), _name_width(snapshot), width)
+
+
+@lru_cache(maxsize=1)
+def _names(snapshot: Snapshot | None) -> tuple[str, ...]:
+    """As they are listed, with their indent."""
+    if snapshot is None:
+        return ()
+    brief = brief_names(snapshot)
+    return tuple(
+        " " * bool(section.heading) + brief.get(run.name, run.name).removeprefix(section.heading)
+        for section in sections(snapshot, "", "")
         for run in section.runs
     )
-    return math.ceil(widths[len(widths) * 9 // 10] / 4) * 4 if widths else 0

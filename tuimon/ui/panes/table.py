@@ -37,7 +37,7 @@ class Table(ListPane):
         shown = self.window(len(runs), height - _HEADER_ROWS, runs.index(run) if run else None)
         visible, folder = runs[shown.start : shown.stop], shared_folder(each.name for each in runs)
         self._widths = self._fitted(
-            visible, max((len(each.name) for each in runs), default=0) - len(folder), width
+            visible, max(map(len, map(self.scene.brief_name, runs)), default=0) - len(folder), width
         )
         beyond = len(self._columns) - self._skipped - len(self._widths)
         more = f"  ◂ {self._skipped} more" * bool(self._skipped) + f"  {beyond:,} more columns ▸" * bool(
@@ -140,7 +140,7 @@ class Table(ListPane):
     def _row(self, run: Run, folder: str) -> Line:
         line: Line = [("▌", self.scene.colour(run)) if run.id in self.view.compared else (" ", "")]
         for column, width in self._widths.items():
-            text = column.text(run).removeprefix(folder if column is NAME else "")
+            text = self.scene.brief_name(run).removeprefix(folder) if column is NAME else column.text(run)
             line.append((f" {cell(text, width)} ", self._style_of(run, column, text)))
         return line
 
