@@ -169,12 +169,13 @@ async def test_every_key_is_in_the_help_and_the_palette():
 async def test_a_run_that_is_yet_to_be_read_does_not_wait_for_the_next_frame(monkeypatch):
     monkeypatch.setattr("tuimon.ui.background.PACE", 2 * DEADLINE)
     monkeypatch.setattr("tuimon.ui.background._HURRIED", 0)
-    first = run("a", loss([2, 1]))
+    monkeypatch.setattr("tuimon.ui.panes.metrics.Metrics.REST", 2 * DEADLINE)
+    first = run("a", loss([2, 1]), series("lr", [1, 1]))
     monitor = StillMonitor(first, run("b", partial=True))
     async with opened(monitor) as user:
-        monitor.put(first, run("b", loss([2, 1], name="late_loss")))
         await user.press("j")
-        await user.sees("late_loss")
+        monitor.put(first, run("b", loss([2, 1], name="late_loss"), series("late_norm", [1, 2])))
+        await user.sees("late_loss", "late_norm")
 
 
 async def test_the_table_puts_a_metric_of_most_runs_before_one_of_few():

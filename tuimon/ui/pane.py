@@ -129,7 +129,8 @@ class Pane(Widget):
         if only_if_new and self.lines and time.monotonic() < self._rested_at:
             self.set_timer(self.REST, partial(self.paint, only_if_new=True))
             return
-        before, self._inputs, self._rested_at = self.lines, inputs, time.monotonic() + self.REST
+        before, self._inputs = self.lines, inputs
+        self._rested_at = 0.0 if self.scene.is_unread else time.monotonic() + self.REST
         self.lines = self.drawing(width, height)[:height]
         self.lines += [[] for _ in range(height - len(self.lines))]
         changed = [y for y, line in enumerate(self.lines) if y >= len(before) or line != before[y]]
