@@ -145,6 +145,11 @@ def epochs(last, first=1):
 
 CONFIG = "Namespace(batch_size=8, epochs=12, lr=0.1)\n"
 PEAK = "slurmstepd: error: Exceeded job memory limit at some point.\n"
+RESUMED = "".join(
+    f"Epoch: [{epoch}] [{batch}/10] loss {1 / (epoch + batch):.4f}\n"
+    for epoch in range(36, 40)
+    for batch in range(10)
+)
 VIDEOS = "".join(training(step, step + 4, None) + "Done !\n" for step in range(1, 30, 5))
 
 
@@ -165,7 +170,7 @@ VIDEOS = "".join(training(step, step + 4, None) + "Done !\n" for step in range(1
         (training(total=None) + "Done, weights saved to out/net\n" + PEAK, "finished"),
         (training(total=None) + PEAK, "failed"),
         (
-            "Namespace(batch_size=8, epochs=40)\n" + epochs(39, first=35) + "Training time 0:02:26\n",
+            "Namespace(batch_size=8, epochs=40)\n" + RESUMED + "Training time 0:02:26\n",
             "finished",
         ),
         (training() + "Done.\n", "stopped"),

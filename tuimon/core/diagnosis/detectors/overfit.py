@@ -48,7 +48,7 @@ def _worsens(score: Series) -> bool:
     # In a short curve the bend of the descent passes for noise, so the climb is also judged by itself.
     climb = level[int(level.argmin()) :]
     # One jump between two constants is a change of model or of data.
-    if len(np.unique(climb)) < 3:
+    if len(set(climb.tolist())) < 3:
         return False
     doubt = min((4 + 20 / len(level)) * noise, (4 + 30 / len(climb)) * roughness(climb))
     change = min(median(level[-3:]), level[-1]) - runs[low]
