@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 import time
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -276,6 +277,23 @@ def test_the_selected_run_loads_first_while_the_others_show_their_end(monitor, l
     assert 0 < snapshot.loading < 1
     gate.release(10)
     assert until_run(monitor, "b", has_steps(1, 9001)).id == snapshot.runs[1].id
+
+
+def test_files_of_one_age_are_loaded_one_after_another(monitor, logs, monkeypatch):
+    real, fed = TextReader.feed, []
+
+    def feed(self, data):
+        if len(data) > 50_000:
+            fed.append(self.origin.source)
+        real(self, data)
+
+    monkeypatch.setattr(TextReader, "feed", feed)
+    # On a loaded machine, a slow step would bring in a second thread.
+    monkeypatch.setattr(crew, "_SLOW", 600)
+    for name in "abc":
+        os.utime(write(logs / f"{name}.log", lines(1, 30_000)), (1e9, 1e9))
+    assert list(map(has_steps(1, 30_000), loaded(monitor).runs)) == [True] * 3
+    assert len(list(groupby(fed))) == 3 < len(fed)
 
 
 def test_over_the_budget_a_run_out_of_view_keeps_a_summary_until_it_is_needed(monitor, logs, monkeypatch):

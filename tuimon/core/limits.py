@@ -15,4 +15,4 @@ CONFIG_BYTES = 256 << 10
 FILES_PER_FOLDER = 20_000
 DECOMPRESSED_BYTES = 4 << 30
 # Past this much memory in points, quiet runs out of view keep only a summary.
-POINT_BYTES = 96 << 20
+POINT_BYTES = 64 << 20

@@ -92,7 +92,8 @@ class TrackedFile(Task):
         if rank == 0:
             return (START if self.follower.given < _HEAD_START else IN_VIEW,)
         stage = PREVIEW if not self.intake else BACKGROUND if self.rank is None else IN_VIEW
-        return stage, rank, not self.is_log, -self.pulse.stat.modified
+        # Files of one age must not take turns: all would be held half read, past any budget.
+        return stage, rank, not self.is_log, -self.pulse.stat.modified, -self.follower.given
 
     def step(self) -> float | None:
         now, before = time.time(), self.reading
