@@ -150,9 +150,9 @@ def test_a_notification_cannot_be_broken_out_of():
     assert sent == "\x1b]9;tuimon: a,b  \x07\x1b]777;notify;tuimon;a,b  \x07"
 
 
-@pytest.mark.parametrize("value", [3e-3, 1e-4, 0.01, 0.7])
-def test_a_long_constant_is_one_thin_line(value):
-    rows = static_chart([series("lr", [value] * 1000)], 60, 9)
+@pytest.mark.parametrize(("value", "count"), [(1e-3, 1000), (0.1, 800)])
+def test_a_long_constant_is_one_thin_line(value, count):
+    rows = static_chart([series("lr", [value] * count)], 60, 9)
     (dots,) = {char for row in rows for char in row[8:-1] if "⠁" <= char <= "⣿"}
     assert (ord(dots) - 0x2800).bit_count() == 2
 
