@@ -38,6 +38,12 @@ TENS = [10, 20, 30, 40]
         ("iter: {step} l_pixel: {loss}", "l_pixel"),
         ('{{"key": "train_loss", "value": {loss}, "step": {step}}}', "train_loss"),
         ("{step} {loss}", "value 1"),
+        ("Itération {step} - perte : {loss}", "perte"),
+        ("Шаг {step}, Потери: {loss}", "Потери"),
+        ("迭代次数: {step}, 训练损失: {loss}", "训练损失"),
+        ("| end of step {step} | loss {loss}", "loss"),
+        ("[box:0/2] 2025-03-01 10:00:00 (fit:9) INFO: 1epoch:train:1-{step}batch: loss={loss}", "loss"),
+        ("step {step}: train={loss}, val=1.{n}", "train"),
     ],
 )
 def test_the_loss_is_read_however_it_is_written(template, name):
@@ -173,6 +179,10 @@ def test_the_main_loss_among_parts_and_decoys(fields, main):
     assert (loss.name, loss.value.tolist()) == (main, LOSSES)
 
 
+def test_a_rising_number_called_train_is_no_loss():
+    assert {each.role for each in only(lines("step {step}: train=0.{n}, val=0.{n}1")).series} == {"metric"}
+
+
 def test_a_reward_leads_and_the_loss_keeps_its_role():
     draft = only(lines("step {step} loss {loss} mean reward {n}.5"))
     assert [(each.name, each.role) for each in draft.series] == [("mean reward", "metric"), ("loss", "loss")]
@@ -193,6 +203,7 @@ def test_a_learning_rate_that_is_set_in_a_sentence():
         ("epoch {n} loss {loss}\nEvaluating\n100%|██| 2/2 [00:01<00:00, 2.0it/s]\nzeta: 1.{n}", "zeta@val"),
         ("epoch {n} loss {loss}\nEvaluating\na.py:3: UserWarning: slow\n  warn(x)\nzeta: 1.{n}", "zeta@val"),
         ('{{"mode": "train", "loss": {loss}}}\n{{"mode": "val", "loss": 1.{n}}}', "loss@val"),
+        ("epoch {n} loss {loss}\nAccuracy of the model on the 500 test images: 1.{n} %", "Accuracy@test"),
         ("epoch {n} loss {loss}\nBLEU = 1.{n}", "BLEU@val"),
         ("epoch {n} v_loss 1.{n} loss {loss} v_kl 2.{n} kl 3.{n}", "v_loss@val"),
         ("Epoch {n} trained with loss: {loss}\nEpoch {n} tested with loss: 1.{n}", "tested with loss@test"),

@@ -12,12 +12,12 @@ from tuimon.core.vocabulary.names import SPLITS, word_set, words
 # How surely a counter is the global step. Of several on one line, the surest is the step.
 BATCH, STEP, GLOBAL, CHOSEN = 1, 2, 3, 9
 
-_EPOCHS = word_set("epoch ep epo epoc episode round generation gen tick 轮 轮次")
+_EPOCHS = word_set("epoch ep epo epoc episode round generation gen tick")
 _STEPS = {
     **dict.fromkeys(word_set("kimg"), 0),
-    **dict.fromkeys(word_set("batch batches minibatch 批次"), BATCH),
+    **dict.fromkeys(word_set("batch batches minibatch"), BATCH),
     **dict.fromkeys(word_set("step steps iter iters iteration iterations itr it update updates"), STEP),
-    **dict.fromkeys(word_set("timestep timesteps frame gstep 步 步数 迭代"), STEP),
+    **dict.fromkeys(word_set("timestep timesteps frame gstep"), STEP),
 }
 _SUFFIXES = word_set("idx index id no num number count cnt i")
 _GLOBAL = word_set("global total num env")
@@ -69,11 +69,11 @@ def counter(name: str) -> Counter | None:
     tokens = name.split()
     if len(tokens) > 1 and tokens[-1].lower() in _SUFFIXES:
         tokens[-2:] = ["_".join(tokens[-2:])]
-    parts = [word for word in words(tokens[-1]) if word not in SPLITS] if tokens else []
+    parts = [word for word in words(tokens[-1]) if word not in SPLITS and word.isascii()] if tokens else []
     if len(parts) > 1 and parts[-1] in _SUFFIXES:
         parts.pop()
     prose = " ".join(tokens[:-1])
-    if not parts or not _QUALIFIERS.issuperset(parts[:-1]) or not _NOT_COUNTING.isdisjoint(words(prose)[-2:]):
+    if not parts or not _QUALIFIERS.issuperset(parts[:-1]) or _denies(words(prose)[-2:]):
         return None
     if parts[:-1] == ["time"] and "/" in name and not name.endswith("s"):
         return None
@@ -83,6 +83,11 @@ def counter(name: str) -> Counter | None:
     if parts[-1] not in _STEPS:
         return None
     return Counter("step", GLOBAL if is_global else _STEPS[parts[-1]], prose)
+
+
+def _denies(before: tuple[str, ...]) -> bool:
+    """`number of epochs` is a setting, but `end of epoch` is a place."""
+    return not _NOT_COUNTING.isdisjoint(before) and before != ("end", "of")
 
 
 def initial(name: str) -> Counter | None:

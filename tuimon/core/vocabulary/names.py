@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 from tuimon.core.model import Better, Split
+from tuimon.core.vocabulary.languages import in_english
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -13,15 +14,15 @@ def word_set(words: str) -> frozenset[str]:
 
 
 SPLITS: dict[str, Split] = {
-    **dict.fromkeys(word_set("train training trained trn tr trainset 训练"), "train"),
+    **dict.fromkeys(word_set("train training trained learn trn tr trainset"), "train"),
     **dict.fromkeys(
         word_set("val valid validation validating validate vali dev eval evaluation evaluating evaluate"),
         "val",
     ),
-    **dict.fromkeys(word_set("evaluated validated cv vld va valset devset holdout heldout 验证 评估"), "val"),
-    **dict.fromkeys(word_set("test testing tested tst te testset 测试"), "test"),
+    **dict.fromkeys(word_set("evaluated validated cv vld va valset devset holdout heldout"), "val"),
+    **dict.fromkeys(word_set("test testing tested tst te testset"), "test"),
 }
-LOSSES = word_set("loss losses 损失")
+LOSSES = word_set("loss losses")
 # Other names for the objective, from the surest to the least sure.
 LOSS_ALIASES = (
     word_set("cost xent logloss mlogloss crossentropy nll ce bce objective obj criterion elbo"),
@@ -33,15 +34,14 @@ WHOLE = word_set("total tot overall all avg average mean running batch current c
 NOT_A_LOSS = word_set("scale scaler scaling weight weights coef coeff factor lambda fn type best min max std")
 TIMES = word_set(
     "time times timer sec secs second seconds ms elapsed eta duration dur dt wall walltime runtime latency "
-    "remaining remain hours minutes took spent reader 时间 耗时 用时"
+    "remaining remain hours minutes took spent reader"
 )
-THROUGHPUTS = word_set("throughput thoughput thrpt speed fps sps tps ips wps ups qps tgs 速度")
-REWARDS = word_set("reward rewards rew return returns 奖励")
+THROUGHPUTS = word_set("throughput thoughput thrpt speed fps sps tps ips wps ups qps tgs")
+REWARDS = word_set("reward rewards rew return returns")
 # Scores of quality, which a line of their own most often reports for held-out data.
 HIGHER = word_set(
     "acc accuracy accu f1 auc auroc aucroc auprc ap map ar precision prec recall bleu rouge meteor cider "
-    "iou miou dice psnr ssim top em match ndcg mrr hr hit hits score r2 mcc pearson spearman correlation "
-    "准确率 精度 正确率 召回率"
+    "iou miou dice psnr ssim top em match ndcg mrr hr hit hits score r2 mcc pearson spearman correlation"
 )
 LOWER = word_set("wer cer ler ter fid kid lpips eer mape")
 # A number after one of these is part of a sentence.
@@ -53,15 +53,12 @@ KNOWN = frozenset().union(
     LOSSES, *LOSS_ALIASES, THROUGHPUTS, REWARDS, HIGHER, LOWER, word_set("lr norm gnorm kl")
 )
 
-_CHINESE = "|".join(
-    sorted((w for w in (*SPLITS, *KNOWN, *TIMES, "学习率") if not w.isascii()), key=len)[::-1]
-)
-_WORD = re.compile(rf"{_CHINESE}|m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]")
+_WORD = re.compile(r"m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _COMPOUND = re.compile(r"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)(loss|acc|accuracy|ppl)")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
 _RECORD = re.compile(
     r"(?i)so far|\b(?:improv(?:ed|ing)|decreased|increased)\b"
-    r"|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc|最佳|最好|最优"
+    r"|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc"
 )
 # A score among the first few results, as `R@1` and `P@10`.
 _AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
@@ -74,7 +71,7 @@ _remembered = lru_cache(maxsize=1 << 14)
 def words(name: str) -> tuple[str, ...]:
     """`valLoss`, `val/loss`, `VAL_LOSS` and `valloss` all give `val`, `loss`."""
     found: list[str] = []
-    for word in map(str.lower, _WORD.findall(_SHORT_LOSS.sub("loss_", name[:200]))):
+    for word in map(str.lower, _WORD.findall(in_english(_SHORT_LOSS.sub("loss_", name[:200])))):
         compound = word not in KNOWN and _COMPOUND.fullmatch(word)
         if compound:
             found += filter(None, compound.groups())
@@ -83,7 +80,7 @@ def words(name: str) -> tuple[str, ...]:
         elif found and found[-1] in ("f", "l", "r") and found[-1] + word in KNOWN:
             found[-1] += word
         else:
-            found.append("lr" if word in ("学习率", "learningrate", "lrate", "lrs") else word)
+            found.append("lr" if word in ("learningrate", "lrate", "lrs") else word)
     return tuple(found)
 
 

@@ -20,7 +20,7 @@ _ENOUGH = 48
 _LONGEST = 2048
 _EXACT_DIGITS = 15
 # After a batch in which stencils were of little use, so many are scanned without trying them.
-_REST = 15
+_REST = 63
 _DIGITS = re.compile(rb"\d+")
 _NUMBER = re.compile(rb"(?P<whole>\d+)(?:\.(?P<fraction>\d+))?(?:\.?[eE](?P<sign>[-+]?)(?P<exponent>\d+))?")
 _BARE_FRACTION = re.compile(rb"\.(?<!\d\.)\d")

@@ -91,13 +91,19 @@ def select(candidates: Sequence[Candidate], launch: Launch, backbone: Curve, by_
                 reason = "it sums up a curve of the same name"
         choice = choices[curve] = Choice(candidate, name, split, reason)
         if not reason:
-            is_loss = curve is backbone and (
-                curve.measure.loss_rank is not None or not curve.measure.is_named
-            )
+            is_loss = curve is backbone and _may_be_the_loss(candidate)
             choice.role = "loss" if is_loss and split == "train" else curve.measure.role
             choice.by_device = _distinct_devices(candidate)
             shown.add((name, split))
     return [choices[candidate.curve] for candidate in candidates]
+
+
+def _may_be_the_loss(candidate: Candidate) -> bool:
+    """A number that is called only `train` is a loss if it falls."""
+    measure, values = candidate.curve.measure, candidate.by_device[0][1].columns[VALUES + candidate.index]
+    if measure.name.lower() in names.SPLITS:
+        return bool(values[-1] < values[0])
+    return measure.loss_rank is not None or not measure.is_named
 
 
 def _precedence(candidate: Candidate, backbone: Curve) -> tuple[bool, bool, bool, int]:

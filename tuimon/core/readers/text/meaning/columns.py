@@ -10,7 +10,7 @@ from tuimon.core.readers.text.meaning.line import TAKEN, Line, Span
 from tuimon.core.readers.text.meaning.pairs import NUMBER, Pair
 from tuimon.core.vocabulary import counters, names
 
-_WIDE, _NARROW = re.compile(r"\S+(?: \S+)*"), re.compile(r"\S+(?: ?/ ?\S+)?")
+_WIDE, _NARROW = re.compile(r"\S+(?: \S+)*"), re.compile(r"[^ \t]+(?: ?/ ?\S+)?")
 _DELIMITERS = ("|│┃║", "\t", ";", ",")
 _CELL = re.compile(
     rf"(?:tensor|np\.\w+)?[^\w.+-]*(?P<number>{NUMBER})(?: ?/ ?(?P<total>\d+))?"

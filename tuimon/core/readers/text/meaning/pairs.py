@@ -52,8 +52,11 @@ _NAME = re.compile(
     rf"(?<![\w@])(?:{_WORD}(?: ?\([^(){TAKEN}]{{1,24}}\)|\[\w{{1,12}}\])?(?: (?:/ )?|$)){{1,7}}$"
 )
 _MAY_CONDITION = re.compile(r"[\])] ?[:=]")
+_SIZE_OF_A_SET = re.compile(r"\d+ (?:[a-z]{1,12} )?[a-z]{1,12}s ?(?::|is )")
 _LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an|\d+\.\d[\d.-]{0,80}) ){1,3}(?=\w)")
 _RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was )?\w+ed| set)? to:? $")
+# As in `Accuracy of the model on the 500 test images`.
+_LONG_NAME = re.compile(r"\b(\w{3,20}) ((?:of|on|for|over) (?:[a-z]{1,20} ){0,6}\d+ [a-z ]{3,30})$")
 _NAME_AFTER = re.compile(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
 _COUNTER_AFTER = re.compile(
     r"(?i) ?(?:个|次)?(?:training )?(epochs?|steps?|iter(?:ation)?s?|batch(?:es)?|轮|步|迭代)"
@@ -130,6 +133,8 @@ def _is_part_of_a_name(text: str, value: re.Match[str], done: int) -> bool:
         )
     if value["unit"] and value["unit"].isupper() and not value["total"] and not before.strip(" |,;"):
         return bool(re.match(r" ?[:=] ?[-\d]", text[value.end() : value.end() + 4]))
+    if before.endswith((" the ", " on ", " over ")) and _SIZE_OF_A_SET.match(text, value.start()):
+        return True
     if re.search(r"@[\d.]+:$", before):
         return value["number"].lstrip("0") == ".95"
     if re.search(r"(?:\btop|@|\blayer|\bclass|of group) $", before):
@@ -166,6 +171,18 @@ def _name(text: str, pair: Pair, done: int, end: int, names_follow: bool) -> tup
     pair = replace(pair, is_bracketed=is_bracketed, before=text[done:start])
     if set_to := _RATE_SET.search(text, window, start):
         return replace(pair, name=set_to[1], name_span=set_to.span(1), is_tied=True, before=""), end
+    if (long := _LONG_NAME.search(text, max(done, name_end - _NAME_BYTES), name_end)) and names.is_known(
+        long[1]
+    ):
+        before = f"{text[done : long.start()]} {long[2]}"
+        return replace(pair, name=long[1], name_span=long.span(1), is_tied=True, before=before), end
+    if (
+        pair.is_whole
+        and pair.unit != "it"
+        and counters.counter(pair.unit)
+        and not counters.counter(text[window:name_end].strip()[-12:])
+    ):
+        return replace(pair, name=pair.unit, unit=""), end
     if found := _NAME.search(text, max(done, name_end - _NAME_BYTES), name_end):
         name_start = found.start() + found[0].rfind(". ") + 2 if ". " in found[0][4:] else found.start()
         if linking := _LINKING_WORDS.match(text, name_start, name_end):

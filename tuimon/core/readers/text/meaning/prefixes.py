@@ -19,6 +19,7 @@ _PIECE = re.compile(
     | [\[(]\ ?(?i:(?:local|global)?[_\ ]?rank|gpu|worker|proc(?:ess)?|default|device)
       [\ :=_-]{{0,2}}(?P<rank>\d+)(?:/\d+)?\ ?[\])]
     | \[\d+,(?P<mpi_rank>\d+)\]<std(?:out|err)>
+    | ^\[[\w.-]{{1,60}}:\d+/\d+\](?=\ {TAKEN})
     | \([\w.]{{1,60}}\ pid=\d+[^)]{{0,40}}\)
     | (?:\d+\ +)?[\w./-]{{1,120}}\.(?:py|cc|cpp|c|cu|h|hpp|go|lua)(?:[:\ ]\ ?|\[line:|,\ line\ )\d+
       (?::[\w<>]+(?=\]))?(?!\d|:\ \w*Warning)

@@ -1,0 +1,35 @@
+"""The commonest words of a training log in other languages."""
+
+from __future__ import annotations
+
+import re
+
+_TRANSLATIONS = {
+    "loss": "损失 損失 손실 pérdida perdida perda perte perdita verlust потери потеря",
+    "accuracy": "准确率 正确率 精度 正解率 정확도 precisión précision acurácia genauigkeit точность",
+    "recall": "召回率",
+    "reward": "奖励",
+    "lr": "学习率 学習率",
+    "time": "时间 耗时 用时",
+    "speed": "速度",
+    "best": "最佳 最好 最优",
+    "train": "训练 訓練 학습 entrenamiento entraînement",
+    "val": "验证 评估 検証 검증 validación validação",
+    "test": "测试 テスト",
+    "epoch": "轮次 轮数 轮 エポック 에포크 에폭 época epoca époque epoche эпоха",
+    "step": "训练次数 迭代次数 迭代 步数 步 ステップ iteración itération шаг итерация",
+    "batch": "批次",
+}
+_ENGLISH = {word: english for english, words in _TRANSLATIONS.items() for word in words.split()}
+_FOREIGN = re.compile(
+    "|".join(
+        # Chinese, Japanese and Korean put no space around a word.
+        word if word[0] > "\u3000" else rf"(?<![^\W_]){word}(?![^\W_])"
+        for word in sorted(_ENGLISH, key=len, reverse=True)
+    ),
+    re.IGNORECASE,
+)
+
+
+def in_english(name: str) -> str:
+    return _FOREIGN.sub(lambda found: f" {_ENGLISH.get(found[0].lower(), '')} ", name)
