@@ -18,6 +18,7 @@ SCORES = [0.1, 0.2, 0.3, 0.4]
         ("| epoch | loss | val_acc |\n|---|---|---|", "| {n} | {loss} | 0.{n} |"),
         ("┃ epoch ┃ loss ┃ val_acc ┃", "│ {n} │ {loss} │ 0.{n} │"),
         ("epoch  loss  val_acc  time", "{n}          {loss}          0.{n}          00:1{n}"),
+        ("epoch,loss,val_acc,=a|b", "{n},{loss},0.{n},"),
         ("epoch loss val_acc", "loading the next shard\n{n} {loss} 0.{n}"),
         ("stats: epoch,loss,val_acc", "stats: {n},{loss},0.{n}"),
     ],

@@ -38,6 +38,11 @@ TENS = [10, 20, 30, 40]
         ("iter: {step} l_pixel: {loss}", "l_pixel"),
         ('{{"key": "train_loss", "value": {loss}, "step": {step}}}', "train_loss"),
         ("{step} {loss}", "value 1"),
+        ("{step} tensor({loss})", "value 1"),
+        ("('step', {step}, 'loss', {loss})", "loss"),
+        ("The loss of step {step} is {loss}", "loss"),
+        ('{{"step": {step}, "\\u635f\\u5931": {loss}}}', "损失"),
+        ("e:1 s:{step} l:{loss}", "l"),
         ("Itération {step} - perte : {loss}", "perte"),
         ("Шаг {step}, Потери: {loss}", "Потери"),
         ("迭代次数: {step}, 训练损失: {loss}", "训练损失"),
@@ -183,6 +188,11 @@ def test_a_rising_number_called_train_is_no_loss():
     assert {each.role for each in only(lines("step {step}: train=0.{n}, val=0.{n}1")).series} == {"metric"}
 
 
+def test_a_count_is_no_speed_and_a_norm_is_no_loss():
+    draft = only(lines("step {step} throughput/total_tokens={n}00 grad_l2_norm={loss} acc=0.{n}"))
+    assert {(each.role, each.better) for each in draft.series if each.name != "acc"} == {("metric", None)}
+
+
 def test_a_reward_leads_and_the_loss_keeps_its_role():
     draft = only(lines("step {step} loss {loss} mean reward {n}.5"))
     assert [(each.name, each.role) for each in draft.series] == [("mean reward", "metric"), ("loss", "loss")]
@@ -204,6 +214,9 @@ def test_a_learning_rate_that_is_set_in_a_sentence():
         ("epoch {n} loss {loss}\nEvaluating\na.py:3: UserWarning: slow\n  warn(x)\nzeta: 1.{n}", "zeta@val"),
         ('{{"mode": "train", "loss": {loss}}}\n{{"mode": "val", "loss": 1.{n}}}', "loss@val"),
         ("epoch {n} loss {loss}\nAccuracy of the model on the 500 test images: 1.{n} %", "Accuracy@test"),
+        ("step {n}, loss {loss}\n\nEvaluation:\nstep {n}, loss 1.{n}", "loss@val"),
+        ("epoch {n}: train/val loss = {loss}/1.{n}", "val loss@val"),
+        ("{{'epoch': {n}, 'train': {{'loss': {loss}}}, 'val': {{'loss': 1.{n}}}}}", "val/loss@val"),
         ("epoch {n} loss {loss}\nBLEU = 1.{n}", "BLEU@val"),
         ("epoch {n} v_loss 1.{n} loss {loss} v_kl 2.{n} kl 3.{n}", "v_loss@val"),
         ("Epoch {n} trained with loss: {loss}\nEpoch {n} tested with loss: 1.{n}", "tested with loss@test"),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from tuimon.core.vocabulary.names import SPLITS, word_set, words
+from tuimon.core.vocabulary.names import SPLITS, is_known, word_set, words
 
 # How surely a counter is the global step. Of several on one line, the surest is the step.
 BATCH, STEP, GLOBAL, CHOSEN = 1, 2, 3, 9
@@ -27,7 +27,7 @@ _SEEN = re.compile(r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber
 _ACCUMULATED = re.compile(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*")
 _NOT_DATA = re.compile(
     r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size"
-    r"|percent(?:age)?|progress|code|errno|thread|n_param\w*|parameters|params|eta|remaining|patience|date|level|index|idx|task"
+    r"|percent(?:age| complete)?|progress|code|errno|thread|n_param\w*|parameters|params|eta|remaining|patience|date|level|index|idx|task"
     r"|(?:start|end)[ _]time|[KMG]i?B/s)"
 )
 _DEVICE = re.compile(
@@ -55,7 +55,7 @@ class Counter:
 
 _INITIALS = {
     **dict.fromkeys(("e", "pass"), Counter("epoch")),
-    **dict.fromkeys(("b", "i", "sample"), Counter("step", BATCH)),
+    **dict.fromkeys(("b", "i", "s", "sample"), Counter("step", BATCH)),
     **dict.fromkeys(("up", "upd"), Counter("step", STEP)),
 }
 
@@ -86,8 +86,9 @@ def counter(name: str) -> Counter | None:
 
 
 def _denies(before: tuple[str, ...]) -> bool:
-    """`number of epochs` is a setting, but `end of epoch` is a place."""
-    return not _NOT_COUNTING.isdisjoint(before) and before != ("end", "of")
+    """`number of epochs` is a setting, but `end of epoch` and `loss of epoch` are places."""
+    is_place = before[1:] == ("of",) and (before[0] == "end" or is_known(before[0]))
+    return not is_place and not _NOT_COUNTING.isdisjoint(before)
 
 
 def initial(name: str) -> Counter | None:

@@ -111,8 +111,9 @@ def is_time(name: str) -> bool:
 @_remembered
 def is_throughput(name: str) -> bool:
     parts = words(name)
+    is_count = "/total_" in name and THROUGHPUTS.isdisjoint(words(name.rpartition("/")[2]))
     return bool(_PER_SECOND.search(name)) or (
-        not THROUGHPUTS.isdisjoint(parts) and LOSSES.isdisjoint(parts) and REWARDS.isdisjoint(parts)
+        not THROUGHPUTS.isdisjoint(parts) and (LOSSES | REWARDS).isdisjoint(parts) and not is_count
     )
 
 
@@ -145,6 +146,8 @@ def loss_rank(name: str) -> int | None:
         others = set(parts) - LOSSES
         is_whole = others <= WHOLE or name.lower().endswith("/loss")
         return 0 if not others else 1 if is_whole else 2
+    if "norm" in parts:
+        return None
     return next(
         (3 + rank for rank, aliases in enumerate(LOSS_ALIASES) if not aliases.isdisjoint(parts)), None
     )

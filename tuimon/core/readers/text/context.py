@@ -40,6 +40,8 @@ class Context:
         depends = which(lambda each: each.is_dependent and not each.is_row)[opaque]
         if self._heading is NO_HEADING and not which(lambda each: each.heading is not NO_HEADING).any():
             return read
+        introduces = which(lambda each: each.heading.introduces)[opaque]
+        depends |= np.append(self._heading.introduces, introduces)[:-1]
         matters = opaque[depends | np.append(depends[1:], True)[: len(opaque)]]
         read[matters] = [
             self._follow(shapes, shape) or as_row
@@ -65,7 +67,10 @@ class Context:
         """The shape under the heading that is in force, if one is and bears on it."""
         meaning = shapes.known[shape].meaning
         if meaning.is_row or not meaning.is_dependent:
+            above, is_next = self._heading, not self._under_heading
             self._heading, self._under_heading = meaning.heading, frozenset()
+            if above.introduces and is_next and meaning.has_measures and not meaning.is_row:
+                return shapes.under(shape, above, ())
         elif meaning.plans and self._heading is not NO_HEADING:
             if shape not in self._under_heading:
                 self._under_heading |= {shape}

@@ -64,7 +64,7 @@ class Shapes:
                 self._learn(text, scan, record)
                 meaning = self.known[self._by_text[scan.shapes[record]]].meaning
                 self._triage.learn(clues, _is_telling(meaning))
-                self.passes_over_names |= _has_measures(meaning) and not self._triage.is_promising(clues)
+                self.passes_over_names |= meaning.has_measures and not self._triage.is_promising(clues)
             ids[record] = self._by_text.get(scan.shapes[record], NOTHING)
         return np.maximum(ids, NOTHING)
 
@@ -153,10 +153,6 @@ def _sample(text: bytes, scan: Scan, record: int) -> tuple[str, dict[int, int]]:
 def _depth(shape: bytes) -> int:
     brackets = shape.translate(None, _NOT_BRACKETS)
     return max(accumulate(1 if char in b"{[" else -1 for char in brackets), default=0)
-
-
-def _has_measures(meaning: Meaning) -> bool:
-    return any(plan.signature.measures for plan in meaning.plans)
 
 
 def _is_telling(meaning: Meaning) -> bool:

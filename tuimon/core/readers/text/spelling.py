@@ -1,10 +1,12 @@
-"""Undoes how terminals and spreadsheets write text, so that later stages know one spelling."""
+"""Undoes how terminals, JSON and spreadsheets write text, so that later stages know one spelling."""
 
 from __future__ import annotations
 
 import re
 
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\(B)")
+# Neither ASCII, a control code nor half of a surrogate pair.
+_JSON_ESCAPE = re.compile(rb"\\u((?!00[0-9]|[dD][89a-fA-F])[0-9a-fA-F]{4})")
 _NO_BREAK_SPACE = "\u00a0".encode()
 _CELL = rb'"?-?\d{1,20},\d{1,30}(?:[eE][-+]?\d{1,3})?"?'
 _NUMBER_AFTER_SEMICOLON = re.compile(rb';"?-?\d')
@@ -17,9 +19,11 @@ _TAB_CELL = re.compile(rb"(?<![^\t])%s(?=\t| *$)" % _CELL)
 
 
 def respell(text: bytes) -> bytes:
-    """Without colours, and with plain spaces and decimal points. No line is added or lost."""
+    """Without colours, and with plain letters, spaces and decimal points. No line is added or lost."""
     if b"\x1b" in text:
         text = _ESCAPES.sub(b"", text)
+    if b"\\" in text:
+        text = _JSON_ESCAPE.sub(lambda found: chr(int(found[1], 16)).encode(), text)
     if b"\xc2" in text:
         text = text.replace(_NO_BREAK_SPACE, b" ")
     if b";" in text and _NUMBER_AFTER_SEMICOLON.search(text):

@@ -55,6 +55,10 @@ class Meaning:
     lists_settings: bool = False
     marks: list[tuple[Span, str]] = field(default_factory=list)
 
+    @property
+    def has_measures(self) -> bool:
+        return any(plan.signature.measures for plan in self.plans)
+
 
 def messages(text: str) -> Iterator[tuple[str, str | None]]:
     """Each message of a line without its prefix, and its level."""
@@ -182,6 +186,7 @@ class _Part:
         before = chosen[0].before if chosen else f"{places.words} {line.rest[self.prefix.end :]}"
         split = measures.line_split(self.message, before) or self.prefix.split
         is_filler = self.is_bar or (not has_counter and line.text.startswith("  "))
+        introduces = split in ("val", "test") and not chosen and self.message.rstrip().endswith(":")
         if meaning.is_boxed:
             meaning.is_dependent = bool(chosen) or has_counter
         elif not has_counter and chosen and not meaning.plans:
@@ -189,11 +194,13 @@ class _Part:
         elif note == "warning" or (is_filler and not (chosen or split or "epoch" in found)):
             meaning.is_transparent = not (meaning.plans or meaning.is_row or meaning.header)
         elif not note and not meaning.header and (has_counter or _is_heading(self.message)):
-            meaning.heading = Heading(split, is_bar=self.is_bar) if split or self.is_bar else NO_HEADING
+            meaning.heading = (
+                Heading(split, "", introduces, self.is_bar) if split or self.is_bar else NO_HEADING
+            )
         if not chosen and (not has_counter or len(self.message.split()) > 16 + 20 * self.is_bar):
             return
         is_wrapped = line.text.startswith(" " * 8) and not self.prefix.stamp
-        if meaning.is_dependent:
+        if meaning.is_dependent or above.introduces:
             split = split or above.split
             self.is_bar |= above.is_bar and is_wrapped
         if above.section and meaning.is_boxed:

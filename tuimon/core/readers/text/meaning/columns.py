@@ -31,7 +31,8 @@ class Header:
 
 def read_header(line: Line, span: Span) -> Header | None:
     text = line.rest[slice(*span)]
-    delimiters = next((each for each in _DELIMITERS if any(char in text for char in each)), "")
+    counts = {each: sum(map(text.count, each)) for each in _DELIMITERS}
+    delimiters = max(counts, key=counts.__getitem__) if any(counts.values()) else ""
     cells = _cells(line, span, delimiters, _WIDE)
     needed = 1 if delimiters != "," or ", " not in text else 2
     if not delimiters and (len(cells) < 2 or "_" in text):
@@ -40,7 +41,8 @@ def read_header(line: Line, span: Span) -> Header | None:
             cells, needed = narrow, 2
     titles = tuple(_title(line.rest[start:end]) for start, end in cells)
     telling = sum(bool(counters.counter(title)) or names.is_known(title) for title in titles)
-    is_sentence = any(len(title.split()) > 5 or "=" in title or "--" in title for title in titles)
+    odd = sum(len(title.split()) > 5 or "=" in title or "--" in title for title in titles)
+    is_sentence = odd > (len(titles) // 3 if delimiters and " " not in text.strip() else 0)
     is_sentence |= not delimiters and sum(title.lower() in names.FUNCTION_WORDS for title in titles) > 1
     if sum(map(bool, titles)) < 2 or telling < needed or is_sentence or len(titles) > _MOST_CELLS:
         return None

@@ -23,6 +23,7 @@ _TOKEN = re.compile(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
 _RUN_NAME = re.compile(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
 _ENVIRONMENT_VARIABLE = re.compile(r"\b[A-Z]+(?:_[A-Z]+)+$")
+_TWO_SPLITS = re.compile(r"([A-Za-z]+)/([A-Za-z]+)[ _](.+)")
 _QUOTED = re.compile(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
 
 
@@ -49,7 +50,7 @@ def lead_words(before: str) -> str:
 
 def choose(line: Line, pairs: list[Pair], has_counter: bool) -> list[Pair]:
     """The pairs that are measures rather than parts of a sentence, each under a name of its own."""
-    pairs = [_named_by_text(line, pair) for pair in pairs]
+    pairs = [each for pair in pairs for each in _by_split(_named_by_text(line, pair))]
     has_known = any(names.is_known(pair.name) and not _is_prose(pair) for pair in pairs)
     loose_words = sum(len(_TOKEN.findall(_QUOTED.sub(" ", pair.before))) for pair in pairs)
     loose_words += len(_TOKEN.findall(_QUOTED.sub(" ", line.rest[pairs[-1].span[1] :]))) if pairs else 0
@@ -91,6 +92,15 @@ def _named_by_text(line: Line, pair: Pair) -> Pair:
     return replace(pair, name=found[1]) if found else pair
 
 
+def _by_split(pair: Pair) -> list[Pair]:
+    """`train/val loss = 0.5/0.7` is two pairs."""
+    both = pair.total and _TWO_SPLITS.fullmatch(pair.name)
+    if not both or not pair.total or not all(word.lower() in names.SPLITS for word in both.group(1, 2)):
+        return [pair]
+    first, second = (f"{split} {both[3]}" for split in both.group(1, 2))
+    return [replace(pair, name=first, total=None), replace(pair, name=second, number=pair.total, total=None)]
+
+
 def _is_prose(pair: Pair) -> bool:
     tokens = pair.name.lower().split()
     if pair.is_tied or not tokens:
@@ -106,7 +116,9 @@ def _is_sentence(name: str) -> bool:
 
 
 def _is_tuple(line: Line, pairs: list[Pair]) -> bool:
-    return any(pair.is_bracketed for pair in pairs) or line.text.startswith((")", "]"), pairs[-1].span[1])
+    start, end = pairs[-1].span
+    closes = line.text.startswith((")", "]"), end) and not line.text.endswith("(", 0, start)
+    return closes or any(pair.is_bracketed for pair in pairs)
 
 
 def _positional(pairs: list[Pair], loose_words: int, has_counter: bool) -> Iterator[Pair]:
@@ -164,7 +176,7 @@ def _loss_rank(pair: Pair, measures: int, has_loss: bool) -> int | None:
         is_sum = names.bare(pair.name) in ("total", "tot")
         if is_sum and has_loss:
             return 1
-        if (is_sum and measures > 2) or (pair.name == "L" and not has_loss):
+        if (is_sum and measures > 2) or (pair.name in ("L", "l") and not has_loss):
             return 3
     return names.loss_rank(pair.name)
 

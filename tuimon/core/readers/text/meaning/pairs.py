@@ -39,7 +39,7 @@ _RATIO_RESULT = re.compile(rf" ?(?:= ?|\( ?)(?P<number>{NUMBER})(?: ?%)?")
 _LIST_ITEMS = re.compile(rf"(?:,? +'?{NUMBER}'?){{1,64}} ?[\])]")
 _WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$ ]){0,12}"
 _SEPARATOR = re.compile(
-    rf"[\"'\]]? *(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}|(?<= )-(?= )|\b(?:is|was)\b:?|为|是)?"
+    rf"[\"'\]]? *(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}|(?<= )-(?= )|\b(?:is|was)\b:?|为|是|(?<=\w'),)?"
     rf"[^\S{TAKEN}]*(?P<wrapper>{_WRAPPER})$"
 )
 _WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"
@@ -117,7 +117,7 @@ def find_pairs(line: Line, start: int) -> list[Pair]:
         else:
             pair, end = _name(text, pair, done, end, bool(pairs) and pairs[-1].name_span > pairs[-1].span)
         for bracket in _GROUP.finditer(pair.before[-200:]):
-            groups = groups[:-1] if bracket["close"] else [*groups[-8:], bracket["name"] or ""]
+            groups = groups[:-1] if bracket["close"] else [*groups[-8:], (bracket["name"] or "").rstrip("'")]
         pairs.append(replace(pair, group=next(filter(None, reversed(groups)), "")))
         closing = text[end : end + 1] == "]" and pair.is_bracketed and bool(pair.name)
         done = position = end + closing
@@ -167,7 +167,7 @@ def _name(text: str, pair: Pair, done: int, end: int, names_follow: bool) -> tup
     separator = _SEPARATOR.search(text, window, start - (text[start - 1 : start] in "-_" and start > window))
     name_end = separator.start() if separator else start
     wrapper = separator["wrapper"] if separator else ""
-    is_bracketed = "[" in wrapper or "(" in wrapper
+    is_bracketed = "[" in wrapper or ("(" in wrapper and not wrapper[0].isalpha())
     pair = replace(pair, is_bracketed=is_bracketed, before=text[done:start])
     if set_to := _RATE_SET.search(text, window, start):
         return replace(pair, name=set_to[1], name_span=set_to.span(1), is_tied=True, before=""), end

@@ -80,6 +80,8 @@ class Heading:
 
     split: Split | None = None
     section: str = ""
+    # It ends in a colon, so it holds for the very next line even if that has a counter.
+    introduces: bool = False
     is_bar: bool = False
 
 
