@@ -96,7 +96,7 @@ FATAL = {
         train.py: error: unrecognized arguments: --fast
         srun: error: node4: task 0: Exited with exit code 1
         Process finished with exit code 1
-        python: can't open file '/work/train.py': [Errno 2] No such file or directory
+        python: can't open file '/app/train.py': [Errno 2] No such file or directory
         Training failed: shapes do not match
         Error during training: shapes do not match
         An error occurred during training: shapes do not match

@@ -27,7 +27,8 @@ _SEEN = re.compile(r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber
 _ACCUMULATED = re.compile(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*")
 _NOT_DATA = re.compile(
     r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size"
-    r"|percent(?:age| complete)?|progress|code|errno|thread|n_param\w*|parameters|params|eta|remaining|patience|date|level|index|idx|task"
+    r"|percent(?:age| complete)?|progress|code|errno|thread|n_param\w*|parameters|params"
+    r"|eta|remaining|patience|date|level|index|idx|task"
     r"|(?:start|end)[ _]time|[KMG]i?B/s)"
 )
 _DEVICE = re.compile(
