@@ -54,9 +54,13 @@ class Column:
         twin._buffer, twin._size, twin.view = self._buffer, self._size, self.view
         return twin
 
-    def extend(self, values: ArrayLike) -> None:
+    def extend(self, values: ArrayLike, source: NDArray[Any] | None = None) -> None:
+        """Every row so far was picked from `source`. While none has been left out, it is shared."""
         rows = np.asarray(values, self._buffer.dtype)
         end = self._size + len(rows)
+        if source is not None and len(source) == end:
+            self._size, self.view, self._buffer = end, source, source[:1]
+            return
         if self._stays_constant(rows):
             self._size, self.view = end, np.broadcast_to(self._buffer[:1], end)
             return

@@ -23,7 +23,7 @@ from tuimon.core.readers.text.assembly.launches import (
 )
 from tuimon.core.readers.text.assembly.layout import Layout
 from tuimon.core.readers.text.assembly.openings import may_open, opening
-from tuimon.core.readers.text.assembly.rows import Rows, new_rows
+from tuimon.core.readers.text.assembly.rows import Rows, new_rows, rows_of
 from tuimon.core.readers.text.passages import END, Passages
 from tuimon.core.readers.text.tables import Table
 
@@ -98,10 +98,16 @@ class Spine:
                     turns[start : start + 1] = True
                     pending += [start] if pending[-1] != start else []
         keep: Mask | slice = slice(None) if is_kept.all() else is_kept
-        self.offset.extend(rows.offset[keep])
+        source = self._lone_table(tables)
+        self.offset.extend(rows.offset[keep], source.offset if source else None)
         self.step.extend(step[keep])
-        self.epoch.extend(rows["epoch"][keep])
+        self.epoch.extend(rows["epoch"][keep], source.places.get("epoch") if source else None)
         self.time.extend(self._times(rows["stamp"][keep]))
+
+    def _lone_table(self, tables: Mapping[int, Table]) -> Rows | None:
+        """The rows taken so far, if they come from one table."""
+        (number, _), *others = self.layout.backbone
+        return None if others else rows_of(tables[number]).where(slice(self._done[0]))
 
     def _irregular(self, rows: Rows, count: Floats, passages: Passages) -> tuple[Mask, Mask]:
         """Where the count falls or stands still across a change, and where it leaps ahead."""

@@ -11,17 +11,10 @@ from numpy.typing import NDArray
 
 from tuimon.core.column import Column, Mask, new_lineage
 from tuimon.core.readers.text.meaning.plan import Signature
-from tuimon.core.readers.text.provisional import CopyOnWrite, Shared
+from tuimon.core.readers.text.provisional import CopyOnWrite
 
 Array = NDArray[Any]
 RUN, OFFSET, LINE, STEP, EPOCH, TIME, VALUES = range(7)
-
-
-@dataclass(frozen=True)
-class Borrowed(Shared):
-    """Another stage's column, which holds just what a strip would copy."""
-
-    view: Array
 
 
 class Extent(NamedTuple):
@@ -47,16 +40,14 @@ class Points:
 class Strip:
     def __init__(self, curves: int) -> None:
         self.extents: CopyOnWrite[int, Extent] = CopyOnWrite()
-        self._columns: list[Column | Borrowed] = [
-            Column(np.int64 if index < STEP else np.float64) for index in range(VALUES + curves)
-        ]
+        self._columns = [Column(np.int64 if index < STEP else np.float64) for index in range(VALUES + curves)]
         self._varying: CopyOnWrite[int, int] = CopyOnWrite()
         # The latest average of an evaluation, which its next batch may replace.
         self._held: Sequence[Array] = ()
         self._lineage = new_lineage()
 
     def __len__(self) -> int:
-        return len(self._columns[OFFSET].view)
+        return len(self._columns[OFFSET])
 
     @property
     def runs(self) -> set[int]:
@@ -87,21 +78,10 @@ class Strip:
             kept = np.flatnonzero(news)
             new = [column[kept] for column in new]
         before = len(self)
-        for index, (values, all_rows) in enumerate(zip(new, whole, strict=True)):
-            if all_rows is not None and len(all_rows) == before + len(values):
-                self._columns[index] = Borrowed(all_rows)
-            else:
-                self._own(index).extend(values)
+        for column, values, source in zip(self._columns, new, whole, strict=True):
+            column.extend(values, source)
         if len(self) > before:
             self._survey(before)
-
-    def _own(self, index: int) -> Column:
-        column = self._columns[index]
-        if isinstance(column, Borrowed):
-            rows, column = column.view, Column(column.view.dtype)
-            column.extend(rows)
-            self._columns[index] = column
-        return column
 
     def _news(self, new: Sequence[Array], signature: Signature) -> Mask:
         """A redraw brings nothing new, and neither does another rank's copy of a line."""
