@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from tuimon.core.column import group
 from tuimon.core.readers.base import Origin
 from tuimon.core.readers.text.assembly.drafter import choices
-from tuimon.core.readers.text.meaning.analyse import Meaning
 from tuimon.core.readers.text.meaning.line import Span
+from tuimon.core.readers.text.meaning.meaning import Meaning
 from tuimon.core.readers.text.meaning.plan import Signature
 from tuimon.core.readers.text.reader import Pipeline
 from tuimon.core.readers.text.records import Records

@@ -8,8 +8,8 @@ from copy import copy
 import numpy as np
 
 from tuimon.core.column import Ints, Mask
-from tuimon.core.readers.text.meaning.analyse import Meaning
 from tuimon.core.readers.text.meaning.columns import Header
+from tuimon.core.readers.text.meaning.meaning import Meaning
 from tuimon.core.readers.text.meaning.plan import NO_HEADING
 from tuimon.core.readers.text.shapes import Shapes
 

@@ -13,7 +13,8 @@ from tuimon.core import limits
 from tuimon.core.column import Column, Ints
 from tuimon.core.draft import NoteKind
 from tuimon.core.model import Cause
-from tuimon.core.readers.text.meaning.analyse import Meaning, messages
+from tuimon.core.readers.text.meaning.analyse import messages
+from tuimon.core.readers.text.meaning.meaning import Meaning
 from tuimon.core.readers.text.provisional import CopyOnWrite
 from tuimon.core.readers.text.shapes import Shapes, record_text
 from tuimon.core.readers.text.tables import Batch

@@ -13,8 +13,9 @@ from tuimon.core import limits
 from tuimon.core.column import Ints
 from tuimon.core.plain import decode
 from tuimon.core.readers.text import numbers
-from tuimon.core.readers.text.meaning.analyse import Meaning, analyse
+from tuimon.core.readers.text.meaning.analyse import analyse
 from tuimon.core.readers.text.meaning.columns import Header
+from tuimon.core.readers.text.meaning.meaning import Meaning
 from tuimon.core.readers.text.meaning.plan import NO_HEADING, Heading
 from tuimon.core.readers.text.numbers import Scan
 from tuimon.core.readers.text.triage import Triage

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from tuimon.core.draft import NoteKind
+from tuimon.core.model import Split
 from tuimon.core.readers.text.meaning import measures
 from tuimon.core.readers.text.meaning.clutter import parts, take_bar, take_clutter
 from tuimon.core.readers.text.meaning.columns import Header, read_box_row, read_header, read_row
-from tuimon.core.readers.text.meaning.line import TAKEN, Line, Number, Span
-from tuimon.core.readers.text.meaning.pairs import Pair, find_pairs
+from tuimon.core.readers.text.meaning.line import TAKEN, Line
+from tuimon.core.readers.text.meaning.meaning import Meaning
+from tuimon.core.readers.text.meaning.pairs import find_pairs
 from tuimon.core.readers.text.meaning.places import Places, find_places
 from tuimon.core.readers.text.meaning.plan import NO_HEADING, Heading, Plan, Signature
 from tuimon.core.readers.text.meaning.prefixes import Prefix, take_prefix
-from tuimon.core.readers.text.meaning.stamps import Stamp
+from tuimon.core.readers.text.meaning.values import Pair
 from tuimon.core.settings import Settings
 from tuimon.core.vocabulary import counters, names, phrases
 
@@ -28,36 +30,6 @@ _SETTINGS_OBJECT = re.compile(r"(?:Namespace|Arguments|Args|Config\w{0,8}|[pP]ar
 _ROW_TAG = re.compile(r" *[A-Za-z]{1,20}: (?=[^:=,\s]{1,40}(?:,[^:=,\s]{1,40}){2,99} *$)")
 _NUMBERED_TITLES = re.compile(r"(?:[A-Za-z][\w/ ]{0,40},){3}[\w/,]*$")
 _OVER = re.compile(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
-
-
-@dataclass
-class Meaning:
-    """What lines of one shape hold, and how they bear on their neighbours."""
-
-    plans: list[Plan] = field(default_factory=list)
-    # Numbers inside names, as in `top5`: lines that differ in them are different shapes after all.
-    name_slots: list[int] = field(default_factory=list)
-    stamp: Stamp | None = None
-    device: Number | None = None
-    header: Header | None = None
-    heading: Heading = NO_HEADING
-    # Its numbers may be named by a header.
-    is_row: bool = False
-    # It may take a split or a section from the heading above, and does not end that heading's reach.
-    is_dependent: bool = False
-    # It can fall into any block, as a warning does.
-    is_transparent: bool = False
-    is_boxed: bool = False
-    is_note: bool = False
-    # A traceback's `File "...", line 3`, which the line of source follows.
-    is_frame: bool = False
-    is_setting: bool = False
-    lists_settings: bool = False
-    marks: list[tuple[Span, str]] = field(default_factory=list)
-
-    @property
-    def has_measures(self) -> bool:
-        return any(plan.signature.measures for plan in self.plans)
 
 
 def messages(text: str) -> Iterator[tuple[str, str | None]]:
@@ -179,24 +151,30 @@ class _Part:
         opening = self.line.text[self.prefix.end : known.span[1]]
         return not phrases.classify(opening, None if is_point else self.prefix.level)
 
+    def _relate(
+        self, places: set[str], split: Split | None, has_measures: bool, note: NoteKind | None
+    ) -> None:
+        """How the line stands to a heading: under one, between the lines of one, or as one."""
+        meaning, has_counter = self.meaning, not places.isdisjoint(("step", "epoch"))
+        is_filler = self.is_bar or (not has_counter and self.line.text.startswith("  "))
+        if meaning.is_boxed:
+            meaning.is_dependent = has_measures or has_counter
+        elif has_measures and not has_counter and not meaning.plans:
+            meaning.is_dependent = True
+        elif note == "warning" or (is_filler and not (has_measures or split or "epoch" in places)):
+            meaning.is_transparent = not (meaning.plans or meaning.is_row or meaning.header)
+        elif not note and not meaning.header and (has_counter or _is_heading(self.message)):
+            introduces = split in ("val", "test") and not has_measures and self.message.rstrip().endswith(":")
+            heading = Heading(split, introduces=introduces, is_bar=self.is_bar)
+            meaning.heading = heading if split or self.is_bar else NO_HEADING
+
     def _plan(self, places: Places, chosen: list[Pair], note: NoteKind | None) -> None:
         meaning, line, above = self.meaning, self.line, self.above
         found = {"stamp": self.prefix.stamp, "device": self.prefix.device, **places.found}
         has_counter = "step" in found or "epoch" in found
         before = chosen[0].before if chosen else f"{places.words} {line.rest[self.prefix.end :]}"
         split = measures.line_split(self.message, before) or self.prefix.split
-        is_filler = self.is_bar or (not has_counter and line.text.startswith("  "))
-        introduces = split in ("val", "test") and not chosen and self.message.rstrip().endswith(":")
-        if meaning.is_boxed:
-            meaning.is_dependent = bool(chosen) or has_counter
-        elif not has_counter and chosen and not meaning.plans:
-            meaning.is_dependent = True
-        elif note == "warning" or (is_filler and not (chosen or split or "epoch" in found)):
-            meaning.is_transparent = not (meaning.plans or meaning.is_row or meaning.header)
-        elif not note and not meaning.header and (has_counter or _is_heading(self.message)):
-            meaning.heading = (
-                Heading(split, "", introduces, self.is_bar) if split or self.is_bar else NO_HEADING
-            )
+        self._relate(set(found), split, bool(chosen), note)
         if not chosen and (not has_counter or len(self.message.split()) > 16 + 20 * self.is_bar):
             return
         is_wrapped = line.text.startswith(" " * 8) and not self.prefix.stamp
@@ -209,9 +187,7 @@ class _Part:
         if is_running:
             chosen = [replace(pair, number=pair.average or pair.number) for pair in chosen]
         described = list(measures.describe(chosen, split))
-        line.marks += [(pair.span, "value") for pair in chosen] + [
-            (pair.name_span, "name") for pair in chosen
-        ]
+        line.marks += [mark for pair in chosen for mark in ((pair.span, "value"), (pair.name_span, "name"))]
         meaning.name_slots += [slot for pair in chosen for slot in line.slots_in(pair.name_span)]
         sources = {place: source for place, source in sorted(found.items()) if source}
         is_before_bar = self.bar_start is None or any(pair.span[0] < self.bar_start for pair in chosen)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tuimon.core.readers.text.meaning.line import TAKEN, Line, Span
-from tuimon.core.readers.text.meaning.pairs import NUMBER, Pair
+from tuimon.core.readers.text.meaning.values import NUMBER, Pair
 from tuimon.core.vocabulary import counters, names
 
 _WIDE, _NARROW = re.compile(r"\S+(?: \S+)*"), re.compile(r"[^ \t]+(?: ?/ ?\S+)?")

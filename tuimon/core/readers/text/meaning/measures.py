@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from tuimon.core.model import Split
 from tuimon.core.readers.text.meaning.line import Line, Number
-from tuimon.core.readers.text.meaning.pairs import Pair
 from tuimon.core.readers.text.meaning.plan import Measure
+from tuimon.core.readers.text.meaning.values import Pair
 from tuimon.core.vocabulary import counters, names
 
 _NAMED_BY_TEXT = re.compile(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field, replace
 
 from tuimon.core.readers.text.meaning.line import Line, Number
-from tuimon.core.readers.text.meaning.pairs import Pair
 from tuimon.core.readers.text.meaning.plan import Place
 from tuimon.core.readers.text.meaning.stamps import Stamp
+from tuimon.core.readers.text.meaning.values import Pair
 from tuimon.core.vocabulary import counters, names
 from tuimon.core.vocabulary.counters import Counter
 
