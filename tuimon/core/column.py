@@ -13,7 +13,9 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 new_lineage = count(1).__next__
-_LONG, _LARGE = 256, 1 << 22
+_LONG = 256
+# Spare room costs no memory until it is written, unless the column is small enough to live on the heap.
+_ROOMY = range(1 << 16, 1 << 22)
 
 
 def unknown(length: int) -> Floats:
@@ -65,8 +67,7 @@ class Column:
             self._size, self.view = end, np.broadcast_to(self._buffer[:1], end)
             return
         if end >= len(self._buffer) or self.view.strides == (0,):
-            # Spare pages cost no memory until they are written.
-            grown = np.empty((4 if end < _LARGE else 2) * end + 4, self._buffer.dtype)
+            grown = np.empty((4 if end in _ROOMY else 2) * end + 4, self._buffer.dtype)
             grown[: self._size] = self.view
             self._buffer = grown
         self._buffer[self._size : end] = rows
