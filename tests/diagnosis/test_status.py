@@ -36,6 +36,11 @@ def test_silence_is_judged_against_the_rhythm_of_writes(every, silence, status):
     assert diagnosed(loss(), signs=watched(silence, every)).status == status
 
 
+@pytest.mark.parametrize(("silence", "status"), [(600, "running"), (7200, "stopped")])
+def test_a_copy_of_a_slow_old_log_does_not_stay_running(silence, status):
+    assert diagnosed(loss(pace=3000), signs=Signs(now=LAST + silence, last_write=LAST)).status == status
+
+
 def test_a_long_gap_that_has_come_twice_may_come_again():
     writes = tuple(LAST - np.cumsum([0, *[10] * 9, 300, *[10] * 9, 300])[::-1])
     statuses = [

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
+from tuimon.core.diagnosis.signs import is_copy
 from tuimon.core.model import Event, EventKind, Run, Snapshot
 
 # Their place and wording are revised as the run grows, so they are told apart by their number alone.
@@ -57,9 +58,8 @@ class Alerts:
 
     def _is_copy(self, run: Run) -> bool:
         """An old log in a new file looks alive for a while, but its falling silent is no news."""
-        stamps = [series.time[-1] for series in run.series[:1] if len(series)]
         written = run.last_write or 0
-        return written <= self._opened_at and any(1e9 < stamp < written - 2 * 86400 for stamp in stamps)
+        return written <= self._opened_at and is_copy(next(iter(run.series), None), written)
 
 
 def _is_provisional(run: Run, event: Event) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tuimon.core.model import Job
+from tuimon.core.model import Job, Series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,3 +21,8 @@ class Signs:
     reachable: bool = True
     disk_full: bool = False
     job: Job | None = None
+
+
+def is_copy(lead: Series | None, last_write: float) -> bool:
+    """Whether the log's own clock ends days before its file was written."""
+    return bool(lead and 1e9 < lead.time[-1] < last_write - 2 * 86400)

@@ -8,7 +8,7 @@ from tuimon.core.diagnosis.case import Case, event_at
 from tuimon.core.diagnosis.death import CAUSE_WORDS, Ending
 from tuimon.core.diagnosis.progress import Progress
 from tuimon.core.diagnosis.rhythm import Cadence, Rhythm, rhythm_of
-from tuimon.core.diagnosis.signs import Signs
+from tuimon.core.diagnosis.signs import Signs, is_copy
 from tuimon.core.model import Cause, Event, EventKind, Status
 from tuimon.core.wording import duration
 
@@ -27,6 +27,8 @@ _JOB_WAITS = ("PENDING", "CONFIGURING", "REQUEUED", "SUSPENDED", "REQUEUE_HOLD")
 _GRACE = 8
 # A silence longer than this, and than a few times the run's patience, is history rather than a stall.
 _RECENT = 6 * 3600
+# A log with an old clock may be replayed, or its machine's clock be wrong. After this silence it is a copy.
+_COPY_DOUBT = 3600
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,10 @@ def state_of(
         return reported
     if not signs.reachable and not case.draft.superseded:
         return State("unknown", f"unknown: cannot be read; last written {_roughly(silence)} ago")
+    alive = not gone and (signs.writer_alive or job_state == "RUNNING")
+    gone |= not alive and silence > _COPY_DOUBT and is_copy(case.lead, signs.last_write)
     if not gone and silence <= rhythm.patience:
         return State("running")
-    alive = not gone and (signs.writer_alive or job_state == "RUNNING")
     recent = not case.draft.superseded and silence < max(_RECENT, min(3 * rhythm.patience, 8 * _RECENT))
     if signs.disk_full and (alive or recent):
         return _said(case, "failed", "fail", CAUSE_WORDS["disk_full"], "disk_full")
