@@ -36,7 +36,7 @@ def test_silence_is_judged_against_the_rhythm_of_writes(every, silence, status):
     assert diagnosed(loss(), signs=watched(silence, every)).status == status
 
 
-@pytest.mark.parametrize(("silence", "status"), [(600, "running"), (7200, "stopped")])
+@pytest.mark.parametrize(("silence", "status"), [(600, "running"), (7200, "stalled")])
 def test_a_copy_of_a_slow_old_log_does_not_stay_running(silence, status):
     assert diagnosed(loss(pace=3000), signs=Signs(now=LAST + silence, last_write=LAST)).status == status
 

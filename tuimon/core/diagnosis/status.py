@@ -27,8 +27,8 @@ _JOB_WAITS = ("PENDING", "CONFIGURING", "REQUEUED", "SUSPENDED", "REQUEUE_HOLD")
 _GRACE = 8
 # A silence longer than this, and than a few times the run's patience, is history rather than a stall.
 _RECENT = 6 * 3600
-# A log with an old clock may be replayed, or its machine's clock be wrong. After this silence it is a copy.
-_COPY_DOUBT = 3600
+# The pace of a log whose clock is days behind its file says little of when it will write again.
+_COPY_PATIENCE = 1800
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ def state_of(
     if not signs.reachable and not case.draft.superseded:
         return State("unknown", f"unknown: cannot be read; last written {_roughly(silence)} ago")
     alive = not gone and (signs.writer_alive or job_state == "RUNNING")
-    gone |= not alive and silence > _COPY_DOUBT and is_copy(case.lead, signs.last_write)
+    if not alive and not signs.writes[1:] and is_copy(case.lead, signs.last_write):
+        rhythm = replace(rhythm, patience=min(rhythm.patience, _COPY_PATIENCE))
     if not gone and silence <= rhythm.patience:
         return State("running")
     recent = not case.draft.superseded and silence < max(_RECENT, min(3 * rhythm.patience, 8 * _RECENT))
