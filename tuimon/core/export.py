@@ -164,5 +164,5 @@ def _csv_cells(*texts: str) -> str:
         f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text for text in map(plain, texts)
     ]
     row = io.StringIO()
-    csv.writer(row, lineterminator=",").writerow(cells)
+    csv.writer(row, lineterminator="").writerow([*cells, ""])
     return row.getvalue()
