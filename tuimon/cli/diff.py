@@ -31,7 +31,7 @@ def run(args: Namespace) -> int:
     room = max(16, (page.width - 30) // len(runs))
     settings = [(name, *_trimmed(values, room)) for name, values in differences(runs).items()]
     if settings:
-        page.table([("setting", *labels), *settings], styles=["heading", *[None] * len(settings)])
+        page.table([("setting", *labels), *settings], styles=["heading"])
     else:
         page.line("The settings are the same." if runs[0].config else "No settings were found.")
 
@@ -42,7 +42,7 @@ def run(args: Namespace) -> int:
     ]
     if rows:
         heading = ("metric", "at step", *labels, "B vs A" if len(runs) == 2 else "", "best")
-        page.table([heading, *rows], right=range(1, len(runs) + 3), styles=["heading", *[None] * len(rows)])
+        page.table([heading, *rows], right=range(1, len(runs) + 3), styles=["heading"])
     else:
         page.line("The runs have no metric in common.")
     return 0

@@ -89,7 +89,7 @@ def _list_run(page: Page, run: Run, group: Group) -> None:
     ]
     if rows:
         titles = ("", "series", "split", "role", "device", "points", "better")
-        page.table([titles, *rows], right=[5], styles=["heading", *[None] * len(rows)])
+        page.table([titles, *rows], right=[5], styles=["heading"])
 
 
 def _list_shape(page: Page, shape: ShapeAccount, reveal_secrets: bool) -> None:

@@ -51,7 +51,7 @@ class Page:
     def table(
         self, rows: Iterable[Sequence[str]], *, right: Sequence[int] = (), styles: Sequence[str | None] = ()
     ) -> None:
-        """Columns in `right` align there. A row's style colours its first cell; a heading's, all."""
+        """Columns in `right` align there. A row's style, if any, colours its first cell; a heading's, all."""
         cells = [[plain(cell) for cell in row] for row in rows]
         widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
         for place, row in enumerate(cells):
@@ -61,7 +61,7 @@ class Page:
                 else cell + " " * (width - width_of(cell))
                 for column, (cell, width) in enumerate(zip(row, widths, strict=True))
             ]
-            style = styles[place] if styles else None
+            style = styles[place] if place < len(styles) else None
             split = len(row) if style == "heading" else 1
             first, rest = "  ".join(padded[:split]), "  ".join(["", *padded[split:]]).rstrip()
             print(self._styled(first if rest else first.rstrip(), style) + self._styled(rest, None))

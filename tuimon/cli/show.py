@@ -79,7 +79,7 @@ def _figures(page: Page, run: Run) -> None:
         for each in known[:_METRICS]
     ]
     page.line()
-    page.table([("metric", "last", "best"), *rows], right=(1, 2), styles=["heading", *[None] * len(rows)])
+    page.table([("metric", "last", "best"), *rows], right=(1, 2), styles=["heading"])
     if len(known) > _METRICS:
         page.line(f"and {plural(len(known) - _METRICS, 'other metric')}", "muted")
 

@@ -41,43 +41,43 @@ class Column:
     free, and means that the copy is good only until the original grows.
     """
 
-    __slots__ = ("_buffer", "_size", "view")
+    __slots__ = ("_buffer", "view")
 
     def __init__(self, dtype: DTypeLike = np.float64) -> None:
         self._buffer: NDArray[Any] = np.empty(1, dtype)
-        self._size = 0
         self.view = self._buffer[:0]
 
     def __len__(self) -> int:
-        return self._size
+        return len(self.view)
 
     def __deepcopy__(self, memo: object) -> Column:
         twin = object.__new__(Column)
-        twin._buffer, twin._size, twin.view = self._buffer, self._size, self.view
+        twin._buffer, twin.view = self._buffer, self.view
         return twin
 
     def extend(self, values: ArrayLike, source: NDArray[Any] | None = None) -> None:
         """Every row so far was picked from `source`. While none has been left out, it is shared."""
         rows = np.asarray(values, self._buffer.dtype)
-        end = self._size + len(rows)
+        start = len(self.view)
+        end = start + len(rows)
         if source is not None and len(source) == end:
-            self._size, self.view, self._buffer = end, source, source[:1]
+            self.view, self._buffer = source, source[:1]
             return
         if self._stays_constant(rows):
-            self._size, self.view = end, np.broadcast_to(self._buffer[:1], end)
+            self.view = np.broadcast_to(self._buffer[:1], end)
             return
         if end >= len(self._buffer) or self.view.strides == (0,):
             grown = np.empty((4 if end in _ROOMY else 2) * end + 4, self._buffer.dtype)
-            grown[: self._size] = self.view
+            grown[:start] = self.view
             self._buffer = grown
-        self._buffer[self._size : end] = rows
-        self._size, self.view = end, self._buffer[:end]
+        self._buffer[start:end] = rows
+        self.view = self._buffer[:end]
         self.view.flags.writeable = False
 
     def _stays_constant(self, rows: NDArray[Any]) -> bool:
         """A long column of one value, such as a total or an unknown time, is kept as that value."""
         if self.view.strides != (0,):
-            if self._size or len(rows) < _LONG or rows.dtype.kind not in "fi" or rows.itemsize != 8:
+            if len(self.view) or len(rows) < _LONG or rows.dtype.kind not in "fi" or rows.itemsize != 8:
                 return False
             self._buffer = rows[:1].copy()
         return bool((rows.view(np.int64) == self._buffer[:1].view(np.int64)).all())

@@ -175,7 +175,7 @@ class _Decoded:
             self._window = (self._window + piece)[-wanted:]
             if len(self._window) == self._cursor.decoded:
                 self._head = self._window[:FINGERPRINT]
-        if self._cursor.consumed > sum((self._raw_tail[0], len(self._raw_tail[1]))):
+        if self._cursor.consumed > self._raw_tail[0] + len(self._raw_tail[1]):
             start = max(0, self._cursor.consumed - FINGERPRINT)
             self._raw_tail = (start, raw(start, self._cursor.consumed - start))
         start = offset - self._cursor.decoded + len(self._window)

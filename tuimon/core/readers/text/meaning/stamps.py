@@ -82,7 +82,6 @@ class Habits(Shared):
     fell_after_twelve: bool = False
     has_day_first: bool = False
     lacks_date: bool = False
-    lacks_year: bool = False
 
     def after(self, stamps: Floats) -> Habits:
         hours = np.floor(stamps / 3600)
@@ -96,7 +95,6 @@ class Habits(Shared):
             self.has_day_first
             or bool((first > 12).any() or ((np.diff(date) == 100) & (second[1:] <= 12)).any()),
             self.lacks_date or bool((date == 0).any()),
-            self.lacks_year or bool(((date > 0) & (date < 10_000)).any()),
         )
 
 
