@@ -58,8 +58,9 @@ class EventsReader(FramedReader[TFRecords]):
 
     def _read(self, records: Spans) -> None:
         values, events = records.field(SUMMARY).repeated(1)
-        first, which = values.field(TAG).distinct()
-        tags = values.field(TAG)[first].texts()
+        spelled = values.field(TAG)
+        first, which = spelled.distinct()
+        tags = spelled[first].texts()
         self._learn(tags, values, first)
         simple, tensors = values.field(SIMPLE_VALUE), values.field(TENSOR)
         numbers, is_number = simple.fixed("<f4").astype(np.float64), simple.present

@@ -36,10 +36,10 @@ class Context:
 
         read = ids.copy()
         self._read_rows(shapes, read, which(lambda each: each.header), which(lambda each: each.is_row))
-        opaque = np.flatnonzero(which(lambda each: not each.is_transparent))
-        depends = which(lambda each: each.is_dependent and not each.is_row)[opaque]
         if self._heading is NO_HEADING and not which(lambda each: each.heading is not NO_HEADING).any():
             return read
+        opaque = np.flatnonzero(which(lambda each: not each.is_transparent))
+        depends = which(lambda each: each.is_dependent and not each.is_row)[opaque]
         introduces = which(lambda each: each.heading.introduces)[opaque]
         depends |= np.append(self._heading.introduces, introduces)[:-1]
         matters = opaque[depends | np.append(depends[1:], True)[: len(opaque)]]

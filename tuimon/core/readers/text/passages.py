@@ -88,16 +88,12 @@ class Passages:
         for shape, records in groups:
             meaning, seen = shapes.known[shape].meaning, self._seen.get(shape, 0)
             self._seen[shape] = seen + len(records)
-            if meaning.is_setting and has_room:
-                for record in records[: max(0, _SETTINGS_PER_SHAPE - seen)].tolist():
+            if meaning.is_setting:
+                early = records[: max(0, _SETTINGS_PER_SHAPE - seen)]
+                for record in early.tolist() if has_room else ():
                     settings.append((int(batch.offset[record]), record_text(batch.text, batch.scan, record)))
-            if (
-                meaning.is_setting
-                and len(self.worded_settings) < _SETTING_LINES
-                and not (meaning.plans or meaning.is_note)
-            ):
-                offsets = batch.offset[records[: max(0, _SETTINGS_PER_SHAPE - seen)]]
-                worded += [(offset, shape) for offset in offsets.tolist()]
+                if len(self.worded_settings) < _SETTING_LINES and not (meaning.plans or meaning.is_note):
+                    worded += [(offset, shape) for offset in batch.offset[early].tolist()]
             if meaning.lists_settings:
                 openings += [(offset, shape) for offset in batch.offset[records].tolist()]
             if meaning.is_note:
