@@ -11,6 +11,7 @@ from tuimon.core.settings import Settings
 
 MODIFIED = 1_750_000_000.0
 DEFAULTS = Settings()
+LOSSES = [0.9, 0.7, 0.6, 0.55]
 
 
 def new_reader(settings=DEFAULTS):
@@ -42,7 +43,7 @@ def loss_of(draft):
     return loss
 
 
-def lines(template, losses=(0.9, 0.7, 0.6, 0.55)):
+def lines(template, losses=LOSSES):
     """The template for each loss, with `{n}` counting from 1 and `{step}` in tens."""
     return "".join(
         template.format(n=n, step=10 * n, loss=loss) + "\n" for n, loss in enumerate(losses, 1)

@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.text.reading import MODIFIED, curves, lines, loss_of, new_reader, only, steps
+from tests.text.reading import LOSSES, MODIFIED, curves, lines, loss_of, new_reader, only, steps
 
-LOSSES = [0.9, 0.7, 0.6, 0.55]
 SCORES = [0.1, 0.2, 0.3, 0.4]
 
 

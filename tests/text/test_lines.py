@@ -5,9 +5,8 @@ import time
 
 import pytest
 
-from tests.text.reading import curves, lines, loss_of, only, read, steps
+from tests.text.reading import LOSSES, curves, lines, loss_of, only, read, steps
 
-LOSSES = [0.9, 0.7, 0.6, 0.55]
 TENS = [10, 20, 30, 40]
 
 

@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from threading import Event
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
 from tuimon.core.plain import decode, plain
 from tuimon.core.secrets import masked_text
+
+if TYPE_CHECKING:
+    from tuimon.core.sources.logtext import LogText
 
 ERRORS = re.compile(rb"Traceback \(most|(?:Error|Exception|[ :]error):|ERROR|FATAL|CRITICAL")
 # How many lines a page has on each side of its middle, and how far it reads to find them.
@@ -23,13 +26,6 @@ _LONG_LINE = 4096
 _SEARCH_CHUNK = 1 << 18
 _OVERLAP = 1024
 _INDENT = "  "
-
-
-class Log(Protocol):
-    @property
-    def size(self) -> int: ...
-
-    def read(self, offset: int, length: int) -> bytes: ...
 
 
 class Row(NamedTuple):
@@ -53,7 +49,9 @@ class Page:
         return max(bisect_right(self.rows, (offset, part), key=lambda row: row[:2]) - 1, 0)
 
 
-def page(log: Log, middle: int | None, mark: int | None, wrap_at: int | None, reveal_secrets: bool) -> Page:
+def page(
+    log: LogText, middle: int | None, mark: int | None, wrap_at: int | None, reveal_secrets: bool
+) -> Page:
     """The lines around an offset, or at the end. The frame at `mark` is never folded away."""
     size = log.size
     middle = size if middle is None else min(middle, size)
@@ -78,7 +76,9 @@ def pattern_for(text: str) -> re.Pattern[bytes]:
     return re.compile(re.escape(text.encode(errors="replace")), re.IGNORECASE if text.islower() else 0)
 
 
-def search(log: Log, pattern: re.Pattern[bytes], origin: int, forward: bool, cancelled: Event) -> int | None:
+def search(
+    log: LogText, pattern: re.Pattern[bytes], origin: int, forward: bool, cancelled: Event
+) -> int | None:
     """Where the nearest line with a match starts: from `origin` on, or before it."""
     size = log.size
     starts = range(origin, size, _SEARCH_CHUNK) if forward else range(origin, 0, -_SEARCH_CHUNK)
@@ -94,14 +94,14 @@ def search(log: Log, pattern: re.Pattern[bytes], origin: int, forward: bool, can
     return None
 
 
-def line_end(log: Log, offset: int) -> int:
+def line_end(log: LogText, offset: int) -> int:
     """Where to search on from, so that one line is not found twice."""
     ahead = log.read(offset + 1, _LONG_LINE)
     end = re.search(rb"[\r\n]", ahead) or _like_the_opening(log.read(0, 12)).search(ahead)
     return offset + 1 + (end.start() if end else 0)
 
 
-def _line_start(log: Log, offset: int) -> int:
+def _line_start(log: LogText, offset: int) -> int:
     start = max(offset - _LONG_LINE, 0)
     before = log.read(start, offset - start)
     found = max(before.rfind(b"\n"), before.rfind(b"\r"))

@@ -31,9 +31,7 @@ class Metric:
 
     @property
     def label(self) -> str:
-        """The log's own spelling, with the split in front where that does not tell it."""
-        name, split = self.series.name, self.series.split
-        return name if split == "train" or names.split_in(name) else f"{split} {name}"
+        return names.label(self.series)
 
     @cached_property
     def curves(self) -> tuple[Curve, ...]:

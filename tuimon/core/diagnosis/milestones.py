@@ -49,14 +49,8 @@ def _is_per_batch(case: Case, score: Series) -> bool:
     return len(score) > 1.5 * len(starts) or int(np.diff(starts, append=len(score)).max()) > _MOST_REPEATS
 
 
-def label(series: Series) -> str:
-    """The name, with its split if it is held out and does not say so."""
-    says_split = series.split == "train" or names.split_in(series.name)
-    return series.name if says_split else f"{series.split} {series.name}"
-
-
 def reading(series: Series, index: int) -> str:
-    return f"{label(series)} {number(series.value.item(index))}"
+    return f"{names.label(series)} {number(series.value.item(index))}"
 
 
 def new_epochs(series: Series, start: int, stop: int, _: Ints) -> Ints:

@@ -12,6 +12,7 @@ from tuimon.core.diagnosis.signs import Signs
 from tuimon.core.draft import Draft
 from tuimon.core.model import Job, Run
 from tuimon.core.monitor.inbox import Reading, bug
+from tuimon.core.monitor.pulse import WRITES_KEPT
 from tuimon.core.monitor.summary import summary
 from tuimon.core.plain import plain
 from tuimon.core.runs.join import Group, Merger
@@ -194,7 +195,7 @@ def _signs(draft: Draft, files: Sequence[Sighting], job: Job | None, now: float)
         last_write=last_write,
         writes=lives[0].writes
         if len(lives) == 1
-        else tuple(sorted(t for life in lives for t in life.writes)[-300:]),
+        else tuple(sorted(t for life in lives for t in life.writes)[-WRITES_KEPT:]),
         writer_alive=any(writers) if writers else None,
         reachable=not any(file.failure for file in files),
         disk_full=any(life.disk_full for life in lives),

@@ -10,7 +10,7 @@ from tuimon.core.sources.files import Stat
 from tuimon.core.sources.machine import is_disk_full
 from tuimon.core.sources.targets import Place
 
-_WRITES_KEPT = 300
+WRITES_KEPT = 300
 # A disk that is full today says nothing of a log that was cut off long ago.
 _DISK_MEMORY = 86_400
 # A change dates the server's clock only if the look before it was this recent.
@@ -79,7 +79,7 @@ class Pulse:
             # Whatever the stamp says, the write came between the last two looks.
             written = min(now, max(self._last_look, stat.modified + self._clock.behind))
             self.life = replace(
-                self.life, last_write=written, writes=(*self.life.writes[-_WRITES_KEPT:], written)
+                self.life, last_write=written, writes=(*self.life.writes[-WRITES_KEPT:], written)
             )
             self._has_grown = True
         elif not self.life.writes:

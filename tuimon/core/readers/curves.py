@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tuimon.core import limits
-from tuimon.core.column import Column, Floats, Ints, new_lineage, unknown
+from tuimon.core.column import Column, Floats, Ints, group, new_lineage, unknown
 from tuimon.core.model import Series
 from tuimon.core.vocabulary.names import split_in
 
@@ -32,10 +32,8 @@ class Curves:
 
     def deal(self, names: Sequence[str], which: Ints, *columns: Floats | Ints) -> None:
         """Add points of many series at once. `which` indexes `names`; the columns are those of `extend`."""
-        order = np.argsort(which.astype(np.min_scalar_type(len(names))), kind="stable")
-        shares = [rows for rows in np.split(order, np.cumsum(np.bincount(which))) if len(rows)]
-        for rows in sorted(shares, key=lambda rows: int(rows[0])):
-            self.extend(names[which[rows[0]]], *(column.take(rows) for column in columns))
+        for index, rows in group(which):
+            self.extend(names[index], *(column.take(rows) for column in columns))
 
     def series(self) -> tuple[Series, ...]:
         return tuple(curve.series() for curve in self._curves.values())

@@ -15,6 +15,7 @@ from tuimon.core.model import Cause
 from tuimon.core.readers.base import Format, Origin, Reader
 from tuimon.core.readers.config import DocumentReader, literal
 from tuimon.core.readers.curves import Curves
+from tuimon.core.wording import plural
 
 ENDINGS: dict[str, Literal["finished"] | Cause] = {
     "FINISHED": "finished",
@@ -86,8 +87,7 @@ class MetricReader(Reader):
 
     @property
     def problems(self) -> Sequence[str]:
-        count = self._malformed
-        return [f"skipped {count:,} malformed line{'s' * (count > 1)}"] if count else ()
+        return [f"skipped {plural(self._malformed, 'malformed line')}"] if self._malformed else ()
 
 
 class FactReader(DocumentReader):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from tuimon.core.model import Better, Split
+from tuimon.core.model import Better, Series, Split
 from tuimon.core.vocabulary.languages import in_english
 
 
@@ -87,6 +87,12 @@ def words(name: str) -> tuple[str, ...]:
 @_remembered
 def split_in(name: str) -> Split | None:
     return next((SPLITS[word] for word in words(name) if word in SPLITS), None)
+
+
+def label(series: Series) -> str:
+    """The log's own spelling, with the split in front where that does not tell it."""
+    says_split = series.split == "train" or split_in(series.name)
+    return series.name if says_split else f"{series.split} {series.name}"
 
 
 @_remembered

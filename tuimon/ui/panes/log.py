@@ -21,6 +21,7 @@ from tuimon.ui.text import Line, cell, centred, fit, styled
 
 if TYPE_CHECKING:
     from tuimon.core.monitor import Monitor
+    from tuimon.core.sources.logtext import LogText
 
 _NEAR_EDGE = 30
 
@@ -177,7 +178,7 @@ class Log(ListPane):
             first = self._first_row(self._page)
             on_screen = [row.offset for row in self._page.rows[first : first + max(self.size.height, 1)]]
 
-        def search(log: logtext.Log, cancelled: Event) -> int | None:
+        def search(log: LogText, cancelled: Event) -> int | None:
             origin = on_screen[0]
             if mark is not None and mark in on_screen:
                 origin = logtext.line_end(log, mark) if forward else mark
@@ -200,7 +201,7 @@ class Log(ListPane):
     def _with_log(
         self,
         errand: Errand,
-        job: Callable[[logtext.Log, Event], Result],
+        job: Callable[[LogText, Event], Result],
         done: Callable[[Result | OSError], None],
     ) -> None:
         if source := self._spot.source:

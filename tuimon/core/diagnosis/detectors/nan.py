@@ -8,7 +8,6 @@ import numpy as np
 
 from tuimon.core.column import Ints
 from tuimon.core.diagnosis.case import Case, event_at, shown, span
-from tuimon.core.diagnosis.milestones import label
 from tuimon.core.model import Event, Series
 from tuimon.core.vocabulary import names
 from tuimon.core.wording import number, plural
@@ -34,7 +33,7 @@ def detect(case: Case) -> Iterator[Event]:
         else:
             outcome = "not recovered"
         yield event_at(
-            "nan", loss, onset, f"{label(loss)} {was}{number(loss.value[onset])}, {outcome}", repeats
+            "nan", loss, onset, f"{names.label(loss)} {was}{number(loss.value[onset])}, {outcome}", repeats
         )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tuimon.core.column import Floats, Ints, Mask, unknown
 from tuimon.core.readers.text.meaning.plan import Place
+from tuimon.core.readers.text.passages import END
 from tuimon.core.readers.text.tables import Table
 
 # Bounds the memory that one pass takes.
@@ -65,7 +66,7 @@ def new_rows(tables: Mapping[int, Table], members: Sequence[Member], done: list[
     while behind := [index for index, (number, _) in enumerate(members) if done[index] < len(tables[number])]:
         whole = {index: rows_of(tables[members[index][0]], members[index][1]) for index in behind}
         limits = (rows.offset[done[index] + _SLICE_ROWS :][:1] for index, rows in whole.items())
-        until = min((int(limit[0]) for limit in limits if len(limit)), default=2**62)
+        until = min((int(limit[0]) for limit in limits if len(limit)), default=END)
         pieces = []
         for index, rows in whole.items():
             end = int(np.searchsorted(rows.offset, until, "right"))
