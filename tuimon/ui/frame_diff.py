@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 
 from rich.cells import split_graphemes
+from textual.geometry import Region
 
 _MOVE = re.compile(r"\x1b\[(\d+);(\d+)H")
 _STYLE = re.compile(r"\x1b\[([\d;]*)m")
-# ASCII, boxes, blocks and braille, which are one cell wide.
-_NARROW = re.compile("[ -~\u2500-\u259f\u2800-\u28ff]*")
+# ASCII, the no-break space, boxes, blocks and braille, which are one cell wide.
+_NARROW = re.compile("[ -~\xa0\u2500-\u259f\u2800-\u28ff]*")
 # Skipping fewer cells than this costs more bytes than sending them.
 _SHORTEST_SKIP = 4
 
@@ -48,6 +49,21 @@ class FrameDiffer:
                         current_style = style
                     sent.append(text)
         return "".join(sent) + "\x1b[0m" if sent else ""
+
+    def cells_in(self, region: Region) -> list[list[Cell]]:
+        rows = (self._rows.get(y + 1, [])[region.x : region.right] for y in region.line_range)
+        return [row + [_UNKNOWN] * (region.width - len(row)) for row in rows]
+
+    def redrawn(self, region: Region) -> str:
+        """Output that sends the region's rows again as they are. Whole rows cut no wide character in two."""
+        rows = {y + 1: self._rows.pop(y + 1, []) for y in region.line_range}
+        return self.changes(
+            "".join(
+                f"\x1b[{number};1H" + "".join(f"\x1b[{style}m{text}" for text, style in cells)
+                for number, cells in rows.items()
+                if cells and _UNKNOWN not in cells
+            )
+        )
 
     def _update_row(self, number: int, start: int, cells: list[Cell]) -> list[list[int]]:
         """Store the cells, and return the first and last index of each stretch of them that changed."""

@@ -139,10 +139,10 @@ def strokes(model: ViewModel, shown: Sequence[Trace], edges: Floats, tagged: boo
 
 
 def line_of(model: ViewModel, trace: Trace, edges: Floats) -> Envelope:
-    return trace.envelope(edges, _smoothing(model, trace))
+    return trace.envelope(edges, smoothing_of(model, trace))
 
 
-def _smoothing(model: ViewModel, trace: Trace) -> float:
+def smoothing_of(model: ViewModel, trace: Trace) -> float:
     is_long = max(len(member.curve.steps) for member in trace.members) >= _FEWEST_TO_SMOOTH
     return model.view.smoothing if is_long else 0.0
 
@@ -156,7 +156,7 @@ def _line_and_backdrop(
     if len(trace.members) > 1:
         return replace(line, low=line.mean, high=line.mean), [Stroke(line, dim, "band")]
     behind = []
-    if _smoothing(model, trace) or _is_dense(trace.members[0], edges):
+    if smoothing_of(model, trace) or _is_dense(trace.members[0], edges):
         if trace.is_selected or trace_count <= _MAX_DIMMED:
             behind.append(Stroke(trace.envelope(edges), dim, "dimmed"))
         line = line.without_noise()

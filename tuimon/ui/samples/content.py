@@ -12,9 +12,11 @@ from rich.cells import chop_cells
 
 from tuimon.core.io.files import reason
 from tuimon.core.samples.images import load_image
-from tuimon.core.samples.sample import ByteRange, Sample, SampleError, TextTable
+from tuimon.core.samples.sample import Sample, SampleError, TextTable
 from tuimon.core.secrets import masked_text
-from tuimon.ui.samples.pictures import PixelStyle, grid_shape, picture_lines, side_by_side
+from tuimon.ui.graphics_layer import PLACEHOLDER, Picture
+from tuimon.ui.graphics_support import Graphics
+from tuimon.ui.samples.pictures import GAP, PixelStyle, graphic, grid_shape, picture_lines, side_by_side
 from tuimon.ui.text import Line, clean, flow
 
 MOST_TEXT_LINES = 10_000
@@ -22,6 +24,8 @@ MOST_TEXT_LINES = 10_000
 _SHORT_CELL = 24
 # Wrapping is slow, and more of one cell than this is not read on a screen.
 _MOST_CELL_CHARACTERS = 100_000
+# xterm cuts a longer side off, and a larger picture takes seconds over ssh.
+_MOST_PIXELS_A_SIDE = 1000
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class ContentRequest:
     samples: tuple[Sample, ...]
     width: int
     height: int
-    pixel_style: PixelStyle
+    pixel_style: PixelStyle | Graphics
     reveals_secrets: bool
 
     def shown(self, text: str) -> str:
@@ -42,6 +46,8 @@ class SampleContent(NamedTuple):
     lines: list[Line]
     # A file that is still being written may be readable a moment later.
     has_failure: bool = False
+    # Placed from the start of the first line.
+    pictures: tuple[Picture, ...] = ()
 
 
 def load_content(request: ContentRequest) -> SampleContent:
@@ -50,23 +56,39 @@ def load_content(request: ContentRequest) -> SampleContent:
 
 def _images(request: ContentRequest) -> SampleContent:
     columns, width, height = grid_shape(len(request.samples), request.width, request.height)
-    tiles, has_failure = [], False
-    for sample in request.samples:
-        caption = request.shown(sample.caption)
-        try:
-            tiles.append(
-                _tile(sample.image, caption, width, height, request.pixel_style) if sample.image else []
-            )
-        except (SampleError, OSError) as error:
-            tiles.append([[(caption, "muted")], *_failure(error, width)][:height])
-            has_failure = True
-    return SampleContent(side_by_side(tiles, columns, width), has_failure)
+    tiles = [_tile(sample, width, height, request) for sample in request.samples]
+    lines: list[Line] = []
+    pictures: list[Picture] = []
+    for start in range(0, len(tiles), columns):
+        row = tiles[start : start + columns]
+        for place, tile in enumerate(row):
+            pictures += [each.moved(place * (width + GAP), len(lines)) for each in tile.pictures]
+        lines += side_by_side([tile.lines for tile in row], width)
+    return SampleContent(lines, any(tile.has_failure for tile in tiles), tuple(pictures))
 
 
-def _tile(place: ByteRange, caption: str, width: int, height: int, style: PixelStyle) -> list[Line]:
-    image = load_image(place, width, 2 * (height - 1))
-    size = "×".join(map(str, image.original_size))
-    return [[(f"{caption} " if caption else "", ""), (size, "muted")], *picture_lines(image.pixels, style)]
+def _tile(sample: Sample, width: int, height: int, request: ContentRequest) -> SampleContent:
+    """A line with the caption and the size, and the image below it."""
+    if sample.image is None:
+        return SampleContent([])
+    caption, style = request.shown(sample.caption), request.pixel_style
+    try:
+        image = load_image(sample.image, *_pixels_in(width, height - 1, style))
+    except (SampleError, OSError) as error:
+        return SampleContent([[(caption, "muted")], *_failure(error, width)][:height], has_failure=True)
+    title: Line = [(f"{caption} " if caption else "", ""), ("×".join(map(str, image.original_size)), "muted")]
+    if not isinstance(style, Graphics):
+        return SampleContent([title, *picture_lines(image.pixels, style)])
+    picture = graphic(image.pixels, style).moved(0, 1)
+    blank: Line = [(PLACEHOLDER * picture.region.width, "")]
+    return SampleContent([title, *[blank] * picture.region.height], pictures=(picture,))
+
+
+def _pixels_in(columns: int, rows: int, style: PixelStyle | Graphics) -> tuple[int, int]:
+    if not isinstance(style, Graphics):
+        return columns, 2 * rows
+    width, height = columns * style.cell_width, rows * style.cell_height
+    return min(width, _MOST_PIXELS_A_SIDE), min(height, _MOST_PIXELS_A_SIDE)
 
 
 def _texts(request: ContentRequest) -> SampleContent:

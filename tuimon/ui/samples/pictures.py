@@ -1,4 +1,4 @@
-"""Images as lines of half blocks, or of ASCII characters by brightness, side by side in a grid."""
+"""Images as terminal graphics, half blocks or ASCII characters by brightness, side by side in a grid."""
 
 from __future__ import annotations
 
@@ -9,7 +9,11 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
+from textual.geometry import Region
 
+from tuimon.ui import graphics_encoding
+from tuimon.ui.graphics_layer import Picture
+from tuimon.ui.graphics_support import Graphics
 from tuimon.ui.text import Line, fit
 
 PixelStyle = Literal["colour", "ascii on dark", "ascii on light"]
@@ -37,6 +41,15 @@ def picture_lines(pixels: NDArray[np.uint8], style: PixelStyle) -> list[Line]:
     ]
 
 
+def graphic(pixels: NDArray[np.uint8], graphics: Graphics) -> Picture:
+    """At the origin, over as many cells as the pixels touch."""
+    height, width, _ = pixels.shape
+    region = Region(0, 0, math.ceil(width / graphics.cell_width), math.ceil(height / graphics.cell_height))
+    if graphics.protocol == "kitty":
+        return Picture(region, "kitty", graphics_encoding.kitty(pixels))
+    return Picture(region, "sixel", graphics_encoding.sixel(pixels, graphics.colours))
+
+
 def grid_shape(count: int, width: int, height: int) -> tuple[int, int, int]:
     """The number of columns, and a tile's width and height, that show square images largest."""
 
@@ -46,11 +59,9 @@ def grid_shape(count: int, width: int, height: int) -> tuple[int, int, int]:
     return max(map(shape, range(1, count + 1)), key=lambda each: min(each[1], 2 * (each[2] - 1)))
 
 
-def side_by_side(tiles: Sequence[list[Line]], columns: int, tile_width: int) -> list[Line]:
-    lines: list[Line] = []
+def side_by_side(tiles: Sequence[list[Line]], tile_width: int) -> list[Line]:
     blank: Line = []
-    for start in range(0, len(tiles), columns):
-        for parts in zip_longest(*tiles[start : start + columns], fillvalue=blank):
-            spans = [span for part in parts for span in [*fit(part, tile_width), (" " * GAP, "")]]
-            lines.append(spans[:-1])
-    return lines
+    return [
+        [span for part in parts for span in [*fit(part, tile_width), (" " * GAP, "")]][:-1]
+        for parts in zip_longest(*tiles, fillvalue=blank)
+    ]

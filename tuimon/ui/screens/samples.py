@@ -17,7 +17,9 @@ from tuimon.core.samples.sample import Sample
 from tuimon.core.secrets import masked_text
 from tuimon.ui.background import in_daemon_thread
 from tuimon.ui.dialogs.prompt import PromptScreen
+from tuimon.ui.driver import driver_of
 from tuimon.ui.faults import report_fault
+from tuimon.ui.graphics_support import Graphics
 from tuimon.ui.samples import position
 from tuimon.ui.samples.bands import band_lines
 from tuimon.ui.samples.content import ContentRequest, SampleContent, load_content
@@ -148,7 +150,7 @@ class SamplesPane(ListPane):
             return problems + notice(words if run else "No run is selected.", width, height - len(problems))
         self.heading += self._position_words(series)
         top = [self._names_line(series, width - 1), *problems]
-        return top + self._body(series, width, max(height - len(top), 1))
+        return top + self._body(series, width, max(height - len(top), 1), len(top))
 
     @property
     def _series(self) -> SampleSeries | None:
@@ -211,27 +213,32 @@ class SamplesPane(ListPane):
             problems[_MOST_PROBLEMS - 1 :] = [f"and {len(problems) - _MOST_PROBLEMS + 1} more problems"]
         return [line for each in problems for line in wrapped(self._masked(each), width, "warn", most=2)]
 
-    def _body(self, series: SampleSeries, width: int, height: int) -> list[Line]:
+    def _body(self, series: SampleSeries, width: int, height: int, top: int) -> list[Line]:
         state = self._state
         if series.kind == "histogram":
             self.visible_items(0, height)
             return band_lines(series, self._index(series), width, height)
         # One column is the margin, and one the scrollbar's.
         inner = max(width - 2, 1)
+        style = self._pixel_style() if series.kind == "image" else "colour"
         request = ContentRequest(
-            self._visible_samples(series), inner, height, self._pixel_style(), self.view.reveals_secrets
+            self._visible_samples(series), inner, height, style, self.view.reveals_secrets
         )
         if request != state.request or state.content is None:
             self._start_loading(request)
             return notice("Reading…", width, height)
+        if driver := driver_of(self.app):
+            x, y = self.content_region.offset
+            driver.show_pictures(tuple(each.moved(x + 1, y + top) for each in state.content.pictures))
         lines = state.content.lines
         return [[(" ", ""), *lines[y]] for y in self.visible_items(len(lines), height)]
 
-    def _pixel_style(self) -> PixelStyle:
+    def _pixel_style(self) -> PixelStyle | Graphics:
         is_ascii = any(isinstance(each, AsciiOnly) for each in self.app.get_line_filters())
-        if not (is_ascii or self.app.no_color):
-            return "colour"
-        return "ascii on dark" if self.app.current_theme.dark else "ascii on light"
+        if is_ascii or self.app.no_color:
+            return "ascii on dark" if self.app.current_theme.dark else "ascii on light"
+        driver = driver_of(self.app)
+        return (driver and driver.support.graphics()) or "colour"
 
     def _start_loading(self, request: ContentRequest) -> None:
         """One at a time, so that a held key does not start a decoder for each step that it passes."""

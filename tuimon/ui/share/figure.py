@@ -18,7 +18,7 @@ from tuimon.core.store.column import Floats
 from tuimon.core.wording import compact, plural, shortened
 from tuimon.ui.chart.scale import Limits, y_limits
 from tuimon.ui.text import shared_folder
-from tuimon.ui.traces import Trace, extent, traces
+from tuimon.ui.traces import Trace, extent, line_of, smoothing_of, traces
 from tuimon.ui.view import ViewState
 from tuimon.ui.view_model import ViewModel
 
@@ -31,7 +31,8 @@ _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#
 _DASHES = ("-", "--", ":")
 _MOST_NAMED = len(_COLOURS) * 2
 _COLUMNS = 800
-_FEWEST_TO_SMOOTH = 20
+# A curve with fewer points has a dot on each.
+_FEWEST_WITHOUT_DOTS = 20
 _STYLE: Any = {
     # A name from a log must never be taken for a formula.
     "text.parse_math": False,
@@ -86,11 +87,9 @@ def _draw(axes: Axes, model: ViewModel, shown: list[Trace]) -> None:
     view, window = model.view, model.view.zoom or extent(shown)
     edges = np.linspace(*window, _COLUMNS + 1)
     raws = [trace.envelope(edges) for trace in shown]
-    handles, is_any_smoothed = [], False
+    handles = []
     for place, (trace, raw) in enumerate(zip(shown, raws, strict=True)):
-        is_smoothed = view.smoothing > 0 and len(trace.members[0].curve.steps) >= _FEWEST_TO_SMOOTH
-        is_any_smoothed |= is_smoothed
-        line = trace.envelope(edges, view.smoothing) if is_smoothed else raw
+        line = line_of(model, trace, edges) if smoothing_of(model, trace) else raw
         handles.append(_draw_trace(axes, model, place, line, line if len(trace.members) > 1 else raw))
     if view.log:
         axes.set_yscale("log", nonpositive="mask")
@@ -98,7 +97,7 @@ def _draw(axes: Axes, model: ViewModel, shown: list[Trace]) -> None:
     if window[0] < window[1]:
         axes.set_xlim(*_x_values(model, np.array(window)))
     notes = [
-        f"smoothing {view.smoothing:g}" if is_any_smoothed else "",
+        f"smoothing {view.smoothing:g}" if any(smoothing_of(model, trace) for trace in shown) else "",
         "outliers cut off" if is_clipped else "",
     ]
     axes.set_title(", ".join(filter(None, notes)), loc="right", fontsize=7, color="#777777")
@@ -114,7 +113,7 @@ def _draw_trace(axes: Axes, model: ViewModel, place: int, line: Envelope, behind
     axes.fill_between(x, behind.low, behind.high, color=colour, alpha=0.18, linewidth=0)
     if behind is not line:
         axes.plot(x, behind.mean, color=colour, alpha=0.2, linewidth=0.7)
-    marker = "o" if len(line.x) < _FEWEST_TO_SMOOTH else ""
+    marker = "o" if len(line.x) < _FEWEST_WITHOUT_DOTS else ""
     style: dict[str, Any] = {"color": colour, "linestyle": dashes, "linewidth": 1.3, "markersize": 3}
     (handle,) = axes.plot(_x_values(model, line.x), line.mean, marker=marker, **style)
     for first in np.flatnonzero(behind.broken)[:1]:
