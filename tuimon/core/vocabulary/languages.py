@@ -21,15 +21,15 @@ _TRANSLATIONS = {
     "batch": "批次",
 }
 _ENGLISH = {word: english for english, words in _TRANSLATIONS.items() for word in words.split()}
-_FOREIGN = re.compile(
-    "|".join(
-        # Chinese, Japanese and Korean put no space around a word.
-        word if word[0] > "\u3000" else rf"(?<![^\W_]){word}(?![^\W_])"
-        for word in sorted(_ENGLISH, key=len, reverse=True)
-    ),
-    re.IGNORECASE,
+_FOREIGN = "(?i)" + "|".join(
+    # Chinese, Japanese and Korean put no space around a word.
+    word if word[0] > "\u3000" else rf"(?<![^\W_]){word}(?![^\W_])"
+    for word in sorted(_ENGLISH, key=len, reverse=True)
 )
+_FOREIGN_IN_ASCII = re.compile("|".join(filter(str.isascii, _ENGLISH)))
 
 
 def in_english(name: str) -> str:
-    return _FOREIGN.sub(lambda found: f" {_ENGLISH.get(found[0].lower(), '')} ", name)
+    if name.isascii() and not _FOREIGN_IN_ASCII.search(name.lower()):
+        return name
+    return re.sub(_FOREIGN, lambda found: f" {_ENGLISH.get(found[0].lower(), '')} ", name)

@@ -63,7 +63,8 @@ KNOWN = frozenset().union(
 )
 
 _WORD = re.compile(r"m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
-_COMPOUND = re.compile(r"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)(loss|acc|accuracy|ppl)")
+_COMPOUND_ENDS = ("loss", "acc", "accuracy", "ppl")
+_COMPOUND = re.compile(rf"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)({'|'.join(_COMPOUND_ENDS)})")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
 _RECORD = re.compile(
     r"(?i)so far|\b(?:improv(?:ed|ing)|decreased|increased)\b"
@@ -81,7 +82,7 @@ def words(name: str) -> tuple[str, ...]:
     """`valLoss`, `val/loss`, `VAL_LOSS` and `valloss` all give `val`, `loss`."""
     found: list[str] = []
     for word in map(str.lower, _WORD.findall(in_english(_SHORT_LOSS.sub("loss_", name[:200])))):
-        compound = word not in KNOWN and _COMPOUND.fullmatch(word)
+        compound = word.endswith(_COMPOUND_ENDS) and word not in KNOWN and _COMPOUND.fullmatch(word)
         if compound:
             found += filter(None, compound.groups())
         elif found and (found[-1], word) in _PHRASES:

@@ -20,12 +20,16 @@ from tuimon.core.formats.text.interpret.table_rows import TableHeader, read_box_
 from tuimon.core.formats.text.interpret.user_rules import UserRules
 from tuimon.core.formats.text.interpret.values import Pair
 from tuimon.core.model import Split
+from tuimon.core.patterns import HintedPattern
 from tuimon.core.vocabulary import counters, names, phrases
 
 _LETTER = re.compile(r"[^\W\d_]")
 _RULE_CHARACTERS = " \t-=*_#+|─━~."
 _TRACEBACK_FRAME = re.compile(r' *File "[^"]*", line \d')
-_SETTING = re.compile(r"[^\W\d].{0,120}?(?:[:=：|]|\.{3})|^\W*[}\])],?$|(?:^| )--\w|^ *[a-z]\w+ {2,}\S+$")
+_SETTING = HintedPattern(
+    r"[^\W\d].{0,120}?(?:[:=：|]|\.{3})|^\W*[}\])],?$|(?:^| )--\w|^ *[a-z]\w+ {2,}\S+$",
+    hint=r"[:=：|}\])]|\.\.\.|--|  ",
+)
 _MODEL_LAYER = re.compile(r" +\(\w+\): \w+|\s*[A-Z]\w+\(.*\w=.*\)$")
 _SETTINGS_OBJECT = re.compile(r"(?:Namespace|Arguments|Args|Config\w{0,8}|[pP]arams|Options|Settings)\(")
 # A word that opens both a header and its rows.

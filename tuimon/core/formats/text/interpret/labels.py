@@ -11,9 +11,10 @@ from tuimon.core.vocabulary import counters, names
 
 _LIST_ITEMS = re.compile(rf"(?:,? +'?{NUMBER}'?){{1,64}} ?[\])]")
 _WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$ ]){0,12}"
+# The lookaheads keep a run of spaces or dots from being tried at each of its lengths.
 _SEPARATOR = re.compile(
-    rf"[\"'\]]? *(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}|(?<= )-(?= )|\b(?:is|was)\b:?|为|是|(?<=\w'),)?"
-    rf"[^\S{TAKEN}]*(?P<wrapper>{_WRAPPER})$"
+    rf"[\"'\]]? *(?! )(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}(?!\.)|(?<= )-(?= )|\b(?:is|was)\b:?|为|是|(?<=\w'),)?"
+    rf"[^\S{TAKEN}]*(?! )(?P<wrapper>{_WRAPPER})$"
 )
 WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"
 _NAME = re.compile(

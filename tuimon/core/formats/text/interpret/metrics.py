@@ -11,12 +11,14 @@ from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLi
 from tuimon.core.formats.text.interpret.schema import IN_A_SENTENCE, NO_NAME, MetricColumn
 from tuimon.core.formats.text.interpret.values import Pair
 from tuimon.core.model import Split
+from tuimon.core.patterns import HintedPattern
 from tuimon.core.vocabulary import counters, names
 
 _NAMED_BY_TEXT = re.compile(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")
-_SPLIT_AS_VALUE = re.compile(
+_SPLIT_AS_VALUE = HintedPattern(
     r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)"""
-    r"""|[(\[]([a-z]+)[)\]]\s*$"""
+    r"""|[(\[]([a-z]+)[)\]]\s*$""",
+    hint=r"""[:=(\[] ?["']?[^\W\d]""",
 )
 _TOKEN = re.compile(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.

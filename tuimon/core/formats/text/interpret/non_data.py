@@ -3,54 +3,63 @@
 from __future__ import annotations
 
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from tuimon.core.formats.text.interpret.sample_line import SampleLine, Span
+from tuimon.core.patterns import HintedPattern
 
-_MESSAGE_BOUNDARY = re.compile(
-    r"""
+_MESSAGE_BOUNDARY = HintedPattern(
+    r"""(?x)
     (?:it/s|s/it|\w/s|s/\w+)(?:,\ [^\]]{0,2000})?\]\ *(?=[^\s,\]])        # after a bar
     | (?<=[\d\ ])(?=/[\w./-]{1,240}\.py:\d+:\ \w*Warning)
     | (?<=\d)(?=Epoch\ \d|\d{4}-\d\d-\d\d\ \d\d:\d\d)
     | (?<=\S)\ *(?=Traceback\ \(most)
     """,
-    re.VERBOSE,
+    hint=r"/\w+[,\]]|Warning|Epoch(?<=\dEpoch)|-(?<=\d{5}-)|Traceback",
 )
-_BAR = re.compile(
+_BAR = HintedPattern(
     r"(?:\d{1,3}% ?)?(?:(?<=%)\|[^|]{0,400}\||\|[█-▏#= ]{5,}\||\[[=>.#\- ]{5,}\]"
     r"|[━╸╺█-▏░][━╸╺█-▏░─]{2,}|(?<=% )─{5,})"
     # All that the `datasets` library draws of a bar with no total.
-    r"|(?<![\d/])\d{1,12} examples(?= \[\d+:\d\d, )"
+    r"|(?<![\d/])\d{1,12} examples(?= \[\d+:\d\d, )",
+    hint=r"[|━╸╺█-▏░─]|\[[=>.#\- ]{5}| examples",
 )
 _COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step| example)s? \[|\d/Unknown")
 _BAR_CLOCK = re.compile(r"\[\d+:\d\d(?::\d\d)?(?:<[\d:?]+)?, +[\d.?]+ ?(?:\w+/s|s/\w+)")
 _NON_DATA = {
-    "address": re.compile(
+    "address": HintedPattern(
         r"\b\w{2,8}://\S+|(?<![\w.-])[\w.-]{1,80}:\d+:\d+ \[\d+\]"
-        r"|HTTP/[\d.]+\"? \d{3}|\b0x[0-9a-fA-F]+|(?<![\d.])\d+(?:\.\d+){2,}(?::\d+)?"
+        r"|HTTP/[\d.]+\"? \d{3}|\b0x[0-9a-fA-F]+|(?<![\d.])\d+(?:\.\d+){2,}(?::\d+)?",
+        hint=r"://|:\d+ \[|HTTP/|0x|\.\d+\.\d",
     ),
-    "path": re.compile(
+    "path": HintedPattern(
         r"(?<![^\s'\"=(:])(?:(?:~|\.{1,2})?/[\w.@+=-]+/|[A-Za-z]:\\)[^\s'\",;)]*"
         r"|(?<![\w./=-])[\w./=-]{1,200}\.(?:py|pt|pth|ckpt|bin|h5|hdf5|keras|pkl|npz|npy|json|txt|png|jpg|wav|tar)\b"
-        r"(?::\d+)?|(?<![\w./-])[\w./-]{1,200}\.(?:scala|java|cc|cpp|cu|lua|go|rs):\d+"
+        r"(?::\d+)?|(?<![\w./-])[\w./-]{1,200}\.(?:scala|java|cc|cpp|cu|lua|go|rs):\d+",
+        hint=r"/[\w.@+=-]+/|:\\|\.[a-z]",
     ),
-    "duration": re.compile(
+    "duration": HintedPattern(
         r"(?<![\d.])[\d.:]{1,9}s?<[\d.:?]{1,9}s?"
         r"|(?<![\d.])(?:\d+ days?, )?\d{1,5}:\d\d(?::\d\d(?:\.\d+)?|(?![\d.]))"
-        r"|(?<![\w.])\d{1,5} ?(?:d|h|m|min):? ?(?:\d\d? ?(?:h|m|min):? ?)*\d\d?(?:\.\d+)? ?(?:s|sec|m|h)\b"
+        r"|(?<![\w.])\d{1,5} ?(?:d|h|m|min):? ?(?:\d\d? ?(?:h|m|min):? ?)*\d\d?(?:\.\d+)? ?(?:s|sec|m|h)\b",
+        hint=r"[\d.:](?:s?<|:\d\d| ?[dhm])",
     ),
-    "overrides of a Hydra job": re.compile(r"(?<!\S)#\d{1,6} : [+~]{0,2}[\w./@]{1,80}=.*"),
-    "start of a range": re.compile(r"(?<![\w.-])\d{1,9}-(?=\d+ ?(?:batch|step|iter))"),
-    "tensor details": re.compile(r",\s*(?:device='[^']{0,20}'|grad_fn=<\w+>|dtype=[\w.]+|requires_grad=\w+)"),
-    "shape": re.compile(r"(?:Size\(|shape ?[=:]? ?)[(\[][\d, ]{0,80}[)\]]|(?<![\w.])\d+(?: x +\d+)+\b"),
+    "overrides of a Hydra job": HintedPattern(r"(?<!\S)#\d{1,6} : [+~]{0,2}[\w./@]{1,80}=.*", hint="#"),
+    "start of a range": HintedPattern(
+        r"(?<![\w.-])\d{1,9}-(?=\d+ ?(?:batch|step|iter))", hint=r"-\d+ ?[a-z]"
+    ),
+    "tensor details": HintedPattern(
+        r",\s*(?:device='[^']{0,20}'|grad_fn=<\w+>|dtype=[\w.]+|requires_grad=\w+)", hint=r",\s*\w+="
+    ),
+    "shape": HintedPattern(
+        r"(?:Size\(|shape ?[=:]? ?)[(\[][\d, ]{0,80}[)\]]|(?<![\w.])\d+(?: x +\d+)+\b", hint="Size|shape|x "
+    ),
 }
 
 
 def message_spans(text: str) -> list[Span]:
     """Where each message of the line stands. A warning or a traceback often lands in the middle of a bar."""
-    boundaries = [
-        boundary.end() for boundary, _ in zip(_MESSAGE_BOUNDARY.finditer(text), range(16), strict=False)
-    ]
+    boundaries = [boundary.end() for boundary in islice(_MESSAGE_BOUNDARY.finditer(text), 16)]
     return list(pairwise([0, *boundaries, len(text)]))
 
 

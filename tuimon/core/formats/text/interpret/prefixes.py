@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from tuimon.core.formats.text.interpret.sample_line import TAKEN, NumberField, SampleLine
 from tuimon.core.formats.text.interpret.timestamps import TimestampField, find_timestamp
 from tuimon.core.model import Split
+from tuimon.core.patterns import HintedPattern
 from tuimon.core.vocabulary import counters, names
 
 _LEVELS = "TRACE|DEBUG|INFO|NOTICE|SUCCESS|WARNING|WARN|ERROR|CRITICAL|FATAL"
 _GLOG_LEVELS = {"I": "info", "W": "warning", "E": "error", "F": "fatal"}
-_PIECE = re.compile(
-    rf"""
+_SOURCE_FILES = "py|cc|cpp|c|cu|h|hpp|go|lua"
+_PIECE = HintedPattern(
+    rf"""(?x)
     (?P<stamp>{TAKEN}+)
     | (?P<level>\b(?:{_LEVELS})\b|(?<=\[)(?i:{_LEVELS})(?=\ *\]))(?::[\w.]{{1,60}}:(?!\ ?\d))?
     | [\[(]\ ?(?i:(?:local|global)?[_\ ]?rank|gpu|worker|proc(?:ess)?|default|device)
@@ -21,13 +23,14 @@ _PIECE = re.compile(
     | \[\d+,(?P<mpi_rank>\d+)\]<std(?:out|err)>
     | ^\[[\w.-]{{1,60}}:\d+/\d+\](?=\ {TAKEN})
     | \([\w.]{{1,60}}\ pid=\d+[^)]{{0,40}}\)
-    | (?:\d+\ +)?[\w./-]{{1,120}}\.(?:py|cc|cpp|c|cu|h|hpp|go|lua)(?:[:\ ]\ ?|\[line:|,\ line\ )\d+
+    | (?:\d+\ +)?[\w./-]{{1,120}}\.(?:{_SOURCE_FILES})(?:[:\ ]\ ?|\[line:|,\ line\ )\d+
       (?::[\w<>]+(?=\]))?(?!\d|:\ \w*Warning)
     | (?<=\|\ )[\w.]{{1,80}}:[\w<>]{{1,60}}:\d+(?=\ -)
     | (?<=-\ )\d+:\d\d:\d\d(?=\ -)
     | \bstd(?:out|err)\ [FP](?=\ )
     """,
-    re.VERBOSE,
+    hint=rf"{TAKEN}|{_LEVELS}|\[[\w :=/-]+[\])]|\([\w :=/-]*\d ?[\])]|pid=|std(?:out|err)"
+    rf"|\.(?:{_SOURCE_FILES})[:\[, ]|:\d+ -",
 )
 # Tags that count only at the very start, and not before a number: a rank from `srun -l`, a service from
 # Docker Compose, a host from `pdsh`.

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tuimon.core.patterns import HintedPattern
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.store.saved import saved_type
 
@@ -69,7 +70,7 @@ class SampleLine:
         self.rest = self.rest[:start] + TAKEN * (end - start) + self.rest[end:]
         self.marks.append((span, label))
 
-    def take_all(self, pattern: re.Pattern[str], label: str) -> None:
+    def take_all(self, pattern: HintedPattern, label: str) -> None:
         def blank(match: re.Match[str]) -> str:
             self.marks.append((match.span(), label))
             return TAKEN * len(match[0])

@@ -47,12 +47,14 @@ def read_header(line: SampleLine, span: Span) -> TableHeader | None:
     if not delimiters and (len(cells) < 2 or any(_holds_several_titles(line, cell) for cell in cells)):
         cells, may_be_prose = _cells(line, span, "", _NARROW), True
     titles = tuple(_title(line.rest[start:end]) for start, end in cells)
+    if len(list(filter(None, titles))) < 2 or len(titles) > _MAX_CELLS:
+        return None
+    if _is_sentence(text, titles, delimiters):
+        return None
     usual = [title for title in titles if counters.counter(title) or names.is_known(title)]
-    if len(usual) < (2 if may_be_prose else 1) or len(list(filter(None, titles))) < 2:
+    if len(usual) < (2 if may_be_prose else 1):
         return None
     if not delimiters and _is_setting(text, titles, may_be_prose):
-        return None
-    if len(titles) > _MAX_CELLS or _is_sentence(text, titles, delimiters):
         return None
     return TableHeader(delimiters, titles, tuple(cells))
 

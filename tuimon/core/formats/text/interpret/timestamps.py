@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLine, Span
+from tuimon.core.patterns import HintedPattern
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.store.saved import saved_type
 
@@ -38,13 +39,14 @@ _DATES = [
         r"(?:\b[IWEF]|(?<!\w)(?=\d{4}))(?P<packed>(?:20\d\d)?(?:0?\d|1[012])[0-3]\d)",
     )
 ]
-_TIME = re.compile(
+_TIME = HintedPattern(
     r"(?<!\d)(?<!\d{4}[-/]\d\d[-/])(?P<hour>[012]?\d):(?P<minute>[0-5]\d)(?!\d)"
     r"(?::(?P<second>[0-6]\d(?:\.\d+)?)(?:[,:](?P<milli>\d{3})(?![\d.]))?)?(?!\d)"
     r"(?: ?(?P<half>[AP]M)\b)?"
     r"(?: ?(?P<zone>Z\b|UTC\b|GMT\b"
     r"|[+-](?P<zone_hour>[01]\d(?:[03]0)?)(?::(?P<zone_minute>\d\d))?(?![\d.])))?"
-    r"(?:(?: [A-Z]{3,4})? (?P<late_year>20\d\d)(?![\d./]))?"
+    r"(?:(?: [A-Z]{3,4})? (?P<late_year>20\d\d)(?![\d./]))?",
+    hint=r":(?<=\d:)[0-5]\d",
 )
 # A time of day with no date counts only where a logger would put it: first, or after a name or two.
 _OPENS_LINE = re.compile(r"\W{0,40}(?:(?!(?i:eta|time|elapsed|remain|total))[\w.-]{1,30}\W{1,6}){0,2}")

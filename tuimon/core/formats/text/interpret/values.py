@@ -14,6 +14,7 @@ NUMBER = rf"(?:[-+]?\d{{1,3}}(?:,\d{{3}})+(?![\d])(?:\.\d+)?|{_DECIMAL}|{_NOT_FI
 _GLUED_NAME = r"(?<=\d\d)[a-z]{3}\w{0,40}[:=][ ]?[-\d]"
 VALUE = re.compile(
     rf"""
+    (?=[-+_.\dnNiI])  # rules out most positions at once
     (?: (?<![A-Za-z0-9_.@/\\^'])(?<![A-Za-z0-9][-+]) | (?<=[^A-Za-z]') | (?<=\.\.)
       | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d) )
     (?P<number>{NUMBER})(?:(?<=[nf])\.0\b)?  # Lightning pads `nan` and `inf` like digits
@@ -37,9 +38,9 @@ _RATIO_RESULT = re.compile(rf" ?(?:= ?|\( ?)(?P<number>{NUMBER})(?: ?%)?")
 _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Pair:
-    """A number and its name, which is empty if it has none."""
+    """A number and its name, which is empty if it has none. Never changed; frozen, it copies slowly."""
 
     name: str
     number: NumberField

@@ -1,0 +1,35 @@
+import pkgutil
+import re
+from importlib import import_module
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tuimon.core.formats import text
+from tuimon.core.patterns import HintedPattern
+
+
+def hinted_patterns():
+    for module in pkgutil.walk_packages(text.__path__, f"{text.__name__}."):
+        for name, value in vars(import_module(module.name)).items():
+            for key, each in value.items() if isinstance(value, dict) else [("", value)]:
+                if isinstance(each, HintedPattern):
+                    yield pytest.param(each, id=f"{module.name.rpartition('.')[2]}.{name} {key}".strip())
+
+
+@pytest.mark.parametrize("pattern", hinted_patterns())
+@settings(max_examples=15, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_a_hint_is_found_in_every_text_that_its_expression_matches(pattern, data):
+    matching = data.draw(st.from_regex(re.compile(pattern.expression)))
+    assert pattern.hint.search(matching)
+
+
+def test_an_expression_is_not_compiled_until_its_hint_is_found():
+    pattern = HintedPattern(r"(unbalanced", hint="unb")
+    assert pattern.search("loss") is None
+    assert pattern.sub(lambda found: "", "loss") == "loss"
+    assert not list(pattern.finditer("loss"))
+    with pytest.raises(re.error):
+        pattern.search("unbalanced")
