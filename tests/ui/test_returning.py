@@ -4,14 +4,16 @@ import numpy as np
 
 from tests.cli.sweep import write_sweep
 from tests.diagnosis.logs import raised, training, written
-from tests.ui.builders import StillMonitor, loss, run
+from tests.ui.builders import NOW, StillMonitor, loss, run
 from tests.ui.driving import opened
 from tuimon.core.engine import Monitor
 from tuimon.core.model import Event
 from tuimon.ui.columns import columns_of
 from tuimon.ui.news import news_of, seen_now
 from tuimon.ui.saved_view import load_view, save_view
+from tuimon.ui.share.figure import figure_bytes
 from tuimon.ui.view import ViewState
+from tuimon.ui.view_model import ViewModel
 
 
 def look(folder, seen=None, now=1000.0):
@@ -112,3 +114,13 @@ def test_the_table_has_start_end_and_duration(tmp_path):
     assert [columns["duration"].text(each) for each in runs] == ["1h39m", "–"]
     assert columns["start"].value(runs[0]) == runs[0].series[0].time[0]
     assert columns["end"].value(runs[1]) == runs[1].last_write
+
+
+def test_a_figure_has_the_baseline_beside_the_run():
+    runs = (run("new", loss(np.linspace(3, 1, 60))), run("old", loss(np.linspace(3, 2, 60))))
+    snapshot = StillMonitor(*runs).snapshot
+    figures = [
+        figure_bytes(ViewModel(snapshot, ViewState(run="new", baseline=baseline), NOW), "svg")
+        for baseline in ("old", "")
+    ]
+    assert [b"baseline -->" in figure for figure in figures] == [True, False]

@@ -4,10 +4,14 @@ from dataclasses import replace
 
 import pytest
 
+from tests.samples.test_index import catalog_of
+from tests.samples.test_recordings import RECORDINGS
 from tests.ui.builders import NOW, StillMonitor, doubtful, hung, oddities, run, sweep, training
 from tests.ui.driving import LARGE, SMALL, User, make_app
 from tests.ui.trials import trials
 from tuimon.core.model import Job, SkippedFile
+from tuimon.ui.news import seen_now
+from tuimon.ui.view import ViewState
 
 SIZES = {"small": SMALL, "large": LARGE}
 # The keys that lead to each, and words that show it to be complete.
@@ -110,6 +114,43 @@ def test_odd_curve(snap_compare, name):
 )
 def test_trials(snap_compare, size, keys, words):
     assert compare(snap_compare, make_app(StillMonitor(*trials())), SIZES[size], keys, words)
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"), [("", "1 failed"), ("U", "What happened")], ids=["line", "timeline"]
+)
+def test_news(snap_compare, keys, words):
+    monitor = sweep()
+    evening = tuple(replace(each, status="running", events=each.events[:1]) for each in monitor.snapshot.runs)
+    seen = seen_now(replace(monitor.snapshot, runs=evening), None, NOW - 2 * 3600)
+    assert compare(snap_compare, make_app(monitor, ViewState(seen=seen)), SMALL, keys, words)
+
+
+@pytest.mark.parametrize(
+    ("recording", "keys", "words"),
+    [("torch", "", "8×8"), ("torch", "] ]", "median"), ("grpo.log", "h", "Advantage")],
+    ids=["image", "histogram", "completions"],
+)
+def test_samples(snap_compare, monkeypatch, recording, keys, words):
+    catalog = catalog_of(RECORDINGS / recording)
+    monitor = StillMonitor(
+        *(
+            replace(each, name="tiny", last_write=NOW, status="finished", verdict="finished")
+            for each in catalog.snapshot.runs
+        )
+    )
+    monkeypatch.setattr(StillMonitor, "catalog", catalog)
+
+    async def prepare(pilot):
+        user = User(pilot)
+        await user.until(lambda: user.model.snapshot)
+        await user.press("I")
+        await user.sees("Samples at step")
+        await user.until(lambda: "still looking" not in user.text)
+        await user.press(*keys.split())
+        await user.sees(words)
+
+    assert snap_compare(make_app(monitor), terminal_size=SMALL, run_before=prepare)
 
 
 def test_waiting(snap_compare):

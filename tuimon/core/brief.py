@@ -40,7 +40,8 @@ def status_counts(runs: Sequence[Run]) -> str:
     return f"{plural(len(runs), 'run')}: " + ", ".join(f"{count(n)} {word}" for word, n in statuses.items())
 
 
-def needs_attention(run: Run) -> bool:
+def has_trouble(run: Run) -> bool:
+    """Whether a written account leads with the run. It covers the past too, unlike the app's alerts."""
     if run.acknowledged and not run.problems:
         return False
     is_spoiled = any(event.kind != "spike" for event in run.findings)
@@ -67,7 +68,7 @@ def _telling_settings(runs: Sequence[Run]) -> dict[frozenset[str], list[str]]:
 def _attention(
     runs: Sequence[Run], describe: Callable[[Run], str], quote: Callable[[str], str]
 ) -> Iterator[str]:
-    troubled = [run for run in sorted_by(runs, "status").runs if needs_attention(run)]
+    troubled = [run for run in sorted_by(runs, "status").runs if has_trouble(run)]
     yield "Needs attention" if troubled else "Nothing needs attention"
     for run in troubled[:_TROUBLED_RUNS]:
         unsaid = dict.fromkeys(event.kind for event in run.findings if event.text not in run.verdict)

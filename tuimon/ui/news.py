@@ -10,12 +10,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tuimon.core.analysis.objective import objective
-from tuimon.core.model import ROUTINE_EVENTS, Event, Run, Snapshot
+from tuimon.core.model import ROUTINE_EVENTS, Event, EventKind, Run, Snapshot
+from tuimon.core.wording import at_step
 from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import STATUS
 from tuimon.ui.text import Line
 
-_TOLD_STATUSES = ("failed", "stalled", "stopped", "finished")
+_TOLD_STATUSES: dict[str, EventKind] = {
+    "failed": "fail",
+    "stalled": "stall",
+    "stopped": "stop",
+    "finished": "finish",
+}
 _SAME_DAY_SECONDS, _SAME_WEEK_SECONDS = 20 * 3600, 6 * 86_400
 # The lines of a log's own warnings and errors would drown the timeline of all runs.
 _UNLISTED_EVENTS = (ROUTINE_EVENTS - {"finish", "resume"}) | {"warning", "error", "traceback"}
@@ -102,13 +108,18 @@ def timeline_of(runs: tuple[Run, ...]) -> list[DatedEvent]:
     for run in runs:
         notable = [event for event in run.events if event.kind not in _UNLISTED_EVENTS][-_EVENTS_OF_A_RUN:]
         if run.status in _TOLD_STATUSES and run.evidence not in notable:
-            kind = run.evidence.kind if run.evidence else "finish" if run.status == "finished" else "stop"
-            notable.append(run.evidence or Event(kind=kind, text=run.verdict, step=run.step))
+            notable.append(run.evidence or _ending_of(run))
         dated += [
             DatedEvent(run, event, event.time or run.last_write or 0, event.time is not None)
             for event in reversed(notable)
         ]
     return sorted(dated, key=lambda each: -each.time)
+
+
+def _ending_of(run: Run) -> Event:
+    """For a status that no line of the log gives. The row names the step, so the text does not."""
+    text = run.verdict.replace(at_step(run.step), "", 1)
+    return Event(kind=_TOLD_STATUSES[run.status], text=text, step=run.step)
 
 
 def _word_for(run: Run, seen: Seen) -> str | None:

@@ -16,6 +16,7 @@ from tuimon.core.model import Snapshot
 from tuimon.core.plain import plain
 from tuimon.core.store.column import Floats
 from tuimon.core.wording import compact, plural, shortened
+from tuimon.ui.backdrops import baseline_traces
 from tuimon.ui.chart.scale import Limits, y_limits
 from tuimon.ui.text import shared_folder
 from tuimon.ui.traces import Trace, extent, line_of, smoothing_of, traces
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 FORMATS = ("png", "svg", "pdf")
 # Okabe and Ito's, which stay apart under the common kinds of colour blindness. Dashes take over after them.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#857d00", "#555555")
+_BASELINE_COLOUR = "#999999"
 _DASHES = ("-", "--", ":")
 _MOST_NAMED = len(_COLOURS) * 2
 _COLUMNS = 800
@@ -91,6 +93,16 @@ def _draw(axes: Axes, model: ViewModel, shown: list[Trace]) -> None:
     for place, (trace, raw) in enumerate(zip(shown, raws, strict=True)):
         line = line_of(model, trace, edges) if smoothing_of(model, trace) else raw
         handles.append(_draw_trace(axes, model, place, line, line if len(trace.members) > 1 else raw))
+    baselines = baseline_traces(model, shown)
+    for place, trace in enumerate(baselines):
+        line = line_of(model, trace, edges)
+        style: dict[str, Any] = {
+            "color": _BASELINE_COLOUR,
+            "linestyle": _DASHES[(place + 1) % len(_DASHES)],
+            "linewidth": 1,
+        }
+        handles += axes.plot(_x_values(model, line.x), line.mean, **style)
+        raws.append(line)
     if view.log:
         axes.set_yscale("log", nonpositive="mask")
     is_clipped = not view.log and _limit_y(axes, raws, window, clip=view.clip)
@@ -102,8 +114,8 @@ def _draw(axes: Axes, model: ViewModel, shown: list[Trace]) -> None:
     ]
     axes.set_title(", ".join(filter(None, notes)), loc="right", fontsize=7, color="#777777")
     _label(axes, model)
-    if len(shown) > 1:
-        _add_legend(axes, handles, shown)
+    if len(handles) > 1:
+        _add_legend(axes, handles, shown + baselines)
 
 
 def _draw_trace(axes: Axes, model: ViewModel, place: int, line: Envelope, behind: Envelope) -> Any:
