@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import re
@@ -25,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     # Imports make many objects and no garbage, so early collections only cost time.
     gc.set_threshold(50_000)
+    # Python would search every object for garbage several times on its way out.
+    atexit.register(gc.freeze)
     # Once a large block has been freed, glibc keeps such blocks rather than fault in pages for each chunk.
     bytes(6 << 20)
     prepare_streams()

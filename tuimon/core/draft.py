@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Cause, Doubt, OfferedNumber, Series, Setting
 from tuimon.core.store.saved import saved_type
 
@@ -28,7 +29,7 @@ NoteKind = Literal[
 
 
 @saved_type
-@dataclass(frozen=True, kw_only=True, slots=True)
+@frozen(kw_only=True, slots=True)
 class Note:
     """A line that tells of something other than a point. `text` has no logging prefix."""
 
@@ -47,7 +48,7 @@ class Note:
 
 
 @saved_type
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True)
 class Draft:
     """A run as one file tells it. Its series have their splits; `inference.roles` gives them roles."""
 

@@ -6,10 +6,11 @@ import math
 import os
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Marks, Run
 from tuimon.core.store.user_records import UserRecords
 
@@ -28,7 +29,7 @@ class RunPlace(NamedTuple):
     key: str
 
 
-@dataclass(frozen=True)
+@frozen
 class MarkedRun:
     marks: Marks
     places: tuple[RunPlace, ...]

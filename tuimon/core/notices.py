@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tuimon.core.brief import location
 from tuimon.core.engine.excerpts import LogLine
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Event, Run
 from tuimon.core.plain import plain
 from tuimon.core.wording import at_step, count, plural, shortened
@@ -20,7 +20,7 @@ _LINE_CHARACTERS = 160
 _ACTIVE_SIGNS = re.compile(r"@(?=\w)|<(?=[!@#/\w])|\](?=\()|`")
 
 
-@dataclass(frozen=True)
+@frozen
 class Notice:
     run: Run
     event: Event

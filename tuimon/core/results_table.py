@@ -6,11 +6,11 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from tuimon.core.analysis.compare import setting_text
 from tuimon.core.analysis.groups import varying_settings
 from tuimon.core.analysis.ordering import Ordering, by_metric, commonest_objectives
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Run, Setting
 from tuimon.core.plain import plain, spreadsheet_text
 from tuimon.core.wording import number
@@ -30,7 +30,7 @@ _LATEX = str.maketrans(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class ResultColumn:
     title: str
     value: Callable[[Run], Setting]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import dataclass
 from typing import Literal
+
+from tuimon.core.frozen import frozen
 
 RuleOperator = Literal[">", ">=", "<", "<=", "==", "!="]
 RuleUnit = Literal["points", "steps", "epochs", "seconds"]
@@ -39,7 +40,7 @@ class RuleError(ValueError):
     """A rule cannot be understood. The message quotes the rule and says why."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Rule:
     """Fires once `metric` has compared true with `threshold` at every point for `duration` units."""
 

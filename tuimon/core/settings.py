@@ -13,6 +13,7 @@ from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Better, Split
 from tuimon.core.rules import parse_rule
 from tuimon.core.store.saved import saved_type
@@ -84,7 +85,7 @@ class LinePattern:
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class Correction:
     """One choice that the user made in the app. `core.corrections` records and stores them."""
 
@@ -101,7 +102,7 @@ class Correction:
 
 
 @saved_type
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Settings:
     """Series are named as the log spells them. Files are globs, relative to the watched folder."""
 

@@ -9,10 +9,12 @@ from __future__ import annotations
 import json
 import logging
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib.metadata import version
 from threading import Event, Lock, Thread
 from typing import Any
+
+from tuimon.core.frozen import frozen
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ class ToolError(Exception):
     """A wrong call. Its message is the answer, so that the agent can mend the call."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Tool:
     name: str
     description: str

@@ -6,7 +6,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from tuimon.core import wording
@@ -17,6 +17,7 @@ from tuimon.core.analysis.levels import baseline_gap, is_judged_by_best, objecti
 from tuimon.core.analysis.metrics import Metric, main_metric, metrics
 from tuimon.core.analysis.objective import shown_objective
 from tuimon.core.analysis.spread import Spread, spread_of
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Run
 from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import EVENTS, STATUS
@@ -32,7 +33,7 @@ _SHORT = 13
 _SPARSE = 3
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TableColumn:
     # Two lines, which together name it.
     title: tuple[str, str]

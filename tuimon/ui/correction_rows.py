@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from tuimon.core import wording
 from tuimon.core.analysis.curve import Envelope, StepCurve
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Doubt, OfferedNumber, Run, Series
 from tuimon.core.secrets import masked_text
 from tuimon.core.settings import Action
@@ -24,7 +24,7 @@ _STATE_WIDTH = len("runner-up")
 _WIDE = 120
 
 
-@dataclass(frozen=True)
+@frozen
 class CorrectionRow:
     """A number, or without one, a place where a run may or may not begin."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
 from functools import lru_cache
 
 from tuimon.core.analysis.groups import grouped
 from tuimon.core.analysis.query import QueryError, select, unhidden
+from tuimon.core.frozen import frozen
 from tuimon.core.model import EventKind, Run, Snapshot
 from tuimon.core.wording import natural_key
 
@@ -17,7 +17,7 @@ ALARMING_FINDINGS: tuple[EventKind, ...] = ("rule", "no_learning", "collapse", "
 _name_key = lru_cache(maxsize=1 << 14)(natural_key)
 
 
-@dataclass(frozen=True)
+@frozen
 class RunSection:
     """A folder or a group. A run that stands alone is a section with no heading."""
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from threading import Event
 from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
+from tuimon.core.frozen import frozen
 from tuimon.core.plain import decode, plain
 from tuimon.core.secrets import masked_text
 
@@ -42,7 +42,7 @@ class LogRow(NamedTuple):
         return self.offset, self.part
 
 
-@dataclass(frozen=True)
+@frozen
 class LogPage:
     """Some rows of a log of `size` bytes, and whether they reach its start and its end."""
 

@@ -6,10 +6,10 @@ import math
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from tuimon.core.analysis.objective import objective
+from tuimon.core.frozen import frozen
 from tuimon.core.model import ROUTINE_EVENTS, Event, EventKind, Run, Snapshot
 from tuimon.core.wording import at_step
 from tuimon.ui.chart.scale import local_time
@@ -28,7 +28,7 @@ _UNLISTED_EVENTS = (ROUTINE_EVENTS - {"finish", "resume"}) | {"warning", "error"
 _EVENTS_OF_A_RUN = 10
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Seen:
     """The runs as the user last saw them."""
 
@@ -39,7 +39,7 @@ class Seen:
     records: Mapping[str, float]
 
 
-@dataclass(frozen=True)
+@frozen
 class News:
     # By the id of each run that has news: what to call it.
     words: Mapping[str, str]
@@ -52,7 +52,7 @@ class News:
         return bool(self.words or self.new_bests)
 
 
-@dataclass(frozen=True)
+@frozen
 class DatedEvent:
     run: Run
     event: Event

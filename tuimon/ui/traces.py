@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 from weakref import WeakKeyDictionary
 
@@ -14,6 +14,7 @@ from tuimon.core.analysis.axes import AxisMapping, axis_mapping
 from tuimon.core.analysis.curve import Envelope, StepCurve
 from tuimon.core.analysis.groups import mean_envelope
 from tuimon.core.analysis.metrics import Metric, held_out, metrics
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Forecast, Run
 from tuimon.core.store.column import Floats
 from tuimon.ui.chart.plot import Stroke
@@ -31,7 +32,7 @@ _ROLE_COLOURS = {"lr": 3, "throughput": 2}
 _envelopes: WeakKeyDictionary[StepCurve, dict[object, Envelope]] = WeakKeyDictionary()
 
 
-@dataclass(frozen=True)
+@frozen
 class PlacedCurve:
     """One series, with the mapping from its steps to the x axis."""
 
@@ -64,7 +65,7 @@ class PlacedCurve:
         return [replace(each, x=self.mapping.to_x(each.x)) for each in envelopes]
 
 
-@dataclass(frozen=True)
+@frozen
 class Trace:
     """One entry of the legend: a series, or the mean of several devices or runs."""
 

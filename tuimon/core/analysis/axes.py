@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.core.analysis.curve import StepCurve
 from tuimon.core.analysis.metrics import Metric, metrics
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Run, Series
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.vocabulary import names
@@ -21,7 +21,7 @@ _COUNTED = names.word_set("tokens samples examples images frames episodes timest
 _MAX_KNOTS = 2048
 
 
-@dataclass(frozen=True)
+@frozen
 class AxisMapping:
     """Converts steps to x and back, linearly between and beyond its knots. Without knots, x is the step."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from tuimon.core.analysis.curve import StepCurve
 from tuimon.core.analysis.metrics import Metric, metrics
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Better, Run, Setting
 
 ABSENT = "–"
@@ -18,7 +18,7 @@ ABSENT = "–"
 _SAMPLE = 10_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Comparison:
     """One metric in each run, at one step."""
 

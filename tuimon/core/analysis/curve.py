@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import lru_cache
 from itertools import pairwise
 from threading import Lock
@@ -13,6 +13,7 @@ import numpy as np
 
 from tuimon.core.analysis.blocks import BlockSummaries, extremes_and_sums
 from tuimon.core.analysis.smoothing import Smoother
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Series
 from tuimon.core.store.column import Floats, Ints, Mask
 
@@ -26,7 +27,7 @@ _MOST_RESUMES = 64
 _BLOCKS_PER_COLUMN = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class Envelope:
     """A curve's lowest, mean and highest value in each column that holds points; NaN if none is finite."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats
 
 MAX_LENGTH = 200
@@ -38,7 +38,7 @@ class ExpressionError(ValueError):
     """The message says what is wrong, for the user."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Expression:
     # In postfix order, so that computing it needs no recursion.
     instructions: tuple[Instruction, ...]

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from tuimon.core.analysis.groups import is_incidental, varying_settings
 from tuimon.core.analysis.results import SweepResults
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats, Ints
 
 Evidence = Literal["clear", "unclear", "too few runs"]
@@ -31,7 +31,7 @@ _MAX_RANGES, _RUNS_PER_RANGE = 4, 3
 _MAX_CLEAR = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Importance:
     setting: str
     evidence: Evidence

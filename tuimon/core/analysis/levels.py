@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from tuimon.core.analysis.curve import StepCurve
 from tuimon.core.analysis.health import breakdown
 from tuimon.core.analysis.metrics import Metric, metrics
 from tuimon.core.analysis.objective import shown_objective
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Run
 
 # A training curve's level is the mean of its latest twentieth, and of this many points at most.
@@ -41,7 +41,7 @@ def objective_value(run: Run) -> float | None:
     return metric.best if is_judged_by_best(metric) and not breakdown(run) else level_at(metric)
 
 
-@dataclass(frozen=True)
+@frozen
 class BaselineGap:
     """A run's objective and the baseline's, at the furthest step that both have reached."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from tuimon.core.analysis.curve import StepCurve, extreme
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Role, Run, Series, Split
 from tuimon.core.vocabulary import names
 
@@ -19,7 +19,7 @@ DERIVED_PREFIX = "="
 _SYNONYMS = {"perplexity": "ppl", "accuracy": "acc"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Metric:
     """One name on one split: a single series, or one for each device."""
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from tuimon.core.analysis.compare import setting_text
 from tuimon.core.analysis.metrics import Metric
 from tuimon.core.analysis.objective import find_metric, objective
 from tuimon.core.analysis.query import settings_named, unknown_key_error
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Run, Setting, Status
 from tuimon.core.wording import natural_key
 
@@ -26,7 +26,7 @@ _FIELDS: dict[str, Callable[[Run], Setting]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Ordering:
     runs: list[Run]
     # What the runs were sorted by, if that is a setting or a metric.

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from tuimon.core.analysis.health import breakdown
 from tuimon.core.analysis.levels import last_step, level_at, objective_value
 from tuimon.core.analysis.metrics import Metric
 from tuimon.core.analysis.objective import shown_objective
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Run
 
 # At most one run in this many is left out for not having come far enough.
 _LAGGING_PART = 4
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SweepResults:
     metric: Metric
     # Where the values were taken. Infinite for each run's final result.

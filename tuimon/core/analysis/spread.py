@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from tuimon.core.frozen import frozen
 from tuimon.core.wording import number
 
 
-@dataclass(frozen=True)
+@frozen
 class Spread:
     """Of the finite values. The others are counted, since dropping them would flatter a group."""
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from tuimon.core.diagnosis.failure import STRAY_POINTS
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Event, EventKind, Run, Snapshot, Status
 
 # A run has at most one of each, whose place and wording are revised as it grows.
@@ -21,7 +22,7 @@ _CLOCK_SLACK = 120
 _Key = tuple[object, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Position:
     """How far a run had come when one of its endings was last seen."""
 

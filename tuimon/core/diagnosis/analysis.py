@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tuimon.core import limits
 from tuimon.core.diagnosis.activity import last_activity
@@ -25,6 +25,7 @@ from tuimon.core.diagnosis.timeouts import log_timing
 from tuimon.core.diagnosis.totals import ConfiguredTotals, totals_in
 from tuimon.core.diagnosis.verdict import learning_summary
 from tuimon.core.draft import Draft
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Checkpoint, Event, RankProgress, Series, Setting
 from tuimon.core.rules import Rule
 from tuimon.core.wording import count
@@ -32,7 +33,7 @@ from tuimon.core.wording import count
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class DraftAnalysis:
     evidence: LogEvidence
     fatal_errors: Sequence[LoggedError]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from tuimon.core.draft import Note
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Checkpoint, Series
 from tuimon.core.plain import plain
 from tuimon.core.secrets import masked_text
@@ -20,7 +21,7 @@ _PATHS_CHECKED = 32
 _STEP_TOLERANCE = 0.2
 
 
-@dataclass(frozen=True)
+@frozen
 class _LoggedSave:
     step: float | None
     is_deleted: bool = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from tuimon.core.diagnosis.ranks import RankSuspicion, suspects_of_failure, susp
 from tuimon.core.diagnosis.status import StatusDecision, decide_status
 from tuimon.core.diagnosis.verdict import verdict
 from tuimon.core.draft import Draft
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Cause, Checkpoint, Event, EventKind, RankProgress, Status
 from tuimon.core.rules import Rule
 from tuimon.core.wording import at_step, shortened
@@ -30,7 +31,7 @@ _DAMAGING: tuple[EventKind, ...] = ("collapse", "diverge", "bad_resume")
 _AFTER_A_HANG: tuple[Cause, ...] = ("nccl", "time_limit")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Diagnosis:
     """The fields of `Run` that the diagnosis decides. Each has the name of its `Run` field."""
 

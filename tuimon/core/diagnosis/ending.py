@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Cause, Event
 
 CAUSE_WORDS: dict[Cause, str] = {
@@ -20,7 +19,7 @@ CAUSE_WORDS: dict[Cause, str] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class FailureEvidence:
     """A sign that the run failed. `event` is of kind `fail`, and its text is the reason."""
 
@@ -40,7 +39,7 @@ class FailureEvidence:
     is_harmless_at_exit: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class FinishEvidence:
     """A sign in the log that the training is over. `event` is of kind `finish`."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from tuimon.core.diagnosis.trend import recent_level
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Event, EventKind, Series
 from tuimon.core.wording import count
 
@@ -24,7 +24,7 @@ _SERIOUSNESS: tuple[EventKind, ...] = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Recovery:
     """A run has recovered once the recent level of this series is below `below` or above `above`."""
 
@@ -42,7 +42,7 @@ class Recovery:
         return level < self.below or level > self.above
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """An event whose problem is not over. `summary` is its wording in the verdict.
 

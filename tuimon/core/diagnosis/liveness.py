@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Job
 
 # A smaller timestamp counts from the start of the run, and is no date.
@@ -13,7 +14,7 @@ _EARLIEST_DATE = 1e9
 _COPY_AGE = 2 * 86400
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Liveness:
     """All times are Unix seconds on this machine's clock."""
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from tuimon.core.diagnosis.note_index import event_of
 from tuimon.core.diagnosis.run_data import RunData, event_at, steps_between
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Event, Series
 from tuimon.core.store.column import Ints
 from tuimon.core.vocabulary import names
@@ -21,7 +22,7 @@ _TIMES_EARLIER = 3
 _ENDLESS_OVERFLOWS = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LastingNan:
     """`event` is of kind `nan`, at the place where it began."""
 

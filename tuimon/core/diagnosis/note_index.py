@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 from tuimon.core.diagnosis.checkpoints import CheckpointLedger
 from tuimon.core.diagnosis.overflow import OverflowStreak, extended
 from tuimon.core.diagnosis.saves import SaveCounter
 from tuimon.core.draft import Note
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Cause, Event, EventKind
 from tuimon.core.plain import plain
 from tuimon.core.secrets import masked_text
@@ -30,7 +31,7 @@ _BACKGROUND = re.compile(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LoggedError:
     """An error in the log that would explain a failure if no training followed it."""
 

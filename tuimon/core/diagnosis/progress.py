@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from tuimon.core.diagnosis.milestones import new_epochs
 from tuimon.core.diagnosis.run_data import RunData
 from tuimon.core.diagnosis.trend import median
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Series
 from tuimon.core.store.column import Floats
 from tuimon.core.vocabulary import names
@@ -21,7 +22,7 @@ _NEAR_END = 0.9
 _EARLIEST_LAST_POINT = 0.8
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Progress:
     step: float | None = None
     total_steps: float | None = None

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.core.diagnosis.failure import SCHEDULER_CAUSES, root_error
 from tuimon.core.diagnosis.note_index import LoggedError
 from tuimon.core.diagnosis.run_data import RunData, finite_or_none
+from tuimon.core.frozen import frozen
 from tuimon.core.model import RankProgress, Series
 from tuimon.core.vocabulary import details, phrases
 from tuimon.core.wording import at_step
@@ -21,7 +21,7 @@ _RANKS_PER_NODE = 8
 _RANKS_NAMED = 4
 
 
-@dataclass(frozen=True)
+@frozen
 class RankSuspicion:
     ranks: tuple[int, ...] = ()
     # A clause for the verdict. Empty if its reason names the rank already.

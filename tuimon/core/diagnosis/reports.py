@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from tuimon.core.diagnosis.ending import CAUSE_WORDS, FailureEvidence
 from tuimon.core.diagnosis.run_data import RunData
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Cause, Job
 
 QUEUED_STATES = ("PENDING", "CONFIGURING", "REQUEUED", "SUSPENDED", "REQUEUE_HOLD")
@@ -23,7 +22,7 @@ _JOB_REASONS = {"CANCELLED": "the job was cancelled", "NODE_FAIL": "its node fai
 _HARMLESS_AT_EXIT: tuple[Cause, ...] = ("time_limit", "preempted", "killed", "interrupted")
 
 
-@dataclass(frozen=True)
+@frozen
 class SuccessReport:
     """A weak sign: MLflow writes FINISHED after a crash, and a script that ends in `echo` is COMPLETED."""
 

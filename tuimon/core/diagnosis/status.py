@@ -7,7 +7,6 @@ Whatever points the other way is kept as the decision's `conflict`, which the ve
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
@@ -24,6 +23,7 @@ from tuimon.core.diagnosis.timeouts import (
     silence_text,
     whole_minutes,
 )
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Cause, Event, Status
 
 # Seconds for the root cause to be followed by its echoes, or for training to show that it goes on.
@@ -38,7 +38,7 @@ _MAY_BE_CONSEQUENCE: tuple[Cause, ...] = ("exception", "killed", "nccl", "interr
 _PRUNED = "pruned by the search"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LogEvidence:
     """What the run's own files say about its ending. It changes only when they do."""
 
@@ -50,7 +50,7 @@ class LogEvidence:
     activity: Activity | None
 
 
-@dataclass(frozen=True)
+@frozen
 class StatusDecision:
     status: Status
     # The verdict's words after the status and the step.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from operator import sub
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from tuimon.core.diagnosis.liveness import Liveness
 from tuimon.core.diagnosis.run_data import RunData, finite_or_none
 from tuimon.core.diagnosis.trend import median
+from tuimon.core.frozen import frozen
 from tuimon.core.wording import duration
 
 # Python holds back this much of a redirected stdout.
@@ -21,7 +21,7 @@ _MIN_TIMEOUT, _MAX_TIMEOUT = 60, 2 * 86400
 _SAFETY = 5
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LogTiming:
     """The gaps between points by the log's own clock, in seconds."""
 
@@ -36,7 +36,7 @@ class LogTiming:
     last_time: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class SilenceLimits:
     """How silence is judged for one run, in seconds."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Setting
 
 _SettingKind = Literal["step limit", "step count", "epochs", "early stopping"]
@@ -25,7 +25,7 @@ _OTHER_PART = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class ConfiguredTotals:
     # Smallest first: a training ends at the first limit that it meets.
     steps: tuple[float, ...] = ()

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats, Ints
 
 _SAMPLES = 6_000
 _LEVELS = 64
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Trend:
     """The medians of consecutive stretches of a curve."""
 

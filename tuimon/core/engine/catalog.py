@@ -6,11 +6,12 @@ It never changes, so any thread may read it.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from tuimon.core.engine.reports import Contents, FileSpec
 from tuimon.core.formats.base import Format
+from tuimon.core.frozen import frozen
 from tuimon.core.io.follower import Position
 from tuimon.core.io.logtext import FollowedText, HeldText, LogText
 from tuimon.core.io.targets import Location
@@ -24,7 +25,7 @@ class FileInfo(NamedTuple):
     contents: Contents
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Inspection:
     """What was made of one file or folder, for `tuimon explain`."""
 
@@ -39,7 +40,7 @@ class Inspection:
     runs: list[tuple[Run, Group]]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Catalog:
     snapshot: Snapshot
     # By source.

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
 
 from tuimon.core.engine.dispatcher import WorkItem
 from tuimon.core.engine.poller import Result
+from tuimon.core.frozen import frozen
 from tuimon.core.settings import Settings
 
 
-@dataclass(frozen=True)
+@frozen
 class Focus:
     """These runs are in view, the selected one first."""
 
     run_ids: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class RequestSnapshot:
     """The caller is ready to draw.
 
@@ -26,35 +26,35 @@ class RequestSnapshot:
     """
 
 
-@dataclass(frozen=True)
+@frozen
 class CatchUp:
     """Read everything to its present end, publish it, and then resolve `done`."""
 
     done: Future[None]
 
 
-@dataclass(frozen=True)
+@frozen
 class ChangeSettings:
     """Apply a pure function to the settings of every target."""
 
     change: Callable[[Settings], Settings]
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenSkipped:
     """Read a file that was passed over as though the user had named it."""
 
     path: str
 
 
-@dataclass(frozen=True)
+@frozen
 class JobFinished:
     job: WorkItem
     # An exception here is a fault in tuimon: jobs report the errors of files in their results.
     result: Result | Exception
 
 
-@dataclass(frozen=True)
+@frozen
 class Stop:
     pass
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from tuimon.core.engine.catalog import Catalog
+from tuimon.core.frozen import frozen
 from tuimon.core.io.logtext import LogText
 from tuimon.core.model import Run
 from tuimon.core.plain import decode, plain
@@ -17,7 +17,7 @@ _CHUNK_BYTES = 1 << 20
 _LINE_CHARACTERS = 300
 
 
-@dataclass(frozen=True)
+@frozen
 class LogLine:
     # Counted from 1. None where the log's lines have not been counted.
     number: int | None

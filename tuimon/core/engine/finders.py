@@ -5,11 +5,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from tuimon.core.engine.clock import Clock
 from tuimon.core.engine.errors import report_bug
+from tuimon.core.frozen import frozen
 from tuimon.core.io import slurm
 from tuimon.core.io.files import Files
 from tuimon.core.io.slurm_outputs import JobOutput
@@ -17,7 +17,7 @@ from tuimon.core.io.targets import Target, Targets, open_target
 from tuimon.core.model import Job
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundTargets:
     # Those that were not found before.
     targets: tuple[Target, ...] = ()

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from tuimon.core import limits
 from tuimon.core.engine.errors import report_bug
+from tuimon.core.frozen import frozen
 from tuimon.core.io import discovery
 from tuimon.core.io.files import FolderEntry, Stat, reason
 from tuimon.core.io.rotation import rotated_from
@@ -17,7 +18,7 @@ from tuimon.core.io.targets import Location, Target
 from tuimon.core.readers import format_for
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundPath:
     location: Location
     is_folder: bool
@@ -26,7 +27,7 @@ class FoundPath:
     has_rotated_parts: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Listing:
     """The result of listing one folder."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 
 from tuimon.core.draft import Draft
 from tuimon.core.formats.base import Format
+from tuimon.core.frozen import frozen
 from tuimon.core.io.discovery import is_log_name
 from tuimon.core.io.files import Stat
 from tuimon.core.io.follower import Position
@@ -50,7 +51,7 @@ class FileState(Enum):
 LOADING_STATES = (FileState.QUEUED, FileState.PROBING, FileState.LOADING)
 
 
-@dataclass(frozen=True)
+@frozen
 class Move:
     """A part of a watched log has turned up under another name."""
 
@@ -60,7 +61,7 @@ class Move:
     path: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ReadRequest:
     """What the coordinator wants from one step of reading."""
 
@@ -84,7 +85,7 @@ class ReadRequest:
 
 
 @saved_type
-@dataclass(frozen=True, eq=False, kw_only=True)
+@frozen(eq=False, kw_only=True)
 class Contents:
     """What has been read from a file. It is the same object for as long as nothing changes."""
 
@@ -116,7 +117,7 @@ class Contents:
 
 
 @saved_type
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class FileReport:
     """The result of one step of reading."""
 
@@ -154,7 +155,7 @@ class FileReport:
         return bool(self.stats) and not any(self.stats.values())
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class FileSpec:
     """How a file is to be read. Only its settings ever change."""
 

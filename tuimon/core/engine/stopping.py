@@ -19,6 +19,7 @@ import psutil
 from tuimon.core.engine.batch import load_catalog
 from tuimon.core.engine.catalog import Catalog, sources_of
 from tuimon.core.engine.options import EngineOptions
+from tuimon.core.frozen import frozen
 from tuimon.core.io import discovery
 from tuimon.core.io.files import reason
 from tuimon.core.io.job_processes import SHELLS, job_root, process_tree, written_files
@@ -38,7 +39,7 @@ _JOB_ID = re.compile(r"\d+(?:[_+]\d+)?")
 _SCANCEL_SECONDS = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class StopAction:
     """One process to signal or one SLURM job to cancel, and the runs that this ends."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from tuimon.core.forecast.peers import sweep_folders, task_of
 from tuimon.core.forecast.ranking import Ranking, contest_of
 from tuimon.core.forecast.run_curves import RunCurves, ScoreCurve
 from tuimon.core.forecast.siblings import FinishedRuns
+from tuimon.core.frozen import frozen
 from tuimon.core.grouping import grouped
 from tuimon.core.model import Advice, Forecast, Run
 from tuimon.core.wording import number
@@ -24,7 +25,7 @@ _LIVE = ("running", "stalled")
 _COMPLETE = 0.98
 
 
-@dataclass(frozen=True)
+@frozen
 class Outlook:
     """The fields of `Run` that look ahead."""
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Series, Setting
 from tuimon.core.store.column import Floats, Mask
 
@@ -30,7 +30,7 @@ _SCHEDULES: tuple[tuple[str, Schedule], ...] = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LossHistory:
     """Steps rise and are positive, and values are finite and positive."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +12,7 @@ from tuimon.core.analysis.objective import objective
 from tuimon.core.forecast import catching_up, extrapolation
 from tuimon.core.forecast.extrapolation import Estimate
 from tuimon.core.forecast.history import LossHistory, configured_schedule, loss_history
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Forecast, Run
 from tuimon.core.store.column import Floats
 from tuimon.core.vocabulary import names
@@ -22,7 +22,7 @@ _WIDEST_BAND = math.log(5)
 GRID_POINTS = 100
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ScoreCurve:
     """A loss, or a score turned into one by taking it from its ceiling, as accuracy into error."""
 

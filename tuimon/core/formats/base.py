@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from tuimon.core.draft import Draft
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Setting
 from tuimon.core.settings import Settings
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Origin:
     """What a reader may know of its file besides the bytes."""
 
@@ -73,7 +74,7 @@ class Reader(ABC):
         return None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Format:
     """How to recognise one kind of file, and how its writer changes it.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import TYPE_CHECKING, Any
 
 from tuimon.core.draft import Draft, Ending
@@ -14,6 +14,7 @@ from tuimon.core.formats.lines import LineReader
 from tuimon.core.formats.series_builder import SeriesBuilder
 from tuimon.core.formats.sqlite_store import RowsChanged, SqliteStore, SqlRow
 from tuimon.core.formats.stored_values import stored_number, stored_time
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Series, Setting
 from tuimon.core.store.saved import saved_type
 
@@ -42,7 +43,7 @@ _FIRST_UTC_VERSION = "5"
 
 
 @saved_type
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Trial:
     key: str
     number: int

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.core import limits
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats, Ints, Mask
 
 # Lets a read run past the last message.
@@ -21,7 +21,7 @@ _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Spans:
     """Stretches of `data`, which ends in `PADDING`. Each holds one message, string or number.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from math import nan
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tuimon.core.formats.text.interpret.timestamps import DAY, YEAR_ZERO, ClockEvidence
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats, Mask
 
 # Lines from several processes can stand this many seconds out of order.
@@ -26,7 +26,7 @@ class Rollover(NamedTuple):
     added: float = 0.0
 
 
-@dataclass(frozen=True)
+@frozen
 class LogClock:
     """How a log writes its times."""
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.frozen import frozen
 from tuimon.core.inference.clock import LogClock
 from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.rows import TableColumns, TableRows, first_rows, latest_values
@@ -19,7 +20,7 @@ from tuimon.core.vocabulary import counters
 FIRST_ROWS = 64
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """How a log counts its points. Rows that were placed under another layout must be placed again."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import log10
 
 from tuimon.core.formats.text.interpret.schema import IN_A_SENTENCE, NO_NAME
 from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.frozen import frozen
 from tuimon.core.inference.behaviour import Behaviour, measure, measured_length
 from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.rows import first_rows
@@ -24,7 +24,7 @@ _MAX_CANDIDATES = 64
 _RANK_OF_PART = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class LossCandidate:
     curve: TextCurve
     size: int

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats
 
 WEIGHTS = Path(__file__).with_name("loss_weights.json")
 
 
-@dataclass(frozen=True)
+@frozen
 class LossModel:
     """A linear score plus one hidden layer. The answer "there is no loss" always scores 0."""
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.frozen import frozen
 from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.loss_candidates import (
     MIN_POINTS,
@@ -25,7 +25,7 @@ _RIVAL_CHANCE = 0.25
 _MIN_UNCOUNTED_POINTS = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class MainCurve:
     curve: TextCurve | None
     # None if the main curve is no loss, or is the one that the user chose.

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats, Ints
 
 # The device of lines that name none.
 NO_DEVICE = -1
 
 
-@dataclass(frozen=True)
+@frozen
 class CurvePoints:
     """The points that one device gave in one run, for curves that come from the same lines."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.core.formats.text.interpret.schema import Coordinate
 from tuimon.core.formats.text.kept_lines import END
 from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats, Ints, Mask, unknown
 
 # Bounds the memory that one pass takes.
@@ -19,7 +19,7 @@ _COORDINATES: tuple[Coordinate, ...] = ("step", "total_steps", "epoch", "total_e
 TableColumns = tuple[int, tuple[int, ...]]
 
 
-@dataclass(frozen=True)
+@frozen
 class TableRows:
     """Some rows of a table. Indexing by a coordinate gives its column, or NaN if the table has none."""
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from google_crc32c import extend as extend_crc32c
 
+from tuimon.core.frozen import frozen
 from tuimon.core.io.content import FINGERPRINT, Content, end_of_zeros, written
 from tuimon.core.io.files import Files, ReadAt, Stat
 from tuimon.core.io.rotation import earlier_parts
@@ -29,7 +30,7 @@ _UNSEEN = Stat(0, 0, 0)
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class PartPosition:
     """How far one part has been read, and the bytes that identify it."""
 
@@ -52,7 +53,7 @@ class Span(NamedTuple):
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class Position:
     """An immutable copy of a follower's state: enough to carry on from, or to read the log again."""
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from tuimon.core.frozen import frozen
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Gpu:
     index: int
     name: str | None = None
@@ -25,7 +26,7 @@ class Gpu:
     memory_total: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class SystemUsage:
     """Sizes are in bytes. One busy core is 100 percent, and the first look at a process gives no figure."""
 

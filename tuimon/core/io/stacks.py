@@ -12,11 +12,11 @@ import subprocess
 import sysconfig
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from tuimon.core.frozen import frozen
 from tuimon.core.io.job_processes import job_root, process_tree, rank_of
 from tuimon.core.plain import plain
 
@@ -29,14 +29,14 @@ class StacksError(Exception):
     """No stack can be shown. The message says why, for the user."""
 
 
-@dataclass(frozen=True)
+@frozen
 class StackFrame:
     function: str
     file: str
     line: int
 
 
-@dataclass(frozen=True)
+@frozen
 class StackGroup:
     """Processes whose main threads are at the same place, or that cannot be read for the same reason."""
 

@@ -8,11 +8,12 @@ import re
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tuimon.core import corrections
+from tuimon.core.frozen import frozen
 from tuimon.core.io.files import Files, LocalFiles, reason
 from tuimon.core.io.pipe import Pipe
 from tuimon.core.io.wildcards import expand_wildcards
@@ -34,7 +35,7 @@ class TargetError(Exception):
     """Something that was asked for cannot be watched. The message is one line for the user."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Location:
     """A file or a folder, by its real path and by the names that the user knows."""
 
@@ -78,7 +79,7 @@ class Location:
         return self.files.prefix + posixpath.normpath(posixpath.join(folder, way))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Target:
     """One path that the user named, and what applies to every file under it."""
 

@@ -11,6 +11,7 @@ from tuimon.core.formats.text.interpret.sample_line import Span
 from tuimon.core.formats.text.interpret.schema import TableSchema
 from tuimon.core.formats.text.parser import TextParser
 from tuimon.core.formats.text.records import Records
+from tuimon.core.frozen import frozen
 from tuimon.core.runs.text.assembler import RunAssembler
 from tuimon.core.runs.text.offers import NO_TRAINING
 from tuimon.core.store.column import Ints, group
@@ -36,7 +37,7 @@ class TemplateExplanation:
     gives_points: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class TextExplanation:
     # What serves as the step, if there are points.
     axis: str | None

@@ -16,6 +16,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from tuimon.core.draft import NoteKind
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats
 from tuimon.core.store.saved import saved_type
 
@@ -57,7 +58,7 @@ class Counting(Protocol):
         """Whether the step is known never to start again with an epoch."""
 
 
-@dataclass(frozen=True)
+@frozen
 class StepCounting:
     """The `Counting` of a curve whose every point has a step, as in a tracker's file."""
 
@@ -67,7 +68,7 @@ class StepCounting:
 
 
 @saved_type
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class Point:
     """One point of a main curve. Numbers that the file does not give are NaN."""
 
@@ -84,7 +85,7 @@ class Point:
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class Resume:
     """Where the count went back, and whether the log said so itself."""
 
@@ -93,7 +94,7 @@ class Resume:
     is_announced: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Sign:
     """One piece of evidence about a break. A positive weight speaks for a new run, a negative one against."""
 
@@ -419,7 +420,7 @@ def weigh_restart(*, has_run_id: bool, is_outlasted: bool) -> Boundary:
     return Boundary.RESUME if has_run_id else Boundary.NEW_RUN
 
 
-@dataclass(frozen=True, slots=True)
+@frozen(slots=True)
 class SeriesEnds:
     """The first and the last point that one file holds of a series."""
 

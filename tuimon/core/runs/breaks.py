@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Series
 from tuimon.core.runs import boundaries
 from tuimon.core.runs.boundaries import Boundary, Launch, Point, StepCounting
@@ -19,7 +20,7 @@ _LOOKAHEAD = 8
 _MOST_BREAKS = 64
 
 
-@dataclass(frozen=True)
+@frozen
 class Break:
     """A new run or a resume, which begins at `index` in the main curve."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from tuimon.core.draft import Draft
 from tuimon.core.formats.base import Format
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Series, Setting
 from tuimon.core.runs import boundaries
 from tuimon.core.runs.boundaries import SeriesEnds
@@ -32,7 +32,7 @@ _LAST_NOTES = 50
 SAME_JOB_SECONDS = 600
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class File:
     """A file that is being read."""
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from tuimon.core.draft import Draft
 from tuimon.core.formats.base import Format
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Split
 
 # All of a draft, only the closing report of a trial's error, or all but that report.
 DraftPart = Literal["whole", "report", "rest"]
 
 
-@dataclass(frozen=True)
+@frozen
 class MemberRole:
     """What a draft's place among the others says of its series."""
 
@@ -28,7 +28,7 @@ class MemberRole:
     part: DraftPart = "whole"
 
 
-@dataclass(frozen=True)
+@frozen
 class Member:
     """One draft of a run: the file, and the draft's key in it."""
 
@@ -41,7 +41,7 @@ class Member:
 MemberDraft = tuple[Member, Draft]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Group:
     """The drafts of one run: the leading console, the stores' files as they began, and the rest."""
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from pathlib import PurePosixPath
 
 import numpy as np
 
+from tuimon.core.frozen import frozen
 from tuimon.core.grouping import grouped
 from tuimon.core.runs.cluster import Cluster, roots
 from tuimon.core.runs.draft_summary import SAME_JOB_SECONDS, DraftSummary
@@ -31,7 +31,7 @@ _COMPARED_DRAFTS = 4
 SharedSeriesFinder = Callable[[DraftSummary, DraftSummary], str | None]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _ValueMatch:
     """A draft of `subject` and a draft of `store` have the same values of a series."""
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import get_args
 
 from tuimon.core.engine.catalog import Catalog, open_log
+from tuimon.core.frozen import frozen
 from tuimon.core.io.files import reason
 from tuimon.core.model import Run
 from tuimon.core.samples.console import ConsoleScanner
@@ -26,7 +26,7 @@ SAMPLES_PER_FILE = 200_000
 _SCAN_SECONDS = 0.5
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SampleSeries:
     """The samples of one name and kind. `positions` rise, and `samples` has those at each of them."""
 
@@ -41,7 +41,7 @@ class SampleSeries:
         return self.kind, self.name, self.unit
 
 
-@dataclass(frozen=True)
+@frozen
 class RunSamples:
     # Images first, then texts, then histograms.
     series: tuple[SampleSeries, ...] = ()

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from tuimon.core.frozen import frozen
 from tuimon.core.io.files import Files
 
 SampleKind = Literal["image", "text", "histogram"]
@@ -35,7 +35,7 @@ class TextTable(NamedTuple):
     rows: Sequence[Sequence[str]]
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+@frozen(slots=True, eq=False, kw_only=True)
 class Sample:
     """One image, text or histogram. Exactly one of `image`, `read_text` and `quantiles` is set."""
 

@@ -12,9 +12,10 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+
+from tuimon.core.frozen import frozen
 
 Record = TypeVar("Record")
 
@@ -23,7 +24,7 @@ class StoreError(Exception):
     """The file cannot be read or saved. The message is for the user."""
 
 
-@dataclass(frozen=True)
+@frozen
 class UserRecords(Generic[Record]):
     file_name: str
     version: int

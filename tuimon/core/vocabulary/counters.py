@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from tuimon.core.frozen import frozen
 from tuimon.core.vocabulary.names import SPLITS, is_known, word_set, words
 
 # How surely a counter is the global step. Of several on one line, the surest is the step.
@@ -48,7 +48,7 @@ _SETTINGS_TITLE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class CounterName:
     """What the name of a counter says: what it counts, and for a step, how surely it is the global one."""
 

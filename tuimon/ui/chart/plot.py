@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Literal
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from tuimon.core.analysis.axes import Axis
 from tuimon.core.analysis.curve import Envelope
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats
 from tuimon.ui.chart.canvas import Canvas, Line
 from tuimon.ui.chart.frame import axes
@@ -22,7 +23,7 @@ _CELLS_PER_MARKED_POINT = 5
 _PAINTING_ORDER = ("band", "dimmed", "markers", "line")
 
 
-@dataclass(frozen=True)
+@frozen
 class Stroke:
     """One thing to paint. `line` is a curve, `dimmed` lies behind one, and `band` is a mean's spread.
 
@@ -36,7 +37,7 @@ class Stroke:
     tag: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Plot:
     strokes: Sequence[Stroke]
     # Each is a line with its band. They lie behind all else, and get no marks.
@@ -53,7 +54,7 @@ class Plot:
     marks: Sequence[tuple[float, str, str]] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class RenderedPlot:
     lines: list[Line]
     # What the marks on the canvas mean.

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.core.analysis.axes import Axis
 from tuimon.core.analysis.curve import Envelope
+from tuimon.core.frozen import frozen
 
 Limits = tuple[float, float]
 Ticks = tuple[tuple[float, str], ...]
@@ -27,7 +27,7 @@ _MAX_END_DISTANCE = 20
 _LEVEL_COLUMNS = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class AxisScale:
     """An axis's limits and ticks. On a log axis, the limits and the ticks' positions are logarithms."""
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from rich.cells import chop_cells
 
+from tuimon.core.frozen import frozen
 from tuimon.core.io.files import reason
 from tuimon.core.samples.images import load_image
 from tuimon.core.samples.sample import Sample, SampleError, TextTable
@@ -28,7 +28,7 @@ _MOST_CELL_CHARACTERS = 100_000
 _MOST_PIXELS_A_SIDE = 1000
 
 
-@dataclass(frozen=True)
+@frozen
 class ContentRequest:
     """Everything that the lines depend on."""
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
+from tuimon.core.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class PageEntry:
     # `module:Class` in this package. It is imported when it is first needed, so it does not slow the start.
     screen: str

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from dataclasses import dataclass
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
 from tuimon.core.analysis.metrics import Metric, held_out, is_duration
+from tuimon.core.frozen import frozen
 from tuimon.core.vocabulary import names
 from tuimon.ui.card import VALUE_WIDTH, card, name_of, one_line
 from tuimon.ui.screens.chart_keys import ChartKeysScreen
@@ -34,7 +34,7 @@ _CARD_HEIGHT, _TALL_CARD_HEIGHT = 5, 8
 _TALL_PANE = 30
 
 
-@dataclass(frozen=True)
+@frozen
 class CardRow:
     """One row of the grid. A group has a heading above its first row."""
 

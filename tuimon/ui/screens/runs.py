@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar
 
@@ -13,6 +12,7 @@ from textual.geometry import Size
 
 from tuimon.core.analysis.levels import is_judged_by_best
 from tuimon.core.analysis.objective import shown_objective
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Run, Snapshot
 from tuimon.ui import run_row, selection
 from tuimon.ui.glyphs import STATUS
@@ -32,7 +32,7 @@ _MAX_TWO_LINE_WIDTH = 70
 _STATUS_CELLS = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class RunListItem:
     """A run, or if `run` is None, the heading of its section."""
 

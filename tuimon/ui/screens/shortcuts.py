@@ -6,7 +6,6 @@ A binding is documented by its `tooltip`. Its `description` is the short label f
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from textual.app import App
@@ -14,6 +13,7 @@ from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+from tuimon.core.frozen import frozen
 from tuimon.ui.screens import PAGES
 
 _KEY_NAMES = {
@@ -30,7 +30,7 @@ _KEY_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class ShortcutGroup:
     """The documented bindings that one class declares."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.core.diagnosis.finding import Finding, Recovery, since
 from tuimon.core.diagnosis.run_data import RunData, event_at
 from tuimon.core.diagnosis.trend import median, median_filtered, noise_level, trend_of
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Series
 from tuimon.core.store.column import Floats, Ints, Mask
 from tuimon.core.vocabulary.quantities import Quantity
@@ -31,7 +31,7 @@ _WON, _LOSER_RISE = 0.02, 1.5
 _MIN_ZEROS, _MIN_LOSS_BEFORE_ZEROS = 4, 0.05
 
 
-@dataclass(frozen=True)
+@frozen
 class _Levels:
     """A series as its trend, with single odd levels removed."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from tuimon.core.diagnosis.liveness import Liveness
 from tuimon.core.diagnosis.progress import progress_of
 from tuimon.core.diagnosis.run_data import RunData, event_at
 from tuimon.core.diagnosis.trend import sample
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Event, Series, Status
 from tuimon.core.store.column import Floats
 from tuimon.core.vocabulary.quantities import is_percentage
@@ -31,7 +31,7 @@ _SERIES_CHECKED = 8
 _GIB = 1 << 30
 
 
-@dataclass(frozen=True)
+@frozen
 class _Growth:
     """A steady rise of a value against a position, which is a step or a time."""
 

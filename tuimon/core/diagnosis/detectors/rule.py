@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.core.diagnosis.finding import Finding
 from tuimon.core.diagnosis.run_data import RunData, event_at, timeline_rows
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Event, Series
 from tuimon.core.rules import Rule
 from tuimon.core.store.column import Floats, Ints, Mask
@@ -58,7 +58,7 @@ def _episodes(rule: Rule, series: Series, edges: Ints) -> Iterator[Event | Findi
         yield Finding(event, f"rule {rule.text}") if index == edges[-1] else event
 
 
-@dataclass(frozen=True)
+@frozen
 class _RuleSearch:
     """A `PointSearch` for the indices at which the rule starts and stops firing, alternately."""
 

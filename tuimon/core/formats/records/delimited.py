@@ -13,6 +13,7 @@ from typing import Any
 from tuimon.core import limits
 from tuimon.core.formats.records import cells
 from tuimon.core.formats.records.syntax import Fields, Syntax, whole_lines
+from tuimon.core.frozen import frozen
 from tuimon.core.store.saved import saved_type
 from tuimon.core.vocabulary import counters, names
 from tuimon.core.wording import plural
@@ -34,7 +35,7 @@ _NAME_AND_VALUE = re.compile(r"[^:=]+[:=] *(?:[-+]?\.?\d|(?i:-?(?:nan|inf)\b))")
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class Header:
     delimiter: str
     # Empty for a column with no title. No other title comes twice.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tuimon.core.formats.records import cells
 from tuimon.core.formats.records.json_records import NESTED
@@ -15,12 +15,13 @@ from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLi
 from tuimon.core.formats.text.interpret.schema import RowMapping, TableSchema
 from tuimon.core.formats.text.interpret.timestamps import TimestampField, find_timestamp
 from tuimon.core.formats.text.interpret.values import Pair
+from tuimon.core.frozen import frozen
 from tuimon.core.store.saved import saved_type
 from tuimon.core.vocabulary import counters, names
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class RecordSchema(TableSchema):
     """Never equal to the schema of a line of text, so that the two never append to one table."""
 

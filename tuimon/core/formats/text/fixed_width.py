@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from tuimon.core.formats.text.numbers import EXACT_POWER, POWERS, Chars, ScannedRecords, scan
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats, Ints, group
 
 # For fewer records than this, a layout costs more than it saves.
@@ -27,7 +27,7 @@ _BARE_FRACTION = re.compile(rb"\.(?<!\d\.)\d")
 _HASH_WEIGHTS = np.cumprod(np.full(_MAX_BYTES // 8, 0x9E3779B97F4A7C15, np.uint64))
 
 
-@dataclass(frozen=True)
+@frozen
 class _DigitLayout:
     """Where the digits of each number stand, in records of one width."""
 

@@ -6,11 +6,11 @@ A shape is the record with one marker for each number, and without padding and b
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Floats, Ints, Mask
 
 Chars = NDArray[np.uint8]
@@ -30,7 +30,7 @@ _HAS_LONG_DOUBLE = np.finfo(np.longdouble).nmant >= 63
 _ENDS_A_WORD = np.array([chr(n).isascii() and (chr(n).isalnum() or chr(n) in "_.-+)]%") for n in range(256)])
 
 
-@dataclass(frozen=True)
+@frozen
 class ScannedRecords:
     """The shape of each record of a batch, and the numbers of all of them in one array."""
 

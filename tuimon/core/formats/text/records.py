@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from tuimon.core import limits
 from tuimon.core.formats.text.normalise import normalise
 from tuimon.core.formats.text.numbers import Chars
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Ints
 from tuimon.core.store.saved import saved_type
 
@@ -29,7 +29,7 @@ _RECORD_START = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Records:
     """A batch of records. `text` holds them normalised, each ended by a line feed."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from tuimon.core.formats.text.interpret.schema import Coordinate, RowMapping, Ta
 from tuimon.core.formats.text.interpret.timestamps import ClockEvidence
 from tuimon.core.formats.text.numbers import ScannedRecords
 from tuimon.core.formats.text.templates import record_text
+from tuimon.core.frozen import frozen
 from tuimon.core.store.column import Column, Floats, Ints
 from tuimon.core.store.saved import saved_type
 
@@ -76,7 +76,7 @@ class NumberTable:
             self.clock_evidence = self.clock_evidence.after(timestamps[max(0, known - 1) :])
 
 
-@dataclass(frozen=True)
+@frozen
 class ScannedBatch:
     """Records with their numbers converted, and where each stands in the file."""
 

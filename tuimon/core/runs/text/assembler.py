@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from tuimon.core.formats.base import Origin
 from tuimon.core.formats.text.kept_lines import END, KeptLines
 from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.frozen import frozen
 from tuimon.core.inference.clock import LogClock
 from tuimon.core.inference.curves import TextCurve, find_curves
 from tuimon.core.inference.layout import Layout, find_layout
@@ -38,7 +39,7 @@ class GroupInRun(NamedTuple):
     is_in_other_runs: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class LinePreview:
     """What an unfinished line adds to the current run, for showing only."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tuimon.core.frozen import frozen
 from tuimon.core.patterns import HintedPattern
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.store.saved import saved_type
@@ -19,7 +20,7 @@ _DIGIT = re.compile("[0-9]")
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class NumberField:
     """How to get one value out of any line of a shape. `slot` counts the line's numbers from 0."""
 

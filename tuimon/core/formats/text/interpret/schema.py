@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from tuimon.core.formats.text.interpret.sample_line import NumberField
 from tuimon.core.formats.text.interpret.timestamps import TimestampField
+from tuimon.core.frozen import frozen
 from tuimon.core.model import Role, Split
 from tuimon.core.store.saved import saved_type
 from tuimon.core.vocabulary import names
@@ -19,7 +19,7 @@ NO_NAME, IN_A_SENTENCE = "no name", "in a sentence"
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class MetricColumn:
     """A measured number of a line, such as a loss or a speed."""
 
@@ -43,7 +43,7 @@ class MetricColumn:
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class TableSchema:
     """The columns of a table. Templates that differ only in spelling, such as `0.1` and `nan`, share one."""
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tuimon.core.formats.text.interpret.sample_line import TAKEN, SampleLine, Span
 from tuimon.core.formats.text.interpret.values import NUMBER, Pair
+from tuimon.core.frozen import frozen
 from tuimon.core.store.saved import saved_type
 from tuimon.core.vocabulary import counters, names
 
@@ -28,7 +29,7 @@ _BLANKS = ("none", "null", "na")
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class TableHeader:
     # Empty where spaces separate the cells.
     delimiters: str

@@ -9,11 +9,11 @@ kept as minus its Unix time.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 
 from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLine, Span
+from tuimon.core.frozen import frozen
 from tuimon.core.patterns import HintedPattern
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.store.saved import saved_type
@@ -54,7 +54,7 @@ _FORECAST = re.compile(r"(?i)(?:eta|finish|end|expected|estimated)[\w ]{0,12}\W{
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class TimestampField:
     """How to get the packed timestamp out of any line of a template."""
 
@@ -82,7 +82,7 @@ class TimestampField:
 
 
 @saved_type
-@dataclass(frozen=True)
+@frozen
 class ClockEvidence:
     """What a table's timestamps have shown so far of how its clock is written."""
 
