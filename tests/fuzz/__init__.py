@@ -10,4 +10,7 @@ HARNESSES = (
     "records",
     "trackers",
     "databases",
+    "cache",
+    "samples",
+    "user_files",
 )

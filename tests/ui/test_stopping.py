@@ -32,6 +32,10 @@ async def test_only_a_deliberate_yes_stops_the_chosen_run(tmp_path):
             await user.press("y")
             await user.sees("Told 1 run to stop")
             assert (loser.wait(30), winner.poll()) == (-signal.SIGTERM, None)
+            await user.until(lambda: user.model.run.status == "stopped")
+            winner.terminate()
+            await user.until(lambda: any("winner: " in each.message for each in user.app._notifications))
+            assert not any("loser: " in each.message for each in user.app._notifications)
 
 
 async def test_a_refusal_and_a_failure_each_give_their_reason(tmp_path):

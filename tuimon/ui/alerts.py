@@ -19,13 +19,17 @@ _TOAST_SECONDS = 12
 
 
 class AlertPresenter:
-    def __init__(self, app: App[None]) -> None:
-        self._app = app
+    def __init__(self, app: App[None], stopping: set[str]) -> None:
+        self._app, self._stopping = app, stopping
         self._alerts = Alerts(wanted=_is_alarming)
 
     def present(self, snapshot: Snapshot) -> None:
         """Announce what is alarming in the snapshot and has not been announced before."""
         news = self._alerts.fresh(snapshot)
+        # An end that the user asked for is no alarm. A later one, after a relaunch, is.
+        asked_for = {run.id for run, event in news if event.kind in ("stop", "fail")} & self._stopping
+        self._stopping -= asked_for
+        news = [(run, event) for run, event in news if run.id not in asked_for]
         if not news:
             return
         texts = list(dict.fromkeys(_text(run, event) for run, event in news))

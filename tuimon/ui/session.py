@@ -20,6 +20,8 @@ class Session:
         self.monitor = monitor
         self.view = view
         self.model = ViewModel(None, view, clock())
+        # The ids of the runs that the user has told to stop, until their end has come.
+        self.stopping: set[str] = set()
         self._clock = clock
         self._drawn_ids: list[str] = []
 

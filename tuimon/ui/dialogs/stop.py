@@ -35,8 +35,9 @@ class StopScreen(ModalScreen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
     COMPONENT_CLASSES: ClassVar[set[str]] = {"stop--name", "stop--detail", "stop--refusal", "stop--key"}
 
-    def __init__(self, make_plan: Callable[[], StopPlan]) -> None:
+    def __init__(self, make_plan: Callable[[], StopPlan], stopping: set[str]) -> None:
         super().__init__()
+        self._stopping = stopping
         self._make_plan = make_plan
         self._actions: list[StopAction] = []
         # When `y` was offered, by the clock of Textual's events. None while it is not on offer.
@@ -100,7 +101,10 @@ class StopScreen(ModalScreen[None], inherit_bindings=False):
         failures: list[Line] = []
         done = []
         for action in self._actions:
+            ids = {run.id for run in action.runs}
+            self._stopping |= ids
             if failure := await self._failure_of(action):
+                self._stopping -= ids
                 failures.append([(f"{_names(action)} is not stopped: {failure}", "stop--refusal")])
             else:
                 done.append(action)

@@ -114,7 +114,8 @@ class RunKeysScreen(ShareKeysScreen):
         from tuimon.ui.dialogs.stop import StopScreen
 
         if runs := self._runs_to_stop():
-            self.app.push_screen(StopScreen(partial(plan_stop, self.session.monitor.catalog, runs)))
+            make_plan = partial(plan_stop, self.session.monitor.catalog, runs)
+            self.app.push_screen(StopScreen(make_plan, self.session.stopping))
 
     def _runs_to_stop(self) -> Sequence[Run]:
         """The compared runs that the filter lists; with none, those under the cursor."""
