@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tuimon.core.formats import text
-from tuimon.core.patterns import HintedPattern
+from tuimon.core.patterns import HintedPattern, PatternSet, required_words
+from tuimon.core.vocabulary import routine, troubles
 
 
 def hinted_patterns():
@@ -33,3 +34,34 @@ def test_an_expression_is_not_compiled_until_its_hint_is_found():
     assert not list(pattern.finditer("loss"))
     with pytest.raises(re.error):
         pattern.search("unbalanced")
+
+
+@pytest.mark.parametrize(
+    ("expression", "words"),
+    [
+        (r"out of (?:host )?memory", {"out of "}),
+        (r"\bsav(?:ed|ing) checkpoints?", {" checkpoint"}),
+        (r"(?:killed|terminated) \d|^zsh", {"killed", "terminated", "zsh"}),
+        (r"(?:a longer word){0,2}ab(?!a longer word)(?<=a longer word)", {"ab"}),
+        (r"x{10,200}[a long class\]|(]\x1f\w+yz", {"yz"}),
+        (r"(?:loss|\d)", {""}),
+    ],
+)
+def test_the_required_words_leave_out_whatever_a_match_can_do_without(expression, words):
+    assert required_words(expression) == words
+
+
+WORDINGS = [
+    line.strip()
+    for name, wordings in (*vars(routine).items(), *vars(troubles).items(), *troubles.SIGNATURES.items())
+    if isinstance(wordings, str) and not name.startswith("_") and name != "STEMS"
+    for line in wordings.strip().splitlines()
+]
+
+
+@settings(max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_a_set_finds_whatever_one_of_its_expressions_matches(data):
+    expression = data.draw(st.sampled_from(WORDINGS))
+    matching = data.draw(st.from_regex(expression, alphabet=st.characters(max_codepoint=0xFFFF)))
+    assert PatternSet(["(?:unrelated) words", expression]).is_found_in(matching)

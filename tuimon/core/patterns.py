@@ -4,8 +4,21 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
+
+_SYNTAX = re.compile(
+    r"""
+    (?P<text>[^\\\[(){|?*+.^$]+(?![?*{]))
+    | (?P<group>\((?:\?:|(?!\?)))
+    | (?P<other_group>\()
+    | (?P<optional_end>\)(?=[?*]|\{[0,]))
+    | (?P<end>\))
+    | (?P<bar>\|)
+    | \\(?:x..|u....|.) | \[\^?\]?(?:\\.|[^\]])*\] | \{[\d,]*\} | .
+    """,
+    re.VERBOSE,
+)
 
 
 class HintedPattern:
@@ -32,3 +45,50 @@ class HintedPattern:
 
     def sub(self, replacement: Callable[[re.Match[str]], str], text: str) -> str:
         return self.compiled.sub(replacement, text) if self.hint.search(text) else text
+
+
+class PatternSet:
+    """Many expressions, with no flags. Each is compiled and tried only on text that holds a word of it."""
+
+    def __init__(self, expressions: Iterable[str]) -> None:
+        self._by_word: dict[str, list[str]] = {}
+        for expression in expressions:
+            for word in required_words(expression):
+                self._by_word.setdefault(word, []).append(expression)
+
+    def is_found_in(self, text: str) -> bool:
+        for word in filter(text.__contains__, self._by_word):
+            if any(_compiled(expression).search(text) for expression in self._by_word[word]):
+                return True
+        return False
+
+
+def required_words(expression: str) -> set[str]:
+    """Strings of which each match holds one. The empty string is among them if no such thing is known."""
+    return _words_of_group(_SYNTAX.finditer(expression))[0]
+
+
+def _words_of_group(tokens: Iterator[re.Match[str]]) -> tuple[set[str], bool]:
+    """Consume tokens up to the group's end. Returns its required words, and whether it is optional."""
+    of_alternatives: set[str] = set()
+    best = {""}
+    for token in tokens:
+        kind = token.lastgroup
+        if kind == "text":
+            best = max(best, {token[0]}, key=_shortest)
+        elif kind in ("group", "other_group"):
+            inner, is_optional = _words_of_group(tokens)
+            if kind == "group" and not is_optional:
+                best = max(best, inner, key=_shortest)
+        elif kind == "bar":
+            of_alternatives, best = of_alternatives | best, {""}
+        elif kind in ("end", "optional_end"):
+            return of_alternatives | best, kind == "optional_end"
+    return of_alternatives | best, False
+
+
+def _shortest(words: set[str]) -> int:
+    return min(map(len, words))
+
+
+_compiled = cache(re.compile)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from functools import lru_cache
 from itertools import count
 from typing import Any
 
@@ -25,6 +26,7 @@ _MAX_COPIED_ROWS = 4096
 _MAX_PREVIEW_BUFFERS = 4
 
 
+@lru_cache(maxsize=256)
 def unknown(length: int) -> Floats:
     """A column of NaN that takes no memory."""
     return np.broadcast_to(np.float64("nan"), length)

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 
 from tuimon.core.draft import NoteKind
 from tuimon.core.model import Cause
+from tuimon.core.patterns import PatternSet
 from tuimon.core.vocabulary import routine, troubles
 
 Meaning = tuple[NoteKind, Cause | None]
@@ -36,7 +37,7 @@ def classify(message: str, level: str | None = None) -> Meaning | None:
     if text.endswith("^c"):
         # The terminal's echo is all that Ctrl-C leaves of a program with no traceback.
         return "fatal", "interrupted"
-    if level not in (*_WARNINGS, *_ERRORS) and not _has_stem(text, _TROUBLE_STEMS):
+    if level not in (*_WARNINGS, *_ERRORS) and not _may_be_trouble(text):
         kind = _routine(text)
         return (kind, None) if kind and not _matches(routine.SETTING, text) else None
     if _pattern(troubles.EXCEPTION).match(message[:300].strip()) and "traceback (most" not in text:
@@ -144,6 +145,7 @@ def _is_fatal(text: str, cause: Cause, is_warning: bool) -> bool:
     return not is_warning or cause in ("time_limit", "preempted", "killed", "interrupted", "nan")
 
 
+@lru_cache(maxsize=4096)
 def _routine(text: str) -> NoteKind | None:
     if len(text) > _LONGEST or not _has_stem(text, _ROUTINE_STEMS):
         return None
@@ -166,12 +168,22 @@ def _normalised(message: str) -> str:
     return (text if len(text) <= _LONGEST else f"{text[:400]} … {text[-200:]}").lower()
 
 
+@lru_cache(maxsize=4096)
+def _may_be_trouble(text: str) -> bool:
+    return _has_stem(text, _TROUBLE_STEMS)
+
+
 def _has_stem(text: str, stems: list[str]) -> bool:
     return any(map(text.replace(" ", "").__contains__, stems))
 
 
 def _matches(wordings: str, text: str, unless: str | None = None) -> bool:
-    return bool(_pattern(wordings).search(text)) and not (unless and _pattern(unless).search(text))
+    return _pattern_set(wordings).is_found_in(text) and not (unless and _matches(unless, text))
+
+
+@cache
+def _pattern_set(wordings: str) -> PatternSet:
+    return PatternSet(line.strip() for line in wordings.strip().splitlines())
 
 
 @cache
