@@ -17,10 +17,12 @@ from tuimon.core.store.column import Floats, Ints, group
 
 # For fewer records than this, a layout costs more than it saves.
 _MIN_RECORDS = 48
+# Making a layout takes as long as scanning some 30 kB, and a smaller batch is most often a whole small log.
+_MIN_BATCH_BYTES = 3 << 17
 _MAX_BYTES = 2048
 _EXACT_DIGITS = 15
-# After a batch in which layouts were of little use, so many are scanned without trying them.
-_BATCHES_SKIPPED = 63
+# After each batch in which layouts were of little use, twice as many are scanned without them, up to these.
+_MAX_BATCHES_SKIPPED = 64
 _DIGITS = re.compile(rb"\d+")
 _NUMBER = re.compile(rb"(?P<whole>\d+)(?:\.(?P<fraction>\d+))?(?:\.?[eE](?P<sign>[-+]?)(?P<exponent>\d+))?")
 _BARE_FRACTION = re.compile(rb"\.(?<!\d\.)\d")
@@ -58,17 +60,26 @@ class NumberScanner:
 
     def __init__(self) -> None:
         self._batches_to_skip = 0
+        self._next_skip = 1
 
     def scan(self, text: bytes, ends: Ints) -> ScannedRecords:
         """`ends` says where each record's line feed is."""
         self._batches_to_skip -= 1
-        if self._batches_to_skip < 0 and len(ends) >= _MIN_RECORDS:
-            starts = np.append(0, ends + 1)
-            matches = list(_matches(text, starts))
-            if 2 * sum(len(records) for _, records, _ in matches) > len(ends):
-                return _combine(text, starts, matches)
-            self._batches_to_skip = _BATCHES_SKIPPED
+        if self._batches_to_skip < 0 and len(text) >= _MIN_BATCH_BYTES:
+            if scanned := scan_by_layouts(text, ends):
+                self._next_skip = 1
+                return scanned
+            self._batches_to_skip = self._next_skip
+            self._next_skip = min(2 * self._next_skip, _MAX_BATCHES_SKIPPED)
         return scan(text, ends)
+
+
+def scan_by_layouts(text: bytes, ends: Ints) -> ScannedRecords | None:
+    """None unless most of the records share their layout with many others."""
+    starts = np.append(0, ends + 1)
+    matches = list(_matches(text, starts))
+    is_most = 2 * sum(len(records) for _, records, _ in matches) > len(ends)
+    return _combine(text, starts, matches) if is_most else None
 
 
 def _matches(text: bytes, starts: Ints) -> Iterator[tuple[_DigitLayout, Ints, Floats]]:

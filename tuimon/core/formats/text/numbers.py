@@ -174,24 +174,26 @@ def _convert(
 
 def _whole_numbers(text: bytes, ends: Ints, widths: Ints) -> tuple[Unsigned, Mask]:
     """Each run of digits as an integer, and whether it is too large for one."""
-    words: Unsigned = np.frombuffer(text, "<u8", len(text) // 8)
+    words: Unsigned = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
     whole = _eight_digits(words, ends, widths)
     too_long = np.zeros(len(ends), np.bool_)
     long = np.flatnonzero(widths > 8)
     if len(long):
         middle = _eight_digits(words, ends[long] - 8, widths[long] - 8)
-        top = _eight_digits(words, ends[long] - 16, widths[long] - 16)
-        whole[long] += middle * np.uint64(10**8) + top * np.uint64(10**16)
-        too_long[long] = (top >= 900) | (widths[long] > 24)
+        whole[long] += middle * np.uint64(10**8)
+        longer = long[widths[long] > 16]
+        top = _eight_digits(words, ends[longer] - 16, widths[longer] - 16)
+        whole[longer] += top * np.uint64(10**16)
+        too_long[longer] = (top >= 900) | (widths[longer] > 24)
     return whole, too_long
 
 
-def _eight_digits(aligned: Unsigned, ends: Ints, widths: Ints) -> Unsigned:
-    """Up to eight digits before each end as a number, by adding up pairs, then fours, then eights."""
-    # Two aligned words are quicker to fetch than one that is not.
-    at, bits = ends >> 3, ((ends & 7) << 3).view(np.uint64)
-    words = aligned.take(at) << (np.uint64(64) - bits)
-    words |= aligned.take(at - 1) >> bits
+def _eight_digits(word_at: Unsigned, ends: Ints, widths: Ints) -> Unsigned:
+    """Up to eight digits before each end as a number, by adding up pairs, then fours, then eights.
+
+    `word_at` holds the eight bytes that begin at each position of the text.
+    """
+    words: Unsigned = word_at[ends - 8]
     words &= _DIGIT_MASKS.take(widths, mode="clip")
     for size, mask in ((8, 0x00FF00FF00FF00FF), (16, 0x0000FFFF0000FFFF), (32, None)):
         words *= np.uint64((10 ** (size // 8) << size) + 1)

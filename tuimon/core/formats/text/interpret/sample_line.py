@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -53,6 +54,10 @@ class NumberField:
             return 1 / np.where(column == 0, np.nan, column) if self.inverted else column
 
 
+# Thousands of templates hold the same few fields. Shared, each is built and saved once.
+_shared_field = lru_cache(maxsize=4096, typed=True)(NumberField)
+
+
 @dataclass
 class SampleLine:
     """A line that is being interpreted."""
@@ -86,7 +91,7 @@ class SampleLine:
             is_word = written.lower().lstrip("+-") in ("nan", "inf", "infinity")
             return NumberField(constant=float(written)) if is_word else None
         slot = self.slots.get(span[0] + digit.start())
-        return None if slot is None else NumberField(slot, 1 + written.count(","), scale)
+        return None if slot is None else _shared_field(slot, 1 + written.count(","), scale)
 
     def slots_in(self, span: Span) -> list[int]:
         found = (self.slots.get(digit.start()) for digit in _DIGIT.finditer(self.text, *span))
