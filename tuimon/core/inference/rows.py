@@ -67,7 +67,7 @@ def merged(pieces: Sequence[TableRows]) -> TableRows:
 
 def first_rows(tables: Mapping[int, NumberTable], columns: Sequence[TableColumns], count: int) -> TableRows:
     pieces = [rows_of(tables[number], metrics).where(slice(count)) for number, metrics in columns]
-    return merged(pieces).where(slice(count))
+    return pieces[0] if len(pieces) == 1 else merged(pieces).where(slice(count))
 
 
 def new_rows(

@@ -27,27 +27,50 @@ def place(
 
     With `inherits_time`, a row that prints no time has that of the main curve's latest.
     """
-    layout, segments = index.layout, index.segments
-    segment = np.searchsorted(segments.offset.view, rows.offset, "right") - 1
-    latest = np.searchsorted(index.offset.view, rows.offset, "right") - 1
-    # Before a run's first point, the reference is that point.
-    latest = np.maximum(latest, segments.first_row.view[segment])
-    run, offset = segments.run.view[segment], index.offset.view[latest]
+    segment, latest = _references(index, rows)
+    run, offset = index.segments.run.view[segment], index.offset.view[latest]
     step, epoch, time = index.step.view[latest], index.epoch.view[latest], index.time.view[latest]
     is_indexed = offset == rows.offset
     if is_indexed.all() and not (inherits_time and np.isnan(time).any()):
         return Placement(run, step, epoch, time)
 
-    own_epoch = np.where(np.isnan(rows["epoch"]), epoch, rows["epoch"])
-    if by_own_counter and layout.axis == "epoch":
-        step = own_epoch
-    elif by_own_counter and layout.axis == "step":
-        own_step = _own_step(index, rows, segment, step, epochs_ahead=np.nan_to_num(own_epoch - epoch))
-        step = np.where(np.isnan(own_step) | is_indexed, step, own_step)
-    own_time = layout.clock.read_near(rows["timestamp"], time, is_earlier=offset > rows.offset)
+    own_epoch = _own_epoch(rows, epoch)
+    if by_own_counter:
+        step = _step_by_own_counter(index, rows, segment, latest)
+    own_time = rows["timestamp"]
+    if "timestamp" in rows.coordinates:
+        own_time = index.layout.clock.read_near(own_time, time, is_earlier=offset > rows.offset)
     if inherits_time:
         own_time = np.where(np.isnan(own_time), _last_known(index.time.view, latest), own_time)
     return Placement(run, step, own_epoch, np.where(is_indexed & ~np.isnan(time), time, own_time))
+
+
+def _references(index: RunIndex, rows: TableRows) -> tuple[Ints, Ints]:
+    """For each row, its segment and the main curve's latest row. Before a run's first point, that point."""
+    segment = index.segments.offset.view.searchsorted(rows.offset, "right") - 1
+    latest = index.offset.view.searchsorted(rows.offset, "right") - 1
+    return segment, np.maximum(latest, index.segments.first_row.view[segment])
+
+
+def _own_epoch(rows: TableRows, latest_epoch: Floats) -> Floats:
+    if "epoch" not in rows.coordinates:
+        return latest_epoch
+    return np.where(np.isnan(rows["epoch"]), latest_epoch, rows["epoch"])
+
+
+def _step_by_own_counter(index: RunIndex, rows: TableRows, segment: Ints, latest: Ints) -> Floats:
+    step, epoch = index.step.view[latest], index.epoch.view[latest]
+    is_indexed = index.offset.view[latest] == rows.offset
+    if index.layout.axis == "position" or is_indexed.all():
+        return step
+    if index.layout.axis == "epoch":
+        return _own_epoch(rows, epoch)
+    if "epoch" in rows.coordinates:
+        epochs_ahead = np.nan_to_num(_own_epoch(rows, epoch) - epoch)
+        own_step = _own_step(index, rows, segment, step, epochs_ahead)
+    else:
+        own_step = index.segments.base.view[segment] + rows["step"]
+    return np.where(np.isnan(own_step) | is_indexed, step, own_step)
 
 
 def _own_step(
@@ -88,10 +111,10 @@ def shares_main_counter(
     if layout.axis == "step" and not _may_count_training_steps(schema, main_schema, layout):
         return False
     rows = layout.with_counters(tables, first_rows(tables, columns, FIRST_ROWS))
-    main_total = first_rows(tables, layout.main_columns, 1)["total_steps"][0]
-    has_other_total = abs(rows["total_steps"][0] - main_total) > 0
-    if schema.split and has_other_total and "step" in schema.coordinates:
-        return False
+    if schema.split and "step" in schema.coordinates:
+        main_total = first_rows(tables, layout.main_columns, 1)["total_steps"][0]
+        if abs(rows["total_steps"][0] - main_total) > 0:
+            return False
     return _keeps_pace(index, rows)
 
 
@@ -111,9 +134,11 @@ def _may_count_training_steps(schema: TableSchema, main_schema: TableSchema, lay
 def _keeps_pace(index: RunIndex, rows: TableRows) -> bool:
     """Whether the rows' own counter stays near the training's, and goes back only when that does."""
     stride = index.layout.stride
-    own, latest = place(index, rows, by_own_counter=True), place(index, rows, by_own_counter=False)
+    segment, latest_row = _references(index, rows)
+    own, latest = _step_by_own_counter(index, rows, segment, latest_row), index.step.view[latest_row]
     # An evaluation may be reported late, but not much ahead of the training.
-    is_near = (own.step >= latest.step / 2 - stride) & (own.step <= latest.step * 2 + 2 * stride)
+    is_near = (own >= latest / 2 - stride) & (own <= latest * 2 + 2 * stride)
     is_near |= index.offset.view[0] > rows.offset
-    goes_back = (np.diff(own.step) < 0) & (np.diff(latest.step) >= 0) & (np.diff(own.run) == 0)
-    return bool(is_near.mean() >= _MIN_SHARE_NEAR and not goes_back.any())
+    run = index.segments.run.view[segment]
+    goes_back = (own[1:] < own[:-1]) & (latest[1:] >= latest[:-1]) & (run[1:] == run[:-1])
+    return bool(np.count_nonzero(is_near) / len(rows) >= _MIN_SHARE_NEAR and not goes_back.any())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -135,18 +136,19 @@ class PointStore:
     def _index_rows(self, known: int) -> None:
         """Update the runs' ranges and varying curves for the rows past `known`."""
         run_column = self._columns[RUN].view[known:]
-        starts = np.append(0, np.flatnonzero(run_column[1:] != run_column[:-1]) + 1)
-        sizes = np.diff(starts, append=len(run_column))
-        runs: list[int] = run_column[starts].tolist()
-        for run, start, size in zip(runs, (starts + known).tolist(), sizes.tolist(), strict=True):
-            before = self._ranges.get(run, _RowRange(start, start, 0))
-            self._ranges[run] = _RowRange(before.start, start + size, before.size + size)
+        changes = (run_column[1:] != run_column[:-1]).nonzero()[0] + 1
+        starts: list[int] = [0, *changes.tolist()]
+        sizes = [end - start for start, end in pairwise([*starts, len(run_column)])]
+        runs: list[int] = run_column.take(starts).tolist()
+        for run, start, size in zip(runs, starts, sizes, strict=True):
+            before = self._ranges.get(run, _RowRange(known + start, known + start, 0))
+            self._ranges[run] = _RowRange(before.start, known + start + size, before.size + size)
 
         first_rows = [self._ranges[run].start for run in runs]
         varying = {run: set(self._varying.get(run, ())) for run in runs}
         for curve, column in enumerate(self._columns[VALUES:]):
             if len(runs) > 1 or curve not in varying[runs[0]]:
-                differs = column.view[known:] != np.repeat(column.view[first_rows], sizes)
-                for part in np.flatnonzero(np.logical_or.reduceat(differs, starts)).tolist():
+                differs = column.view[known:] != column.view.take(first_rows).repeat(sizes)
+                for part in np.logical_or.reduceat(differs, starts).nonzero()[0].tolist():
                     varying[runs[part]].add(curve)
         self._varying.update((run, frozenset(curves)) for run, curves in varying.items())
