@@ -17,13 +17,15 @@ def text_and_blocks(data):
     return data[saved._HEADER.size : end] + BETWEEN + data[end:]
 
 
-SEEDS = [text_and_blocks(saved.dumps(VALUE))]
+SOUND = text_and_blocks(saved.dumps(VALUE))
+# NumPy parses a type with a comma as Python, and raises SyntaxError.
+SEEDS = [SOUND, SOUND.replace(b"<i8", b",i8")]
 
 
 def check(data):
     text, _, blocks = data.partition(BETWEEN)
     entry = saved._HEADER.pack(saved._MAGIC, saved.VERSION, crc32c(text + blocks), len(text)) + text + blocks
-    if data in SEEDS:
+    if data == SOUND:
         assert saved.loads(entry)["a"] == VALUE["a"]
     with suppress(saved.SavedFormError):
         saved.loads(entry)

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
 import struct
 from collections.abc import Mapping
 from enum import Enum
@@ -30,6 +31,7 @@ _ALIGNMENT = 8
 _COLLECTIONS: dict[str, type] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 # Booleans, integers and floats. An array of objects would hold pointers.
 _NUMERIC_KINDS = "biuf"
+_NUMERIC_TYPE = re.compile(rf"[<>|][{_NUMERIC_KINDS}]\d+")
 
 _types: dict[str, Any] = {}
 
@@ -190,7 +192,7 @@ class _Decoder:
         return _COLLECTIONS[tag](items)
 
     def _array(self, tag: str, offset: int, length: int, dtype: str) -> NDArray[Any]:
-        if np.dtype(dtype).kind not in _NUMERIC_KINDS:
+        if not _NUMERIC_TYPE.fullmatch(dtype):
             raise SavedFormError(f"damaged: an array of {dtype}")
         if tag == "constant":
             return np.broadcast_to(np.frombuffer(self._blocks, dtype, 1, offset), length)
