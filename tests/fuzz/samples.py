@@ -5,6 +5,8 @@ import struct
 import tempfile
 from pathlib import Path
 
+# Instrumented in a worker, its late import would pass for a read that hangs.
+import tuimon.core.readers.text  # noqa: F401
 from tests.fuzz.cutting import BETWEEN
 from tests.samples.making import RED, png, printed_table
 from tests.samples.test_index import catalog_of, scanned
