@@ -105,7 +105,8 @@ class Simulation:
         before = self.files.requests
         job()
         arrival = self.clock.elapsed + self.round_trip * (self.files.requests - before)
-        heapq.heappush(self._arrivals, (arrival, next(self._number), self._finished.pop()))
+        if self._finished:  # writing the cache reports nothing
+            heapq.heappush(self._arrivals, (arrival, next(self._number), self._finished.pop()))
 
     def _show(self, catalog):
         if catalog.snapshot is not self.catalog.snapshot:

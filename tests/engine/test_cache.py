@@ -6,17 +6,22 @@ import stat
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.engine.watching import CRASH, catalog_of, has_steps, steps, write
+from tests.engine.watching import CRASH, catalog_of, eventually, has_steps, steps, write
 from tests.io.following import append, lines, rotate
 from tests.trackers import writing
-from tuimon.core import limits
-from tuimon.core.engine import Monitor, file_cache
+from tuimon.core import corrections, limits
+from tuimon.core.diagnosis.analysis import DraftAnalyser
+from tuimon.core.engine import Monitor, cache_keys
+from tuimon.core.engine.clock import Clock
+from tuimon.core.io import writers
 from tuimon.core.readers.text import TextReader
 from tuimon.core.store.cache import DiskCache, user_cache_folder
 
@@ -37,9 +42,10 @@ def described(folder, **options):
         (
             run.id,
             run.status,
+            run.verdict,
             run.problems,
             dict(run.config),
-            [(event.kind, event.step, event.line, event.offset) for event in run.events],
+            run.events,
             [(each.name, each.step.tobytes(), each.value.tobytes(), each.settled) for each in run.series],
             [catalog.log(source).read(0, 1 << 20) for source in run.logs],
         )
@@ -63,7 +69,18 @@ def edit_the_middle(log):
     st.lists(
         st.tuples(
             st.sampled_from(
-                ["append", "append", "cut", "crash", "edit", "rewrite", "rotate", "compress", "touch"]
+                [
+                    "append",
+                    "append",
+                    "cut",
+                    "crash",
+                    "spike",
+                    "edit",
+                    "rewrite",
+                    "rotate",
+                    "compress",
+                    "touch",
+                ]
             ),
             st.integers(1, 90),
         ),
@@ -71,7 +88,8 @@ def edit_the_middle(log):
     )
 )
 def test_any_history_of_a_file_reads_the_same_with_and_without_it(operations):
-    with tempfile.TemporaryDirectory() as name:
+    # Nobody has these files open, and looking through every process took most of the test's time.
+    with tempfile.TemporaryDirectory() as name, mock.patch.object(writers, "_search", dict):
         log, store = Path(name, "a.log"), Path(name, "tb/events.out.tfevents.1.host")
         write(log, b"Namespace(lr=0.1, seed=1)\n" + lines(1, 100))
         write(store, events(1, 100))
@@ -85,6 +103,9 @@ def test_any_history_of_a_file_reads_the_same_with_and_without_it(operations):
                 last, rest = last + count, new[kept:]
             elif operation == "crash":
                 append(log, CRASH.encode().rstrip())
+            elif operation == "spike":
+                # The size stays, and only the detectors' results tell the two readings apart.
+                log.write_bytes(log.read_bytes().replace(b"step 80 loss 0.0125", b"step 80 loss 9.0125"))
             elif operation == "edit":
                 edit_the_middle(log)
             elif operation == "rewrite":
@@ -130,10 +151,70 @@ def test_other_settings_or_other_code_do_not_use_an_entry(tmp_path, fed, monkeyp
     catalog_of(tmp_path)
     write(tmp_path / "tuimon.toml", 'step = "step"')
     catalog_of(tmp_path)
-    monkeypatch.setattr(file_cache, "_code_version", lambda: "next")
+    monkeypatch.setattr(cache_keys, "_code_version", lambda: "next")
     catalog_of(tmp_path)
     catalog_of(tmp_path)
     assert len(fed) == 3
+
+
+@pytest.fixture
+def detected(monkeypatch):
+    """The length of the main curve of each run that the detectors are run on."""
+    lengths, real = [], DraftAnalyser._detect
+    monkeypatch.setattr(
+        DraftAnalyser,
+        "_detect",
+        lambda analyser, run: lengths.append(len(run.series[0])) or real(analyser, run),
+    )
+    return lengths
+
+
+def test_the_detectors_run_again_only_for_a_run_that_has_changed_or_has_other_rules(tmp_path, detected):
+    write(tmp_path / "a.log", lines(1, 100) + b"step 101 loss nan\n")
+    write(tmp_path / "b.out", lines(1, 200))
+    write(tmp_path / "b.err", "")
+    first = described(tmp_path)
+    assert "nan" in first[0][2].lower()
+    assert (described(tmp_path), detected) == (first, [101, 200])
+    append(tmp_path / "b.out", lines(201, 202))
+    catalog_of(tmp_path)
+    assert detected == [101, 200, 202]
+    runs = catalog_of(tmp_path, alerts=("loss < 0.007",)).snapshot.runs
+    assert [event.kind for event in runs[1].findings] == ["rule"]
+
+
+def test_the_app_shares_the_detectors_results_and_carries_on_from_them(tmp_path, detected):
+    log = write(tmp_path / "a.log", lines(1, 100))
+    with Monitor([str(tmp_path)]) as monitor:
+        monitor.read_all()
+        eventually(lambda: list(user_cache_folder().glob("*-runs.bin")))
+    with Monitor([str(tmp_path)]) as monitor:
+        monitor.read_all()
+        assert detected == [100]
+        append(log, b"step 101 loss 9\n" + lines(102, 110))
+        (run,) = monitor.read_all().runs
+    assert [(event.kind, event.step) for event in run.findings] == [("spike", 101)]
+
+
+def test_the_status_of_a_cached_run_follows_the_clock(tmp_path, detected, monkeypatch):
+    write(tmp_path / "a.log", lines(1, 100))
+    now, statuses = time.time(), []
+    for hours in (0, 1, 100):
+        monkeypatch.setattr(Clock, "time", lambda clock, later=now + 3600 * hours: later)
+        statuses.append(catalog_of(tmp_path).snapshot.runs[0].status)
+    assert (statuses, detected) == (["running", "stalled", "stopped"], [100])
+
+
+def test_a_correction_drops_only_the_entries_of_the_logs_that_it_applies_to(tmp_path, fed, detected):
+    corrected = write(tmp_path / "a.log", lines(1, 100), age=86_400)
+    write(tmp_path / "b.log", "".join(f"epoch {n} val_acc {n / 200}\n" for n in range(150)), age=86_400)
+    run = catalog_of(tmp_path).snapshot.runs[0]
+    fed.clear()
+    detected.clear()
+    corrections.record(run, "rename", "loss", to="cost")
+    assert catalog_of(tmp_path).snapshot.runs[0].series[0].name == "cost"
+    assert (fed, detected) == ([corrected.stat().st_size], [100])
+    assert described(tmp_path) == described(tmp_path, use_cache=False)
 
 
 def test_a_damaged_or_unwritable_cache_costs_time_only(tmp_path, monkeypatch):
@@ -142,7 +223,7 @@ def test_a_damaged_or_unwritable_cache_costs_time_only(tmp_path, monkeypatch):
     entries = list(user_cache_folder().glob("*.bin"))
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:-9] + b"123456789")
-    assert (len(entries), described(tmp_path / "logs")) == (2, expected)
+    assert (len(entries), described(tmp_path / "logs")) == (3, expected)
     monkeypatch.setenv("XDG_CACHE_HOME", str(write(tmp_path / "a file", "")))
     assert described(tmp_path / "logs") == expected
 
@@ -154,7 +235,7 @@ def test_it_is_private_and_the_flag_leaves_it_alone(tmp_path):
     assert not user_cache_folder().exists()
     catalog_of(tmp_path)
     paths = [user_cache_folder(), *user_cache_folder().glob("*.bin")]
-    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o600, 0o600]
+    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o600, 0o600, 0o600]
 
 
 def test_past_its_limit_the_entries_used_longest_ago_go_and_so_do_abandoned_ones(tmp_path, monkeypatch):

@@ -11,7 +11,6 @@ from tests.engine.watching import catalog_of, steps, write
 from tests.io.following import lines
 from tuimon.core.engine import batch, processes
 from tuimon.core.export import run_fields
-from tuimon.core.io.files import LocalFiles
 
 
 @pytest.fixture
@@ -70,8 +69,6 @@ def test_a_process_that_is_killed_costs_time_only(tmp_path, monkeypatch, use_pro
 def test_processes_are_started_only_for_work_that_can_be_shared(monkeypatch, sizes, count):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(4), raising=False)
     shared = {
-        "files": LocalFiles(),
-        "location": SimpleNamespace(path="a"),
         "spec": SimpleNamespace(is_log_by_name=True),
     }
     assert processes.processes_for([SimpleNamespace(size=size, **shared) for size in sizes]) == count

@@ -72,6 +72,7 @@ class Series:
         return f"<Series {self.name!r} ({where}): {plural(len(self), 'point')}{last}>"
 
 
+@saved_type
 @dataclass(frozen=True, kw_only=True)
 class Event:
     """Something that happened to a run. `count` says how many repeats it stands for."""

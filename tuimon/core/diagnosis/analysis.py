@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from tuimon.core import limits
 from tuimon.core.diagnosis.activity import last_activity
@@ -28,9 +30,22 @@ from tuimon.core.draft import Draft
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Checkpoint, Event, RankProgress, Series, Setting
 from tuimon.core.rules import Rule
+from tuimon.core.store.saved import saved_type
 from tuimon.core.wording import count
 
 _log = logging.getLogger(__name__)
+
+
+@saved_type
+class Detections(NamedTuple):
+    """What the detectors give for a draft, whatever drafts came before it."""
+
+    results: list[Event | Finding]
+    problems: list[str]
+
+
+# Given the function that runs the detectors, it calls that or returns what it gave for an equal draft.
+DetectionSource = Callable[[Callable[[], Detections]], Detections]
 
 
 @frozen(kw_only=True)
@@ -66,7 +81,7 @@ class DraftAnalyser:
         findings, self._findings = self._findings, []
         return any(finding.recovery for finding in findings)
 
-    def analyse(self, draft: Draft) -> DraftAnalysis:
+    def analyse(self, draft: Draft, source: DetectionSource | None = None) -> DraftAnalysis:
         self._notes = self._notes.updated(draft.notes)
         if draft.config is not self._config and draft.config != self._config:
             self._config, self._totals = draft.config, totals_in(draft.config)
@@ -77,7 +92,8 @@ class DraftAnalyser:
             without_previews = replace(draft, series=tuple(map(_settled_part, draft.series)), step=None)
             settled = RunData(without_previews, self._notes, self._searches, self._totals, self._rules)
 
-        events, problems = self._detect(settled)
+        detect = partial(self._detect, settled)
+        events, problems = self._take(source(detect) if source else detect(), settled)
         progress = progress_of(run)
         message = finish_message(run, progress)
         errors = fatal_errors(run, message, progress)
@@ -102,9 +118,8 @@ class DraftAnalyser:
             problems=tuple(problems),
         )
 
-    def _detect(self, run: RunData) -> tuple[list[Event], list[str]]:
-        """Run every detector, and update the findings. Returns all events, and any problems."""
-        results: list[Event | Finding] = list(self._notes.events)
+    def _detect(self, run: RunData) -> Detections:
+        results: list[Event | Finding] = []
         problems = []
         for detect in self._detectors:
             try:
@@ -114,6 +129,11 @@ class DraftAnalyser:
                 problems.append(
                     f"a bug in tuimon's {detect.__module__.rpartition('.')[2]} detector: {error!r}"
                 )
+        return Detections(results, problems)
+
+    def _take(self, detections: Detections, run: RunData) -> tuple[list[Event], list[str]]:
+        """Update the findings. Returns all events, and any problems."""
+        results, problems = [*self._notes.events, *detections.results], list(detections.problems)
         findings = [result for result in results if isinstance(result, Finding)]
         kept = carried_over(self._findings, findings, run.series)
         self._findings = most_serious_first([*findings, *kept])

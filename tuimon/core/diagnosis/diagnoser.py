@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuimon.core.diagnosis.analysis import DraftAnalyser, DraftAnalysis
+from tuimon.core.diagnosis.analysis import DetectionSource, DraftAnalyser, DraftAnalysis
 from tuimon.core.diagnosis.checkpoints import CheckpointSelector, name_of
 from tuimon.core.diagnosis.detectors import DETECTORS
 from tuimon.core.diagnosis.detectors.memory import ProcessMemoryDetector
@@ -64,7 +64,7 @@ class Diagnoser:
         self._failure_seen_at = 0.0
         self._last: Diagnosis | None = None
 
-    def diagnose(self, draft: Draft, liveness: Liveness) -> Diagnosis:
+    def diagnose(self, draft: Draft, liveness: Liveness, source: DetectionSource | None = None) -> Diagnosis:
         """Diagnose the run as it is now. Returns the previous object if nothing has changed."""
         analysis = self._analysis
         if analysis is None or analysis.evidence.run.draft is not draft:
@@ -72,7 +72,7 @@ class Diagnoser:
                 self._failure_seen_at = liveness.now
             # Values near the ends of the float range overflow harmlessly.
             with np.errstate(all="ignore"):
-                analysis = self._analysis = self._analyser.analyse(draft)
+                analysis = self._analysis = self._analyser.analyse(draft, source)
             self._suspicions.clear()
             self._speed.record(analysis.evidence.progress.step, liveness.last_write)
         diagnosis = self._diagnosis(analysis, liveness)
@@ -91,7 +91,10 @@ class Diagnoser:
     def _diagnosis(self, analysis: DraftAnalysis, liveness: Liveness) -> Diagnosis:
         progress = analysis.evidence.progress
         decision = decide_status(analysis.evidence, liveness, self._failure_seen_at)
-        rate = self._speed.steps_per_second(progress) if decision.status == "running" else None
+        with np.errstate(all="ignore"):
+            rate = (
+                self._speed.steps_per_second(analysis.evidence.run) if decision.status == "running" else None
+            )
         eta = seconds_left(progress, rate)
         overrun = time_limit_warning(eta, progress, liveness)
 

@@ -6,7 +6,8 @@ import math
 from collections import deque
 
 from tuimon.core.diagnosis.liveness import Liveness
-from tuimon.core.diagnosis.progress import Progress
+from tuimon.core.diagnosis.progress import Progress, logged_rate
+from tuimon.core.diagnosis.run_data import RunData
 from tuimon.core.model import Event
 from tuimon.core.wording import duration
 
@@ -28,9 +29,10 @@ class SpeedEstimator:
                 self._seen.pop()
             self._seen.append((written_at, step))
 
-    def steps_per_second(self, progress: Progress) -> float | None:
-        if progress.rate is not None or len(self._seen) <= 2:
-            return progress.rate
+    def steps_per_second(self, run: RunData) -> float | None:
+        rate = logged_rate(run)
+        if rate is not None or len(self._seen) <= 2:
+            return rate
         (then, first), (now, last) = self._seen[1], self._seen[-1]
         return (last - first) / (now - then) if now > then else None
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from tuimon.core.diagnosis.trend import recent_level
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Event, EventKind, Series
+from tuimon.core.store.saved import saved_type
 from tuimon.core.wording import count
 
 # The order in which the verdict names findings: the most serious first.
@@ -24,24 +25,30 @@ _SERIOUSNESS: tuple[EventKind, ...] = (
 )
 
 
+@saved_type
 @frozen
 class Recovery:
     """A run has recovered once the recent level of this series is below `below` or above `above`."""
 
-    series: Series
-    below: float = -math.inf
-    above: float = math.inf
+    # The name, split and device of the series.
+    key: tuple[str, str, str | None]
+    below: float
+    above: float
+
+    @classmethod
+    def of(cls, series: Series, *, below: float = -math.inf, above: float = math.inf) -> Recovery:
+        return cls((series.name, series.split, series.device), below, above)
 
     def is_met(self, current: Sequence[Series]) -> bool:
         """Also true if the series is gone, as when the log is read differently now."""
-        key = (self.series.name, self.series.split, self.series.device)
-        series = next((each for each in current if (each.name, each.split, each.device) == key), None)
+        series = next((each for each in current if (each.name, each.split, each.device) == self.key), None)
         if series is None:
             return True
         level = recent_level(series.value)
         return level < self.below or level > self.above
 
 
+@saved_type
 @frozen
 class Finding:
     """An event whose problem is not over. `summary` is its wording in the verdict.

@@ -31,8 +31,6 @@ class Progress:
     complete: bool = False
     # No further point is due, though the last step itself was not printed.
     nearly_complete: bool = False
-    # Steps a second, by the log's own clock.
-    rate: float | None = None
     # A log that begins at a resume has seen a smaller share of the steps than of the epochs.
     share_of_epochs: float = 0.0
     # The config turns early stopping on, so ending short of the total is no surprise.
@@ -60,8 +58,7 @@ def progress_of(run: RunData) -> Progress:
         progress = by_epochs
     elif main and total and _has_epochs_left(run, main, total):
         progress = replace(progress, complete=False, nearly_complete=False)
-    rate = _rate(main) if main and run.has_clock else None
-    return replace(progress, rate=rate, may_stop_early=run.configured.has_early_stopping)
+    return replace(progress, may_stop_early=run.configured.has_early_stopping)
 
 
 def _has_epochs_left(run: RunData, main: Series, total: float) -> bool:
@@ -161,8 +158,14 @@ def _total_of_whole_epochs(run: RunData, series: Series, epochs: float) -> float
     return float(series.step[starts[-1]]) + (last_epoch - epoch) * length + within
 
 
-def _rate(main: Series) -> float | None:
-    """Recent steps per second. Routine pauses count, since more will come; restarts and rare gaps do not."""
+def logged_rate(run: RunData) -> float | None:
+    """Recent steps a second, by the log's own clock.
+
+    Routine pauses count, since more will come; restarts and rare gaps do not.
+    """
+    main = run.main_series
+    if main is None or run.step is None or not run.has_clock:
+        return None
     recent = _RECENT_POINTS
     while recent < min(len(main), 50 * _RECENT_POINTS) and main.time[-1] - main.time[-recent] < 30:
         recent *= 4

@@ -13,6 +13,7 @@ from tuimon.core.engine.catalog import Catalog
 from tuimon.core.engine.clock import Clock
 from tuimon.core.engine.dispatcher import NOT_ANSWERING, Dispatcher, Task, WorkItem
 from tuimon.core.engine.fair_queue import WorkKind
+from tuimon.core.engine.file_cache import FileCache
 from tuimon.core.engine.finders import JobFinder
 from tuimon.core.engine.listing import Listing, list_folder
 from tuimon.core.engine.marker import Marker
@@ -39,7 +40,7 @@ def load_catalog(
 ) -> Catalog:
     """Every run with every point. A pipe is read to its end. `progress` is told the share of bytes read."""
     clock, registry = Clock(), Registry(options)
-    table = RunTable(registry, reveal_secrets=options.reveal_secrets)
+    table = RunTable(registry, targets, reveal_secrets=options.reveal_secrets)
     targets.wait_for_streams()
     problems = targets.problems
     for target in targets:
@@ -60,6 +61,8 @@ def load_catalog(
         table.rebuild(clock.time())
         _look_for_named_paths(table, threads, clock)
     table.rebuild(clock.time())
+    if write := table.take_cache_write():
+        write()
     return Marker().applied(table.catalog([*registry.problems, *problems], loading=None))
 
 
@@ -85,7 +88,8 @@ def _read_files(
     registry: Registry, threads: WorkerThreads, clock: Clock, progress: Callable[[float], None]
 ) -> None:
     files = list(registry.files.values())
-    count = processes_for(files)
+    uncached = {file for file in files if _needs_parsing(file)}
+    count = processes_for(uncached)
     dispatcher = Dispatcher(clock, is_interactive=False, min_concurrency=max(1, count))
     for file in files:
         # The largest first, so that no core is left with a large file at the end.
@@ -96,7 +100,7 @@ def _read_files(
     def work_for(file: Task, timer: IoTimer) -> Callable[[], FileReport]:
         assert isinstance(file, WatchedFile)
         watched = registry.watched_paths(file)
-        if count and file.files.local_path(file.location.path):
+        if count and file in uncached:
             return partial(processes.read, file.spec, file.has_rotated_parts, watched, timer)
         on_progress = partial(bytes_read.__setitem__, file)
         return partial(read_to_end, file.spec, file.has_rotated_parts, watched, timer, on_progress)
@@ -111,6 +115,13 @@ def _read_files(
                 task, report or FileReport(contents=task.contents, error=NOT_ANSWERING), clock.time()
             )
             bytes_read[task] = task.size
+
+
+def _needs_parsing(file: WatchedFile) -> bool:
+    """Whether it is local and was never cached. Another process would only pass a cached reading on."""
+    if not file.files.local_path(file.location.path):
+        return False
+    return file.spec.cache is None or not FileCache(file.spec.cache, file.spec).has_entry()
 
 
 def _look_for_named_paths(table: RunTable, threads: WorkerThreads, clock: Clock) -> None:

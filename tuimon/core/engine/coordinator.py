@@ -7,7 +7,7 @@ immutable requests and return values. So nothing here needs a lock.
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -56,7 +56,7 @@ class Coordinator:
 
     def __init__(
         self,
-        targets: Iterable[Target],
+        targets: Collection[Target],
         finders: Iterable[TargetFinder] = (),
         *,
         clock: Clock,
@@ -73,7 +73,7 @@ class Coordinator:
         )
         self._commands: SimpleQueue[Command] = SimpleQueue()
         self._registry = Registry(options)
-        self._table = RunTable(self._registry, reveal_secrets=options.reveal_secrets)
+        self._table = RunTable(self._registry, targets, reveal_secrets=options.reveal_secrets)
         self._budget = MemoryBudget(self._table)
         self._poller = Poller(self._registry, self._table, self._budget, clock)
         self._opening: OpeningHold | None = None
@@ -254,6 +254,9 @@ class Coordinator:
             self._snapshot, self._is_snapshot_wanted = snapshot, False
             if self._opening and any(run.series for run in snapshot.runs):
                 self._opening.note_curves_published(now)
+        has_just_loaded = before.loading is not None and snapshot.loading is None
+        if has_just_loaded and (write := self._table.take_cache_write()):
+            self._submit(write)
         self._has_news = False
         self._next_publish = now + min(_MAX_PUBLISH_REST, _PUBLISH_REST * (time.thread_time() - began))
         self._publish(catalog)

@@ -1,21 +1,17 @@
 """What was read of one file, kept between runs of tuimon so that only new bytes are parsed or fetched.
 
 There are two entries. The drafts serve a file that has not changed, with no reader at all. The reader's state
-serves one that has grown. Both are keyed by everything besides the bytes that a reading depends on.
+serves one that has grown. Both are keyed by everything besides the bytes that a reading depends on, but for
+the user's corrections: a reader's state does not depend on those, and the drafts note the ones that applied.
 """
 
 from __future__ import annotations
 
-import hashlib
-import os
-import time
-from dataclasses import replace
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from google_crc32c import extend as extend_crc32c
 
+from tuimon.core.engine.cache_keys import cache_key, reading_environment
 from tuimon.core.engine.feeder import Feeder
 from tuimon.core.engine.reports import Contents, FileSpec
 from tuimon.core.engine.saved_contents import SavedContents, pack_contents, unpack_contents
@@ -24,6 +20,7 @@ from tuimon.core.io.content import Content
 from tuimon.core.io.files import Stat
 from tuimon.core.io.follower import Follower, Part, Position
 from tuimon.core.readers import FORMATS
+from tuimon.core.settings import Correction
 from tuimon.core.store.cache import DiskCache
 from tuimon.core.store.saved import saved_type
 
@@ -45,6 +42,9 @@ class CachedDrafts(NamedTuple):
     # Whether the file's stamp was old enough to prove, by staying the same, that the file has.
     is_stamp_reliable: bool
     contents: SavedContents
+    # The keys under which a correction would apply to the file, or None for any; and those that did.
+    correction_keys: frozenset[str] | None
+    corrections: tuple[Correction, ...]
 
 
 @saved_type
@@ -61,16 +61,31 @@ class FileCache:
         self._disk = disk
         location = self._location = spec.location
         self._is_local = not location.files.prefix
-        # Stamps without a zone are read as local time.
-        zone = (os.environ.get("TZ"), time.tzname, time.timezone)
         names = (location.id, location.source, spec.is_named)
-        identity = (_code_version(), names, replace(spec.settings, alerts=(), objective=None), zone)
-        self._key = hashlib.sha256(ascii(identity).encode()).hexdigest()[:40]
+        settings = vars(spec.settings) | {"alerts": (), "objective": None, "corrections": ()}
+        self._key = cache_key(reading_environment(), names, settings)
+
+    def has_entry(self) -> bool:
+        """Whether the file was cached at some time. It may have changed since."""
+        return self._disk.has(self._key) or self._disk.has(self._key + "-reader")
+
+    def digest(self, feeder: Feeder, modified: float, *, is_final: bool) -> str | None:
+        """For `Contents.digest`, of a feeder that has reached the end of its file."""
+        if feeder.format.access == "database":
+            return None
+        position = feeder.follower.position()
+        parts = [(part.offset, part.checksum) for part in position.parts]
+        corrections = (
+            self._corrections(feeder.reader.correction_keys) if self.spec.settings.corrections else ()
+        )
+        return cache_key(self._key, parts, position.spans, modified, is_final, corrections)
 
     def contents(self, stat: Stat) -> Contents | None:
         """What was read from the file, if it has not changed since."""
         entry = self._disk.get(self._key) if self._is_worth_it(stat) else None
         if not isinstance(entry, CachedDrafts) or entry.stat != stat:
+            return None
+        if entry.corrections != self._corrections(entry.correction_keys):
             return None
         contents = unpack_contents(entry.contents)
         if entry.is_stamp_reliable or (
@@ -89,7 +104,7 @@ class FileCache:
         if not is_valid:
             return None
         feeder = self._restore(entry, entry.position, timer)
-        if not is_unchanged and stat.size <= _MAX_DRAFTS_BYTES:
+        if stat.size <= _MAX_DRAFTS_BYTES:
             feeder.cached_bytes = None  # a small entry is brought up to date at once
         return feeder
 
@@ -108,7 +123,7 @@ class FileCache:
         if not self._is_worth_it(stat) or not _is_one_whole_file(feeder.follower, stat):
             return
         if stat.size <= _MAX_DRAFTS_BYTES:
-            self._store_contents(contents, stat, now)
+            self._store_contents(contents, feeder.reader.correction_keys, stat, now)
         is_settled = self._is_local and stat.size < _SMALL_BYTES and now - stat.modified > _SILENT_SECONDS
         if not is_settled or contents.ends_in_mid_line:
             format, position = FORMATS.index(feeder.format), feeder.follower.position()
@@ -118,10 +133,17 @@ class FileCache:
     def store_skipped(self, contents: Contents, stat: Stat, now: float) -> None:
         """Keep the finding that the file holds no training."""
         if self._is_worth_it(stat) and _is_stamp_reliable(stat, now):
-            self._store_contents(contents, stat, now)
+            self._store_contents(contents, None, stat, now)
 
-    def _store_contents(self, contents: Contents, stat: Stat, now: float) -> None:
-        self._disk.put(self._key, CachedDrafts(stat, _is_stamp_reliable(stat, now), pack_contents(contents)))
+    def _store_contents(
+        self, contents: Contents, keys: frozenset[str] | None, stat: Stat, now: float
+    ) -> None:
+        is_reliable = _is_stamp_reliable(stat, now)
+        entry = CachedDrafts(stat, is_reliable, pack_contents(contents), keys, self._corrections(keys))
+        self._disk.put(self._key, entry)
+
+    def _corrections(self, keys: frozenset[str] | None) -> tuple[Correction, ...]:
+        return tuple(each for each in self.spec.settings.corrections if keys is None or each.key in keys)
 
     def _restore(self, entry: CachedReader, position: Position, timer: IoTimer) -> Feeder:
         format = FORMATS[entry.format]
@@ -173,15 +195,3 @@ def _is_one_whole_file(follower: Follower, stat: Stat) -> bool:
 def _import_readers() -> None:
     """A saved reader can be loaded only once its types are known, and the text reader is imported late."""
     import tuimon.core.readers.text  # noqa: F401
-
-
-@cache
-def _code_version() -> str:
-    """Changes with any module of the core, so that no entry outlives the code that made it."""
-    stamps = []
-    for folder, subfolders, names in os.walk(Path(__file__).parent.parent):
-        subfolders[:] = [name for name in subfolders if name != "__pycache__"]
-        for name in names:
-            found = Path(folder, name).stat()
-            stamps.append((name, found.st_size, found.st_mtime_ns))
-    return hashlib.sha256(ascii(sorted(stamps)).encode()).hexdigest()

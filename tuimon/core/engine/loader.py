@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from tuimon.core.engine import moves, opener
@@ -16,6 +15,7 @@ from tuimon.core.io.content import Content
 from tuimon.core.io.files import Stat
 from tuimon.core.io.follower import Follower, Part
 from tuimon.core.settings import Settings
+from tuimon.core.store.frozen import replace
 
 
 class FileLoader:
@@ -27,6 +27,7 @@ class FileLoader:
         self.move: Move | None = None
         self._spec = spec
         self._feeder: Feeder | None = None
+        self._file_cache: FileCache | None = None
         self._screening = Screening.POSSIBLE
         # Whether it has been read to its end before. Those drafts stand until a new reader has caught up.
         self._was_read = False
@@ -110,7 +111,7 @@ class FileLoader:
             return
         opened.feeder.generation = self.contents.generation
         if self._wants_preview(opened.feeder, request) and (end := opened.feeder.preview(stat)):
-            self._set(drafts=end, modified=stat.modified)
+            self._set(drafts=end, digest=None, modified=stat.modified)
         else:
             self._read(opened.feeder, request, stat, True, timer)
 
@@ -139,7 +140,7 @@ class FileLoader:
         """The runs that were read cannot be read again, so those that follow get other ids."""
         format = self.contents.format
         if format and format.access == "append" and not format.home:
-            self._set(generation=self.contents.generation + 1, drafts=(), position=None)
+            self._set(generation=self.contents.generation + 1, drafts=(), digest=None, position=None)
 
     def _read(
         self, feeder: Feeder, request: ReadRequest, stat: Stat | None, has_changed: bool, timer: IoTimer
@@ -192,13 +193,21 @@ class FileLoader:
     def _draft(self, feeder: Feeder, stat: Stat | None, timer: IoTimer, *, is_final: bool = False) -> None:
         modified = stat.modified if stat else self.contents.modified
         drafts = feeder.drafts(modified, timer, is_final=is_final)
+        cache = self._cache() if not self.contents.has_backlog else None
         self._set(
-            drafts=drafts, modified=modified, problems=feeder.problems, transcript=feeder.reader.transcript
+            drafts=drafts,
+            digest=cache.digest(feeder, modified, is_final=is_final) if cache else None,
+            modified=modified,
+            problems=feeder.problems,
+            transcript=feeder.reader.transcript,
         )
 
     def _cache(self) -> FileCache | None:
-        disk = self._spec.cache
-        return FileCache(disk, self._spec) if disk and not self.contents.generation else None
+        if self._spec.cache is None or self.contents.generation:
+            return None
+        if self._file_cache is None or self._file_cache.spec is not self._spec:
+            self._file_cache = FileCache(self._spec.cache, self._spec)
+        return self._file_cache
 
     def _set(self, **changes: Any) -> None:
         if any(getattr(self.contents, name) != value for name, value in changes.items()):

@@ -52,7 +52,7 @@ class Monitor:
                 cleanup.callback(finder.close)
             self._workers = WorkerThreads()
             self._coordinator = Coordinator(
-                self._targets,
+                list(self._targets),
                 finders,
                 clock=clock,
                 submit=self._workers.submit,

@@ -9,10 +9,9 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from threading import Thread, get_ident
@@ -31,6 +30,7 @@ from tuimon.core.io.targets import Location
 from tuimon.core.settings import Settings
 from tuimon.core.store import saved
 from tuimon.core.store.cache import DiskCache
+from tuimon.core.store.frozen import replace
 
 # Starting a process costs about as much as reading half this much.
 _BYTES_PER_PROCESS = 24 << 20
@@ -62,13 +62,9 @@ class ProcessResult(NamedTuple):
     contents: SavedContents
 
 
-def processes_for(files: Sequence[WatchedFile]) -> int:
-    """How many processes these files keep busy, or 0 if one core is enough. One file is one core's work."""
-    costs = [
-        file.size + (_BYTES_PER_LOG if file.spec.is_log_by_name else 0)
-        for file in files
-        if file.files.local_path(file.location.path)
-    ]
+def processes_for(files: Collection[WatchedFile]) -> int:
+    """How many processes these local files keep busy, or 0 if one core is enough. No file is split."""
+    costs = [file.size + (_BYTES_PER_LOG if file.spec.is_log_by_name else 0) for file in files]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count = min(
         cores, _MAX_PROCESSES, len(costs), 1 + (sum(costs) - max(costs, default=0)) // _BYTES_PER_PROCESS

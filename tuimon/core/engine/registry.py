@@ -30,7 +30,7 @@ class Registry:
     """
 
     def __init__(self, options: EngineOptions) -> None:
-        self._cache = DiskCache(user_cache_folder()) if options.use_cache else None
+        self.cache = DiskCache(user_cache_folder()) if options.use_cache else None
         self._overrides = Settings(alerts=options.alerts, objective=options.objective)
         self._settings: dict[Target, Settings] = {}
         self._changes: list[Callable[[Settings], Settings]] = []
@@ -195,7 +195,7 @@ class Registry:
         is_late: bool,
     ) -> WatchedFile:
         location = self._with_unique_source(location)
-        cache = None if isinstance(location.files, Pipe) else self._cache
+        cache = None if isinstance(location.files, Pipe) else self.cache
         spec = FileSpec(
             location=location,
             settings=self._settings[target],

@@ -107,6 +107,8 @@ class Contents:
     skip_reason: str | None = None
     # How often the file was overwritten while it was evicted.
     generation: int = 0
+    # The same for two readings, in any process, only if their drafts are. None if that cannot be told.
+    digest: str | None = None
 
     @property
     def ends_in_mid_line(self) -> bool:

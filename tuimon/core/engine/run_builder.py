@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
+from functools import partial
 from typing import Any
 
 from tuimon.core.diagnosis import Diagnoser, Diagnosis
+from tuimon.core.diagnosis.analysis import DetectionSource
 from tuimon.core.diagnosis.liveness import Liveness
 from tuimon.core.draft import Draft
 from tuimon.core.engine import run_facts
 from tuimon.core.engine.catalog import sources_of
 from tuimon.core.engine.errors import report_bug
+from tuimon.core.engine.run_cache import RunCache, run_digest
 from tuimon.core.engine.summary import summarized
 from tuimon.core.engine.watched import WatchedFile
 from tuimon.core.forecast.forecaster import NO_OUTLOOK, Outlook
@@ -24,6 +27,7 @@ from tuimon.core.rules import parse_rule
 from tuimon.core.runs.join import Group, Merger
 from tuimon.core.secrets import masked, masked_text
 from tuimon.core.settings import Settings
+from tuimon.core.store.frozen import replace
 
 # The statuses that the mere passing of time can change.
 OPEN_STATUSES = ("running", "stalled", "unknown")
@@ -37,7 +41,7 @@ _EMPTY = Draft()
 class RunBuilder:
     """`run` stays the same object until something in it changes."""
 
-    def __init__(self, group: Group, *, reveal_secrets: bool) -> None:
+    def __init__(self, group: Group, cache: RunCache | None, *, reveal_secrets: bool) -> None:
         self.group = group
         self.sources = sources_of(group)
         self.run = Run(id=group.id, name="", path=group.path, status="unknown", logs=group.logs, partial=True)
@@ -51,6 +55,8 @@ class RunBuilder:
         self._merger: Merger | None = None
         self._diagnoser: Diagnoser | None = None
         self._merged_from: object = None
+        self._cache = cache
+        self._has_used_cache = False
         self._diagnosis_problems: tuple[str, ...] = ()
         # As the diagnosis gave it, before the forecast is added.
         self._verdict = ""
@@ -73,7 +79,7 @@ class RunBuilder:
             changes = self._merge(files, settings)
             job = None if self.draft.superseded else job
             if self.draft.series or self.draft.notes or not is_partial:
-                changes |= self._diagnose(run_facts.liveness(self.draft, files, job, now), settings)
+                changes |= self._diagnose(run_facts.liveness(self.draft, files, job, now), files, settings)
         except Exception as error:
             problems.append(report_bug("diagnosing", self.group.path, error))
             changes = {"series": self.draft.series, "status": "unknown", "verdict": problems[-1]}
@@ -128,6 +134,7 @@ class RunBuilder:
         if not self.is_summary:
             self.is_summary, self.draft = True, summarized(self.draft)
             self._merger = self._diagnoser = self._merged_from = None
+            self._has_used_cache = False
             self.amend(series=self.draft.series)
 
     def _merge(self, files: Sequence[WatchedFile], settings: Settings) -> dict[str, Any]:
@@ -161,13 +168,15 @@ class RunBuilder:
             for each in self.draft.numbers
         )
 
-    def _diagnose(self, liveness: Liveness, settings: Settings) -> dict[str, Any]:
+    def _diagnose(
+        self, liveness: Liveness, files: Sequence[WatchedFile], settings: Settings
+    ) -> dict[str, Any]:
         if self.is_summary and self.run.status not in OPEN_STATUSES and liveness.reachable:
             return {}
         self._diagnoser = self._diagnoser or Diagnoser([parse_rule(text) for text in settings.alerts])
         if self.run.partial:
             self._diagnoser.forget_findings()
-        diagnosis = self._diagnoser.diagnose(self.draft, liveness)
+        diagnosis = self._diagnoser.diagnose(self.draft, liveness, self._cached_detections(files, settings))
         if not self.is_summary:
             self._diagnosis_problems = diagnosis.problems
             return {name: getattr(diagnosis, name) for name in _DIAGNOSED_FIELDS}
@@ -175,6 +184,16 @@ class RunBuilder:
         if diagnosis.status == self.run.status == "running":
             return {}
         return {name: getattr(diagnosis, name) for name in _VERDICT_FIELDS}
+
+    def _cached_detections(self, files: Sequence[WatchedFile], settings: Settings) -> DetectionSource | None:
+        """Only for the first whole reading, since a run that grows would be stored again at each point."""
+        if self._cache is None or self._has_used_cache or self.is_summary:
+            return None
+        digest = run_digest(self.group, files, settings.for_format(self.draft.format_key))
+        if digest is None:
+            return None
+        self._has_used_cache = True
+        return partial(self._cache.detections, self.group.id, digest)
 
 
 def _shown_path(path: str, files: Sequence[WatchedFile]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from math import inf
 
 from tuimon.core.draft import Draft
@@ -14,8 +14,10 @@ from tuimon.core.engine.junk import objection_to, reason_unread
 from tuimon.core.engine.registry import Registry
 from tuimon.core.engine.reports import Contents, FileState
 from tuimon.core.engine.run_builder import OPEN_STATUSES, RunBuilder
+from tuimon.core.engine.run_cache import RunCache
 from tuimon.core.engine.watched import WatchedFile
 from tuimon.core.forecast.forecaster import NO_OUTLOOK, Forecaster
+from tuimon.core.io.targets import Target
 from tuimon.core.model import Job, SkippedFile, Snapshot
 from tuimon.core.plain import plain
 from tuimon.core.runs.job_folders import marked_folder
@@ -28,7 +30,7 @@ _LATE_OUTPUT_SECONDS = 10.0
 
 
 class RunTable:
-    def __init__(self, registry: Registry, *, reveal_secrets: bool) -> None:
+    def __init__(self, registry: Registry, targets: Iterable[Target], *, reveal_secrets: bool) -> None:
         # By the run's id, in the order of showing.
         self.builders: dict[str, RunBuilder] = {}
         # Files whose drafts are not those that were last grouped. Their runs wait for the next `regroup`.
@@ -37,6 +39,7 @@ class RunTable:
         self.with_unchecked_paths: set[WatchedFile] = set()
         self._registry = registry
         self._reveal_secrets = reveal_secrets
+        self._cache = registry.cache and RunCache(registry.cache, (each.location.id for each in targets))
         self._joiner = Joiner()
         self._forecaster = Forecaster()
         self._forecast_problems: list[str] = []
@@ -134,7 +137,7 @@ class RunTable:
         for group in self._in_order(self._all_groups(joined)):
             builder = self.builders.get(group.id)
             if builder is None or builder.group != group:
-                builder = builder or RunBuilder(group, reveal_secrets=self._reveal_secrets)
+                builder = builder or RunBuilder(group, self._cache, reveal_secrets=self._reveal_secrets)
                 builder.set_group(group)
                 changed.append(builder)
             builders[group.id] = builder
@@ -191,6 +194,10 @@ class RunTable:
         )
         groups = {id: builder.group for id, builder in self.builders.items()}
         return Catalog(snapshot, dict(self._registry.infos), groups)
+
+    def take_cache_write(self) -> Callable[[], None] | None:
+        """A job for any thread that caches what is new of the runs, if anything is."""
+        return self._cache.take_write(self.builders) if self._cache else None
 
     def _set_skip_reason(self, file: WatchedFile, reason: str | None) -> None:
         if reason == self._skip_reasons.get(file):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import NamedTuple
 
 from tuimon.core.engine.reports import Contents
 from tuimon.core.model import Series
 from tuimon.core.readers import FORMATS
 from tuimon.core.store.column import new_lineage
+from tuimon.core.store.frozen import replace
 from tuimon.core.store.saved import saved_type
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from tuimon.core.analysis.thinning import thinned
 from tuimon.core.draft import Draft
+from tuimon.core.store.frozen import replace
 
 _POINTS = 160
 _LAST_POINTS = 32

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection
-from dataclasses import replace
 
 from tuimon.core.engine.errors import logger, report_bug
 from tuimon.core.engine.loader import FileLoader
@@ -15,6 +14,7 @@ from tuimon.core.io.machine import is_disk_full
 from tuimon.core.io.named_paths import find_existing
 from tuimon.core.io.process_memory import MemoryUse, memory_use
 from tuimon.core.io.targets import Location
+from tuimon.core.store.frozen import replace
 
 # A disk that is full today says nothing of a log that was cut off long ago.
 _DISK_FULL_SECONDS = 86_400

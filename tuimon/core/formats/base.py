@@ -64,6 +64,11 @@ class Reader(ABC):
         return None
 
     @property
+    def correction_keys(self) -> frozenset[str]:
+        """The keys under which a correction of the user's could change the drafts last made."""
+        return frozenset()
+
+    @property
     def problems(self) -> Sequence[str]:
         """Damage found and limits reached, each as a sentence for the user."""
         return ()

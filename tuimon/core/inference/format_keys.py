@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 
 from tuimon.core.draft import Draft
 from tuimon.core.formats.text.interpret.schema import TableSchema
 from tuimon.core.model import Series
+from tuimon.core.store.frozen import replace
 
 _KEY_DIGITS = 16
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from tuimon.core.draft import Draft
 from tuimon.core.model import SAMPLE_VALUES, OfferedNumber, Role, Series, Split
 from tuimon.core.settings import Settings
+from tuimon.core.store.frozen import replace
 from tuimon.core.vocabulary import names
 
 # A series as its reader gave it: its name and its split.

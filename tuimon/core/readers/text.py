@@ -80,6 +80,10 @@ class TextReader(Reader):
         self._builder.configs = dict(state.configs)
 
     @property
+    def correction_keys(self) -> frozenset[str]:
+        return self._assembler.corrections.keys
+
+    @property
     def problems(self) -> Sequence[str]:
         problems = self._parser.problems
         if self._parser.tables.is_full or self._builder.has_too_many_series:

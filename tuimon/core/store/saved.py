@@ -14,13 +14,17 @@ import dataclasses
 import json
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
+from functools import cache
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 from google_crc32c import extend as extend_crc32c
 from numpy.typing import NDArray
+
+from tuimon.core.store.frozen import build
 
 # Raise it when the layout changes, or when a saved field keeps its name and changes its meaning.
 VERSION = 1
@@ -32,6 +36,8 @@ _COLLECTIONS: dict[str, type] = {"list": list, "tuple": tuple, "set": set, "froz
 # Booleans, integers and floats. An array of objects would hold pointers.
 _NUMERIC_KINDS = "biuf"
 _NUMERIC_TYPE = re.compile(rf"[<>|][{_NUMERIC_KINDS}]\d+")
+
+_SCALARS = frozenset((type(None), bool, int, float, str))
 
 _types: dict[str, Any] = {}
 
@@ -46,7 +52,7 @@ class SavedFormError(ValueError):
 def saved_type(cls: Record) -> Record:
     """Allow a dataclass, a named tuple or an enum in the saved form.
 
-    Records are rebuilt by their constructors.
+    Records are rebuilt as by their constructors.
     """
     if _types.setdefault(cls.__name__, cls) is not cls:
         raise TypeError(f"two saved types are named {cls.__name__}")
@@ -96,6 +102,7 @@ def loads(data: bytes) -> Any:
         raise SavedFormError(f"damaged: {error}") from None
 
 
+@cache
 def _field_names(cls: Any) -> list[str]:
     if dataclasses.is_dataclass(cls):
         return [field.name for field in dataclasses.fields(cls) if field.init]
@@ -114,33 +121,38 @@ class _Encoder:
 
     def encode(self, value: Any) -> object:
         kind = type(value)
-        if value is None or kind in (bool, int, float, str):
+        if kind in _SCALARS:
             return value
         if _types.get(kind.__name__) is kind:
             return ["enum", kind.__name__, value.name] if isinstance(value, Enum) else self._record(value)
         if _COLLECTIONS.get(kind.__name__) is kind:
-            return [kind.__name__, *map(self.encode, value)]
+            return [kind.__name__, *self._encode_all(value)]
+        if isinstance(value, np.ndarray) and value.dtype.kind in _NUMERIC_KINDS and value.ndim == 1:
+            return self._array(value)
         if isinstance(value, Mapping):
-            return ["dict", *(self.encode(part) for item in value.items() for part in item)]
+            return ["dict", *self._encode_all(chain.from_iterable(value.items()))]
         if isinstance(value, bytes | bytearray):
             return ["bytes", self._add_block(bytes(value)), len(value)]
         if isinstance(value, np.generic):
             return self.encode(value.item())
-        if isinstance(value, np.ndarray) and value.dtype.kind in _NUMERIC_KINDS and value.ndim == 1:
-            return self._array(value)
         raise TypeError(f"{kind.__name__} has no saved form")
+
+    def _encode_all(self, values: Iterable[object]) -> list[object]:
+        return [value if type(value) in _SCALARS else self.encode(value) for value in values]
 
     def _record(self, record: Any) -> list[object]:
         if id(record) not in self._encoded:
             name = type(record).__name__
             if name not in self.fields:
                 self.fields[name] = _field_names(type(record))
-            fields = self.fields[name]
-            self.records.append([name, *(self.encode(getattr(record, field)) for field in fields)])
+            values = [getattr(record, field) for field in self.fields[name]]
+            self.records.append([name, *self._encode_all(values)])
             self._encoded[id(record)] = (record, ["record", len(self.records) - 1])
         return self._encoded[id(record)][1]
 
     def _array(self, array: NDArray[Any]) -> list[object]:
+        if id(array) in self._encoded:
+            return self._encoded[id(array)][1]
         key = (array.__array_interface__["data"][0], array.shape, array.strides, array.dtype.str)
         if key not in self._encoded:
             # A broadcast column repeats one value, and goes on taking no memory.
@@ -149,6 +161,7 @@ class _Encoder:
             offset = self._add_block(stored.view(np.uint8).data)
             tag = "constant" if is_constant else "array"
             self._encoded[key] = (array, [tag, offset, len(array), array.dtype.str])
+        self._encoded[id(array)] = (array, self._encoded[key][1])
         return self._encoded[key][1]
 
     def _add_block(self, block: Block) -> int:
@@ -167,33 +180,37 @@ class _Decoder:
             if name not in _types or _field_names(_types[name]) != saved_fields:
                 raise SavedFormError(f"saved by a tuimon whose {name} differs")
         for name, *values in records:
-            arguments = dict(zip(fields[name], map(self.decode, values), strict=True))
-            self._records.append(_types[name](**arguments))
+            arguments = dict(zip(fields[name], self._decode_all(values), strict=True))
+            self._records.append(build(_types[name], arguments))
 
     def decode(self, node: Any) -> Any:
         if not isinstance(node, list):
             return node
-        tag, *parts = node
+        tag = node[0]
         if tag == "record":
-            return self._records[parts[0]]
+            return self._records[node[1]]
         if tag == "enum":
-            name, member = parts
+            _, name, member = node
             return _types[name][member]
         if tag in ("array", "constant"):
-            if tuple(node) not in self._arrays:
-                self._arrays[tuple(node)] = self._array(*node)
-            return self._arrays[tuple(node)]
+            key = tuple(node)
+            if key not in self._arrays:
+                self._arrays[key] = self._array(*node)
+            return self._arrays[key]
         if tag == "bytes":
-            offset, length = parts
+            _, offset, length = node
             return bytes(self._blocks[offset : offset + length])
-        items = list(map(self.decode, parts))
+        items = self._decode_all(node[1:])
         if tag == "dict":
             return dict(zip(items[::2], items[1::2], strict=True))
         return _COLLECTIONS[tag](items)
+
+    def _decode_all(self, nodes: list[Any]) -> list[Any]:
+        return [self.decode(node) if type(node) is list else node for node in nodes]
 
     def _array(self, tag: str, offset: int, length: int, dtype: str) -> NDArray[Any]:
         if not _NUMERIC_TYPE.fullmatch(dtype):
             raise SavedFormError(f"damaged: an array of {dtype}")
         if tag == "constant":
-            return np.broadcast_to(np.frombuffer(self._blocks, dtype, 1, offset), length)
+            return np.ndarray(length, dtype, np.frombuffer(self._blocks, dtype, 1, offset), strides=(0,))
         return np.frombuffer(self._blocks, dtype, length, offset)

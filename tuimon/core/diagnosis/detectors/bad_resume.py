@@ -41,7 +41,7 @@ def detect(run: RunData) -> Iterator[Event | Finding]:
             yield event
         else:
             summary = f"bad resume{at_step(event.step)}: {loss.name} {number(before)} → {number(after)}"
-            yield Finding(event, summary, Recovery(loss, below=_RECOVERED * before))
+            yield Finding(event, summary, Recovery.of(loss, below=_RECOVERED * before))
 
 
 def _rewinds(series: Series, start: int, stop: int, _: Ints) -> Ints:

@@ -98,7 +98,7 @@ def _lost_reward(reward: _Levels) -> Finding | None:
     if onset is None or peak - reward.late <= max(_MIN_DEVIATIONS * reward.noise, 0.5 * abs(peak)):
         return None
     text = f"fell from {number(peak)} to {number(reward.late)}"
-    return reward.finding(onset, "collapsed", text, Recovery(reward.series, above=(peak + floor) / 2))
+    return reward.finding(onset, "collapsed", text, Recovery.of(reward.series, above=(peak + floor) / 2))
 
 
 def _is_doing_well(reward: _Levels) -> bool:
@@ -117,9 +117,13 @@ def _extreme_entropy(run: RunData) -> Finding | None:
     change = f"from {number(entropy.early)} to {number(entropy.late)}"
     low, high = _ENTROPY_LEFT * entropy.early, _ENTROPY_RISE * entropy.early
     if (onset := entropy.onset(entropy.values < low)) is not None:
-        return entropy.finding(onset, "collapsed", f"fell {change}", Recovery(entropy.series, above=2 * low))
+        return entropy.finding(
+            onset, "collapsed", f"fell {change}", Recovery.of(entropy.series, above=2 * low)
+        )
     if (onset := entropy.onset(entropy.values > high)) is not None:
-        return entropy.finding(onset, "collapsed", f"rose {change}", Recovery(entropy.series, below=high / 2))
+        return entropy.finding(
+            onset, "collapsed", f"rose {change}", Recovery.of(entropy.series, below=high / 2)
+        )
     return None
 
 
@@ -133,7 +137,7 @@ def _exploded_kl(run: RunData) -> Finding | None:
     if onset is None:
         return None
     text = f"rose from {number(usual)} to {number(kl.late)}"
-    return kl.finding(onset, "collapsed", text, Recovery(kl.series, below=limit / 2))
+    return kl.finding(onset, "collapsed", text, Recovery.of(kl.series, below=limit / 2))
 
 
 def _capped_length(run: RunData) -> Finding | None:
@@ -149,7 +153,7 @@ def _capped_length(run: RunData) -> Finding | None:
     onset = levels.onset(levels.values >= _CAPPED * cap)
     if onset is None or levels.early > _NOT_CAPPED * cap:
         return None
-    return levels.finding(onset, "collapsed", text, Recovery(levels.series, below=_NOT_CAPPED * cap))
+    return levels.finding(onset, "collapsed", text, Recovery.of(levels.series, below=_NOT_CAPPED * cap))
 
 
 def _length_cap(run: RunData, length: _Levels) -> float:
@@ -179,7 +183,7 @@ def _won(side: str, winner: _Levels, loser: _Levels) -> Finding | None:
     if onset is None or not loser.late > _LOSER_RISE * abs(loser_start):
         return None
     text = f"fell to {number(winner.late)} while {loser.series.name} rose to {number(loser.late)}"
-    return winner.finding(onset, f"the {side} has won", text, Recovery(winner.series, above=5 * _WON))
+    return winner.finding(onset, f"the {side} has won", text, Recovery.of(winner.series, above=5 * _WON))
 
 
 def _zero_loss(run: RunData) -> Finding | None:

@@ -24,7 +24,9 @@ def detect(run: RunData) -> Iterator[Finding]:
         onset, best, last = found
         text = f"{run.objective.name} climbed from {number(best)} to {number(last)}"
         event = event_at("diverge", run.objective, onset, text)
-        recovery = Recovery(run.objective, below=max(_MIN_RISE * best, math.sqrt(best * min(last, 4 * best))))
+        recovery = Recovery.of(
+            run.objective, below=max(_MIN_RISE * best, math.sqrt(best * min(last, 4 * best)))
+        )
         yield Finding(event, f"diverging{since(event)}", recovery)
 
 

@@ -55,7 +55,7 @@ def _zero_learning_rate(run: RunData, loss: Series) -> Finding | None:
         return None
     event = event_at("no_learning", rate, onset, f"{rate.name} is 0, and {loss.name} is not falling")
     summary = f"not learning: the learning rate is 0{since(event)}"
-    return Finding(event, summary, Recovery(loss, below=_RECOVERED * median(values)))
+    return Finding(event, summary, Recovery.of(loss, below=_RECOVERED * median(values)))
 
 
 def _is_rate_really_zero(run: RunData, losses: Floats, onset: int) -> bool:
@@ -85,7 +85,7 @@ def _chance_level(run: RunData, loss: Series) -> Finding | None:
         return None
     text = f"{loss.name} has stayed at {number(level)}, {reason}"
     event = event_at("no_learning", loss, 0, text)
-    return Finding(event, f"not learning: {text}", Recovery(loss, below=_RECOVERED * level))
+    return Finding(event, f"not learning: {text}", Recovery.of(loss, below=_RECOVERED * level))
 
 
 def _why_it_is_chance(run: RunData, classes: int | None, later: Floats) -> str | None:

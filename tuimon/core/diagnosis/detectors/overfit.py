@@ -31,9 +31,9 @@ def detect(run: RunData) -> Iterator[Finding]:
     event = event_at("overfit", score, best, text)
     margin = _MIN_CHANGE * abs(score.value[best])
     if score.better == "lower":
-        recovery = Recovery(score, below=score.value[best] + margin)
+        recovery = Recovery.of(score, below=score.value[best] + margin)
     else:
-        recovery = Recovery(score, above=score.value[best] - margin)
+        recovery = Recovery.of(score, above=score.value[best] - margin)
     yield Finding(event, f"overfitting{since(event)}", recovery)
 
 

@@ -37,7 +37,7 @@ def detect(run: RunData) -> Iterator[Finding]:
         steps = plural(steps_between(loss, onset, len(loss) - 1), "step")
         value = float(np.exp(level))
         event = event_at("plateau", loss, onset, f"{loss.name} has stayed near {number(value)} for {steps}")
-        recovery = Recovery(loss, below=(1 - _MOVED) * value, above=(1 + _RULED_OUT) * value)
+        recovery = Recovery.of(loss, below=(1 - _MOVED) * value, above=(1 + _RULED_OUT) * value)
         yield Finding(event, f"flat{since(event)}", recovery)
 
 

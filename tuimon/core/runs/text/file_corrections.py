@@ -36,6 +36,12 @@ class FileCorrections:
         self._counter_names: set[str] = set()
         self._untested: list[NumberTable] = []
 
+    @property
+    def keys(self) -> frozenset[str]:
+        """Every key under which a correction would apply to this log."""
+        lines = (key_of_line(table.schema) for table in self._parsed.values())
+        return frozenset(filter(None, (*lines, self.file_key)))
+
     def update(self) -> bool:
         """Follow the parser's tables. Returns whether those that were there before now read differently."""
         before = (self.settings, len(self._counter_names))
