@@ -19,6 +19,8 @@ from benchmarks.terminal import Terminal
 from tests.trackers import writing
 
 FOLLOWED_STEPS, EARLIER_STEPS, STEP_SECONDS = 120, 2000, 0.1
+# A costly run is read less often. This keeps that from meeting the target by showing nothing.
+WIDE_DELAY_SECONDS = 5
 
 
 def following(bench: Bench) -> Iterator[Row]:
@@ -57,12 +59,34 @@ def wide_steps(bench: Bench) -> Iterator[Row]:
             log.writelines(map(text_of, range(1, 101)))
             with Terminal(*TUIMON, log.name) as terminal:
                 terminal.wait_for(has_chart)
-                before, began = terminal.settle().seconds, time.monotonic()
-                for step in range(101, 113):
+                terminal.settle()
+                before, written = terminal.cost().seconds, {}
+                for step in range(101, 121):
                     log.write(text_of(step))
+                    written[step] = time.monotonic()
                     terminal.watch(1)
-                cpu = (terminal.cost().seconds - before) / (time.monotonic() - began)
-        yield Row(f"{work} at one step a second", f"{cpu:.0%} of a core", target="20%", met=cpu <= 0.2)
+                cpu = (terminal.cost().seconds - before) / (time.monotonic() - written[101])
+                terminal.watch(WIDE_DELAY_SECONDS)
+        delays = _step_delays(terminal, written)
+        yield Row(
+            f"{work} at one step a second",
+            f"{cpu:.0%} of a core, shown after {percentile(delays, 0.5):.1f} s, at most {max(delays):.1f} s",
+            target=f"20%, within {WIDE_DELAY_SECONDS} s",
+            met=cpu <= 0.2 and max(delays) <= WIDE_DELAY_SECONDS,
+        )
+
+
+def _step_delays(terminal: Terminal, written: dict[int, float]) -> list[float]:
+    """The seconds until the verdict named each step or a later one."""
+    shown = [
+        (moment, int(found[1]))
+        for moment, screen in terminal.screens()
+        if (found := re.search(r"running at step (\d+)", screen))
+    ]
+    return [
+        next((moment for moment, latest in shown if latest >= step), float("inf")) - began
+        for step, began in written.items()
+    ]
 
 
 def _describe(cpu: float, traffic: float, delay: float) -> str:

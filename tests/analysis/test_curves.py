@@ -5,7 +5,7 @@ import pytest
 
 from tests.ui.builders import START, loss, run, series
 from tuimon.core.analysis.axes import axis_mapping
-from tuimon.core.analysis.curve import StepCurve, extreme
+from tuimon.core.analysis.curve import StepCurve, envelopes, extreme
 from tuimon.core.analysis.smoothing import Smoother
 
 
@@ -86,3 +86,12 @@ def test_a_curve_without_a_clock_borrows_the_runs():
     assert axis_mapping(both, curve, "elapsed").x_of(150) == 150
     assert axis_mapping(both, curve, "clock").step_of(START + 25) == 50
     assert axis_mapping(both, curve, "epoch") is None
+
+
+def test_curves_that_are_reduced_together_look_as_each_does_alone():
+    ranks = [loss(values_with_gaps(300) + rank) for rank in range(3)]
+    resumed = loss(range(9), [1, 2, 3, 4, 5, 3, 4, 5, 6])
+    curves = [StepCurve(each) for each in (*ranks, loss(values_with_gaps(299)), resumed, resumed)]
+    edges = np.linspace(3, 2000, 40)
+    for together, curve in zip(envelopes(curves, edges), curves, strict=True):
+        np.testing.assert_equal(vars(together), vars(curve.envelope(edges)))

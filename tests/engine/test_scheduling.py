@@ -1,10 +1,16 @@
 """Scheduling, on a clock that the test drives."""
 
 from collections import Counter
+from functools import partial
+from itertools import count
+from types import SimpleNamespace
+
+import pytest
 
 from tests.engine.driving import Simulation
 from tests.engine.watching import has_steps, write
 from tests.io.following import append, lines
+from tuimon.core.engine import tailer
 from tuimon.core.engine.fair_queue import FairQueue, WorkKind
 
 FAR = 0.08
@@ -105,3 +111,19 @@ def test_a_finding_in_the_end_of_a_log_does_not_outlast_reading_the_rest(tmp_pat
     assert (simulation.runs["a"].partial, simulation.runs["a"].findings[0].kind) == (True, "plateau")
     simulation.run_until(is_loaded(simulation), within=600)
     assert simulation.runs["a"].findings == ()
+
+
+@pytest.mark.parametrize(("cost", "fewest", "most"), [(0.0, 20, 100), (0.15, 4, 7)])
+def test_a_run_that_is_costly_to_update_is_read_less_often_and_loses_nothing(
+    tmp_path, monkeypatch, cost, fewest, most
+):
+    monkeypatch.setattr(tailer, "time", SimpleNamespace(thread_time=partial(next, count(0, cost))))
+    log = write(tmp_path / "a.log", lines(1, 20))
+    simulation, lengths = Simulation(tmp_path), set()
+    simulation.run_until(is_loaded(simulation), within=5)
+    for step in range(21, 121):
+        append(log, lines(step, step))
+        simulation.run_for(0.1)
+        lengths.add(len(simulation.runs["a"].series[0]))
+    assert fewest <= len(lengths) <= most
+    simulation.run_until(lambda: has_steps(1, 120)(simulation.runs["a"]), within=3)

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tuimon.core.analysis.axes import AxisMapping, axis_mapping
-from tuimon.core.analysis.curve import Envelope, StepCurve
+from tuimon.core.analysis.curve import Envelope, StepCurve, envelopes
 from tuimon.core.analysis.groups import mean_envelope
 from tuimon.core.analysis.metrics import Metric, held_out, metrics
 from tuimon.core.frozen import frozen
@@ -28,6 +28,8 @@ _FEWEST_TO_SMOOTH = 20
 _MAX_DIMMED = 4
 # Among more curves than this, only the selected one is lit.
 _MAX_LIT = 6
+# For more members than this, reducing them together is quicker than remembering each one's envelope.
+_MANY_MEMBERS = 100
 _ROLE_COLOURS = {"lr": 3, "throughput": 2}
 _envelopes: WeakKeyDictionary[StepCurve, dict[object, Envelope]] = WeakKeyDictionary()
 
@@ -92,6 +94,9 @@ class Trace:
         return sum(finite) / len(finite)
 
     def envelope(self, edges: Floats, smoothing: float = 0.0) -> Envelope:
+        is_by_step = all(member.mapping.knots is None for member in self.members)
+        if len(self.members) > _MANY_MEMBERS and is_by_step and not smoothing:
+            return mean_envelope(envelopes([member.curve for member in self.members], edges), edges)
         return mean_envelope([member.envelope(edges, smoothing) for member in self.members], edges)
 
 

@@ -34,7 +34,7 @@ class AxisMapping:
         return x if self.knots is None else _interpolate(x, self.knots[1], self.knots[0])
 
     def x_of(self, step: float) -> float:
-        return float(self.to_x(np.array([step], float))[0])
+        return float(step if self.knots is None else self.to_x(np.array([step], float))[0])
 
     def step_of(self, x: float) -> float:
         return float(self.to_steps(np.array([x], float))[0])

@@ -5,15 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import fields, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from threading import Lock
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tuimon.core.analysis.blocks import BlockSummaries, extremes_and_sums
 from tuimon.core.analysis.smoothing import Smoother
 from tuimon.core.frozen import frozen
+from tuimon.core.grouping import grouped
 from tuimon.core.model import Series
 from tuimon.core.store.column import Floats, Ints, Mask
 
@@ -58,12 +61,15 @@ class _SeriesCache:
     """Results for the settled points of one series, kept from one snapshot to the next."""
 
     def __init__(self) -> None:
-        self.levels = [BlockSummaries(size, 4, extremes_and_sums) for size in (4096, 64)]
         self.smoothers: dict[tuple[float, int], Smoother] = {}
         self.has_gaps = False
         self._resumes: list[int] = []
         self._scanned = 1
         self._lock = Lock()
+
+    @cached_property
+    def levels(self) -> list[BlockSummaries]:
+        return [BlockSummaries(size, 4, extremes_and_sums) for size in (4096, 64)]
 
     def resumes(self, steps: Floats, settled: int) -> list[int]:
         """The indices at which the step goes back and stays back. One stray point is not a resume."""
@@ -148,11 +154,7 @@ class StepCurve:
     def envelope_of(self, part: range, edges: Floats, smoothing: float = 0.0) -> Envelope:
         """As `envelope`, for one range of points whose steps rise."""
         steps = self.steps[part.start : part.stop]
-        cuts = np.searchsorted(steps, edges)
-        cuts[-1] = np.searchsorted(steps, edges[-1], "right")
-        cuts = np.concatenate(([max(cuts[0] - 1, 0)], cuts, [min(cuts[-1] + 1, len(steps))]))
-        cuts = np.maximum.accumulate(cuts)
-        cuts = cuts[np.concatenate(([True], cuts[1:] > cuts[:-1]))]
+        cuts = _cuts(steps, edges)
         if smoothing:
             last = cuts[1:] - 1
             smoother = self._smoother(smoothing, part.start)
@@ -185,36 +187,67 @@ class StepCurve:
         """One column for the points between each two indices in `cuts`."""
         start, stop, values = int(cuts[0]), int(cuts[-1]), self.series.value
         per_column = (stop - start) / max(len(cuts) - 1, 1)
-        coarse = [level for level in self._cache.levels if per_column >= _BLOCKS_PER_COLUMN * level.size]
-        if coarse and len(values) > _LONG:
+        levels = self._cache.levels if len(values) > _LONG else []
+        if coarse := [level for level in levels if per_column >= _BLOCKS_PER_COLUMN * level.size]:
             size = coarse[0].size
             # The first and last point stay apart: they may lie outside the view.
             first, last = start // size + 1, (stop - 1) // size
             blocks = [column[first:last] for column in coarse[0].of(values, self.series.settled)]
             head, tail = _points(values, start, first * size), _points(values, last * size, stop)
             middle = (np.arange(first, last) * size, *blocks)
-            index, low, high, total, count = [
-                np.hstack(each) for each in zip(head, middle, tail, strict=True)
-            ]
-            at = np.unique(np.searchsorted(index, cuts[:-1]))
-        else:
-            index, low, high, total, count = _points(values, start, stop)
-            at = cuts[:-1] - start
-        finite = np.add.reduceat(count, at)
-        with np.errstate(all="ignore"):
-            mean = np.add.reduceat(total, at) / finite
-        return Envelope(
-            np.maximum.accumulate(self.steps[index[at]]),
-            np.fmin.reduceat(low, at),
-            mean,
-            np.fmax.reduceat(high, at),
-            finite < np.append(index[at[1:]], stop) - index[at],
-        )
+            joined = [np.hstack(each) for each in zip(head, middle, tail, strict=True)]
+            return _columns(self.steps, joined, np.unique(np.searchsorted(joined[0], cuts[:-1])), stop)
+        return _columns(self.steps, _points(values, start, stop), cuts[:-1] - start, stop)
+
+
+def envelopes(curves: Sequence[StepCurve], edges: Floats) -> list[Envelope]:
+    """The envelope of each curve. Short ones with the same steps, as ranks have, are reduced together."""
+
+    def shared_steps(curve: StepCurve) -> object:
+        is_whole = curve.forward == [range(len(curve.steps))]
+        return curve.steps.tobytes() if is_whole and len(curve.steps) <= _LONG else curve
+
+    found = {}
+    for alike in grouped(curves, shared_steps).values():
+        if len(alike) == 1:
+            found[alike[0]] = alike[0].envelope(edges)
+            continue
+        steps, values = alike[0].steps, np.array([curve.series.value for curve in alike])
+        cuts = _cuts(steps, edges)
+        start, stop = int(cuts[0]), int(cuts[-1])
+        rows = _columns(steps, _points(values, start, stop), cuts[:-1] - start, stop)
+        for curve, *columns in zip(alike, rows.low, rows.mean, rows.high, rows.broken, strict=True):
+            found[curve] = Envelope(rows.x, *columns)
+    return [found[curve] for curve in curves]
+
+
+def _cuts(steps: Floats, edges: Floats) -> Ints:
+    """Where each column that holds points begins, with the next point on either side, and then the end."""
+    cuts = np.searchsorted(steps, edges)
+    cuts[-1] = np.searchsorted(steps, edges[-1], "right")
+    cuts = np.concatenate(([max(cuts[0] - 1, 0)], cuts, [min(cuts[-1] + 1, len(steps))]))
+    cuts = np.maximum.accumulate(cuts)
+    return cuts.compress(np.concatenate(([True], cuts[1:] > cuts[:-1])))
+
+
+def _columns(steps: Floats, blocks: Sequence[NDArray[Any]], at: Ints, stop: int) -> Envelope:
+    """Combine the blocks from each place in `at` to the next. Values may have a row for each curve."""
+    index, low, high, total, count = blocks
+    finite = np.add.reduceat(count, at, axis=-1)
+    with np.errstate(all="ignore"):
+        mean = np.add.reduceat(total, at, axis=-1) / finite
+    return Envelope(
+        np.maximum.accumulate(steps[index[at]]),
+        np.fmin.reduceat(low, at, axis=-1),
+        mean,
+        np.fmax.reduceat(high, at, axis=-1),
+        finite < np.append(index[at[1:]], stop) - index[at],
+    )
 
 
 def _points(values: Floats, start: int, stop: int) -> tuple[Ints, Floats, Floats, Floats, Floats]:
     """Single points in the form of blocks: first index, lowest, highest, sum and count."""
-    chosen = values[start:stop]
+    chosen = values[..., start:stop]
     finite = np.isfinite(chosen)
     extreme, total = (chosen, chosen) if finite.all() else (np.where(finite, chosen, x) for x in (np.nan, 0))
     return np.arange(start, stop), extreme, extreme, total, finite.astype(float)

@@ -60,21 +60,19 @@ def mean_envelope(envelopes: Sequence[Envelope], edges: Floats) -> Envelope:
     """The mean of several curves, with the lowest and highest of them. Each counts where it has values."""
     if len(envelopes) == 1:
         return envelopes[0]
-    x = np.unique(np.concatenate([each.x for each in envelopes]))
+    every = Envelope.joined(envelopes)
+    x = np.unique(every.x)
     first_in_column = np.unique(np.searchsorted(edges, x, "right"), return_index=True)[1]
     x = np.unique(np.append(x[first_in_column], x[-1]))
-    low, mean, high = (np.full((len(envelopes), len(x)), np.nan) for _ in range(3))
-    broken = np.zeros(len(x), bool)
-    for row, each in enumerate(envelopes):
-        mean[row] = np.interp(x, each.x, each.mean, np.nan, np.nan)
-        low[row], high[row] = mean[row], mean[row]
-        at = np.searchsorted(x, each.x, "right") - 1
-        np.fmin.at(low[row], at, each.low)
-        np.fmax.at(high[row], at, each.high)
-        broken[at[each.broken]] = True
+    mean = np.array([np.interp(x, each.x, each.mean, np.nan, np.nan) for each in envelopes])
+    low, high, broken = np.fmin.reduce(mean), np.fmax.reduce(mean), np.zeros(len(x), bool)
+    at = np.searchsorted(x, every.x, "right") - 1
+    np.fmin.at(low, at, every.low)
+    np.fmax.at(high, at, every.high)
+    broken[at[every.broken]] = True
     with np.errstate(all="ignore"):
         middle = np.nansum(mean, axis=0) / np.isfinite(mean).sum(axis=0)
-    return Envelope(x, np.fmin.reduce(low), middle, np.fmax.reduce(high), broken)
+    return Envelope(x, low, middle, high, broken)
 
 
 def is_incidental(name: str, values: Sequence[str]) -> bool:

@@ -99,6 +99,8 @@ def held_out(run: Run, metric: Metric) -> list[Metric]:
     if metric.series.split != "train":
         return []
     others = [other for other in metrics(run).values() if other.series.split != "train"]
+    if not others:
+        return []
     trained = {each.topic for each in metrics(run).values() if each.series.split == "train"}
     return [other for other in others if other.topic == metric.topic] or [
         other for other in others if other.topic.endswith(f" {metric.topic}") and other.topic not in trained

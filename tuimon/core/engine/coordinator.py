@@ -223,6 +223,7 @@ class Coordinator:
             file
             for file in self._in_view
             if polling.is_growing(file, self._clock.time())
+            and file.rests_until <= self._clock.time()
             and not file.report.is_partial
             and not file.failure
         }

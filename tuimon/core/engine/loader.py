@@ -15,7 +15,7 @@ from tuimon.core.io.content import Content
 from tuimon.core.io.files import Stat
 from tuimon.core.io.follower import Follower, Part
 from tuimon.core.settings import Settings
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 
 
 class FileLoader:

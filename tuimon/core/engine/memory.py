@@ -14,6 +14,8 @@ from tuimon.core.engine.watched import WatchedFile
 _RECENT_RUNS = 3
 # A file that was written this recently would soon have to be read again.
 _RECENT_WRITE_SECONDS = 600
+# Measuring visits every column, so it is done again only when the points have changed by this share.
+_REMEASURE_SHARE = 0.05
 
 
 class MemoryBudget:
@@ -23,6 +25,8 @@ class MemoryBudget:
         self._table = table
         # The bytes held for each file that has points, the one longest unused first.
         self._sizes: dict[WatchedFile, int] = {}
+        # How many points each had when it was measured.
+        self._measured_points: dict[WatchedFile, int] = {}
         self._total = 0
         self._recent: list[Sequence[WatchedFile]] = []
 
@@ -34,13 +38,19 @@ class MemoryBudget:
 
     def measure(self, file: WatchedFile) -> None:
         """Take note of a file's new drafts."""
+        size = self._sizes.get(file, 0)
+        measured_points, points = self._measured_points.get(file, 0), file.point_count
         self.forget(file)
-        if file.point_count and file.keep_in_memory:
-            self._sizes[file] = memory_bytes(file.contents.drafts or ())
-            self._total += self._sizes[file]
+        if not (points and file.keep_in_memory):
+            return
+        if abs(points - measured_points) > _REMEASURE_SHARE * measured_points:
+            size, measured_points = memory_bytes(file.contents.drafts or ()), points
+        self._sizes[file], self._measured_points[file] = size, measured_points
+        self._total += size
 
     def forget(self, file: WatchedFile) -> None:
         self._total -= self._sizes.pop(file, 0)
+        self._measured_points.pop(file, None)
 
     def select(self, files: Sequence[WatchedFile]) -> None:
         """These are the files of the selected run."""

@@ -17,7 +17,7 @@ from tuimon.core.io.content import Content, is_binary
 from tuimon.core.io.files import Stat
 from tuimon.core.io.follower import Follower, Part
 from tuimon.core.readers import format_for
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 
 NO_TRAINING = "no training was found in it"
 _UNKNOWN_FORMAT = "not a log or a tracker's file that tuimon reads"

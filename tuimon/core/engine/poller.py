@@ -178,6 +178,8 @@ class Poller:
         drafts = report.contents.drafts
         if drafts is not before.contents.drafts:
             if drafts is not None:
+                file.update_costs.append(report.cpu_seconds)
+                file.rests_until = began + polling.rest_after_news(file)
                 self._keep_runs_of(file)
             self._budget.measure(file)
         if report.move and (moved := self._registry.files.get(file.files.prefix + report.move.log)):

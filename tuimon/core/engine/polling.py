@@ -26,6 +26,9 @@ _LISTED_RATE = 1000
 _STAMP_RESOLUTION = 2.5
 # So much of the selected run is read before the other files get their first look.
 _HEAD_START_BYTES = 4 << 20
+# After new points, a file rests this many times as long as reading them took. Diagnosing and drawing
+# them take longer still, so this holds a run of thousands of series to about a sixth of a core.
+_REST_PER_COST, _LONGEST_REST = 14, 3.0
 
 Interest = Literal["in view", "run", "none"]
 
@@ -73,6 +76,12 @@ def is_growing(file: WatchedFile, now: float) -> bool:
     return now - file.history.last_write < GROWING_SECONDS
 
 
+def rest_after_news(file: WatchedFile) -> float:
+    """Seconds. One costly step, such as that of a first reading or of a new kind of line, causes none."""
+    costs = file.update_costs
+    return min(_LONGEST_REST, _REST_PER_COST * min(costs)) if len(costs) > 1 else 0.0
+
+
 def known_stats(item: WatchedPath) -> Mapping[str, Stat | None]:
     """What a check compares with the disk."""
     if isinstance(item, WatchedFolder):
@@ -103,6 +112,7 @@ def next_for_file(
         delay = _SLOWEST_IN_VIEW
     else:
         delay = interval(quiet, workload, "in view")
+    delay = max(delay, file.rests_until - now)
     if file.report.needs_step or file.awaits_final or (had_news and is_growing(file, now)):
         return Appointment(_update_kind(file), delay)
     is_live = file.rank is not None or (file.may_hold_run and quiet < LIVE_SECONDS)

@@ -30,7 +30,7 @@ from tuimon.core.io.targets import Location
 from tuimon.core.settings import Settings
 from tuimon.core.store import saved
 from tuimon.core.store.cache import DiskCache
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 
 # Starting a process costs about as much as reading half this much.
 _BYTES_PER_PROCESS = 24 << 20

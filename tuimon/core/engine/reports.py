@@ -141,6 +141,8 @@ class FileReport:
     needs_step: bool = False
     # Set if this file turned out to be a renamed part of another log.
     move: Move | None = None
+    # The processor time that the step took.
+    cpu_seconds: float = field(default=0.0, compare=False)
 
     @property
     def is_partial(self) -> bool:

@@ -27,7 +27,7 @@ from tuimon.core.rules import parse_rule
 from tuimon.core.runs.join import Group, Merger
 from tuimon.core.secrets import masked, masked_text
 from tuimon.core.settings import Settings
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 
 # The statuses that the mere passing of time can change.
 OPEN_STATUSES = ("running", "stalled", "unknown")

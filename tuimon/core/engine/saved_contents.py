@@ -9,7 +9,7 @@ from tuimon.core.engine.reports import Contents
 from tuimon.core.model import Series
 from tuimon.core.readers import FORMATS
 from tuimon.core.store.column import new_lineage
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 from tuimon.core.store.saved import saved_type
 
 

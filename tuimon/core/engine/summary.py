@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from tuimon.core.analysis.thinning import thinned
 from tuimon.core.draft import Draft
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 
 _POINTS = 160
 _LAST_POINTS = 32

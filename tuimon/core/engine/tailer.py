@@ -14,7 +14,7 @@ from tuimon.core.io.machine import is_disk_full
 from tuimon.core.io.named_paths import find_existing
 from tuimon.core.io.process_memory import MemoryUse, memory_use
 from tuimon.core.io.targets import Location
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 
 # A disk that is full today says nothing of a log that was cut off long ago.
 _DISK_FULL_SECONDS = 86_400
@@ -35,9 +35,9 @@ class FileTailer:
 
     def step(self, request: ReadRequest, timer: IoTimer) -> FileReport:
         """Do a bounded piece of work. Errors are reported in the result, and never raised."""
-        before = self._report
+        before, began = self._report, time.thread_time()
         try:
-            self._report = self._read(request, timer)
+            self._report = replace(self._read(request, timer), cpu_seconds=time.thread_time() - began)
         except OSError as error:
             self._report = replace(
                 before,

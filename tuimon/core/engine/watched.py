@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from functools import cached_property
 from itertools import pairwise
 from pathlib import PurePosixPath
@@ -18,6 +19,7 @@ _FINAL_SECONDS = 5.0
 _FINAL_GAPS = 3
 _MAX_NAMED_PATHS = 2000
 _RECHECK_PATHS_SECONDS = 30.0
+_COSTS_KEPT = 2
 
 
 class WatchedPath:
@@ -68,6 +70,10 @@ class WatchedFile(WatchedPath):
         self.paths_checked = 0.0
         # Whether the last request took an unfinished last line as whole.
         self.was_final = False
+        # The processor time of each of the last steps that brought new points.
+        self.update_costs: deque[float] = deque(maxlen=_COSTS_KEPT)
+        # If those were costly, it is not read again before this time.
+        self.rests_until = 0.0
 
     @cached_property
     def tailer(self) -> FileTailer:

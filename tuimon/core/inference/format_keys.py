@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tuimon.core.draft import Draft
 from tuimon.core.formats.text.interpret.schema import TableSchema
 from tuimon.core.model import Series
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 
 _KEY_DIGITS = 16
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from tuimon.core.draft import Draft
 from tuimon.core.model import SAMPLE_VALUES, OfferedNumber, Role, Series, Split
 from tuimon.core.settings import Settings
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import names
 
 # A series as its reader gave it: its name and its split.

@@ -18,7 +18,7 @@ from tuimon.core.runs.late_reports import part_of
 from tuimon.core.runs.notes import NoteMerger, main_curve
 from tuimon.core.runs.ranks import are_copies
 from tuimon.core.runs.sample import SeriesSample, coarse_length
-from tuimon.core.store.frozen import replace
+from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import names
 
 # Whether two curves are one is told from so many first points, among so many series.

@@ -24,7 +24,7 @@ import numpy as np
 from google_crc32c import extend as extend_crc32c
 from numpy.typing import NDArray
 
-from tuimon.core.store.frozen import build
+from tuimon.core.store.copying import build
 
 # Raise it when the layout changes, or when a saved field keeps its name and changes its meaning.
 VERSION = 1

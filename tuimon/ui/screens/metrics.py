@@ -48,7 +48,7 @@ class MetricsPane(FilteredPane):
 
     TITLE = "Metrics"
     PAGE = "metrics"
-    REDRAW_INTERVAL = 0.55
+    REDRAW_INTERVAL = 0.9
     COMPONENT_CLASSES: ClassVar[set[str]] = {"metrics--group"}
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("h,left", "next_card(-1)", "metric", key_display="h/j/k/l", tooltip="Previous card"),
@@ -59,6 +59,8 @@ class MetricsPane(FilteredPane):
     _columns = 1
     _row_height = 1
     _name_width = 0
+    # The overview's cards, and what they were chosen from.
+    _cards: tuple[object, list[Metric]] = (None, [])
 
     def has_content(self) -> bool:
         # It keeps its place for a run that is about to be read, so that the layout does not jump twice.
@@ -131,8 +133,12 @@ class MetricsPane(FilteredPane):
     def _other_metrics(self) -> list[Metric]:
         """The overview's cards. A single point gets none, unless it is pinned."""
         pinned = self.view.pinned
-        curves = [each for each in self._off_the_chart() if len(each.series) > 1 or each.key in pinned]
-        return sorted(curves, key=_card_order)
+        # Each frame asks several times, and a run may have thousands of metrics.
+        inputs = (self.model.drawn, self.model.is_comparing, tuple(pinned))
+        if inputs != self._cards[0]:
+            curves = [each for each in self._off_the_chart() if len(each.series) > 1 or each.key in pinned]
+            self._cards = inputs, sorted(curves, key=_card_order)
+        return self._cards[1]
 
     def _off_the_chart(self) -> list[Metric]:
         """The metrics that the main chart does not show by default."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def detect(run: RunData) -> Iterator[Event]:
     # Thinned further where there are many devices, to bound the cost.
     index = sample(min(map(len, peers)))
     index = index[:: 1 + len(index) * len(peers) // 100_000]
-    speeds = np.stack([_speeds(series, index) for series in peers])
+    speeds = _speeds(peers, index)
     usable = np.all((speeds > 0) & (speeds < np.inf), axis=0)
     if np.count_nonzero(usable) < _MIN_POINTS - 1:
         return
@@ -41,10 +41,13 @@ def detect(run: RunData) -> Iterator[Event]:
         yield event_at("straggler", series, int(lag.edge[first]), text.removesuffix(" 1"))
 
 
-def _speeds(series: Series, index: Ints) -> Floats:
-    if series.role == "throughput":
-        return series.value[index]
-    return np.append(np.nan, np.diff(series.step[index]) / np.diff(series.time[index]))
+def _speeds(peers: Sequence[Series], index: Ints) -> Floats:
+    """A row for each peer."""
+    if peers[0].role == "throughput":
+        return np.array([series.value[index] for series in peers])
+    steps = np.array([series.step[index] for series in peers])
+    times = np.array([series.time[index] for series in peers])
+    return np.diff(steps, prepend=np.nan) / np.diff(times, prepend=np.nan)
 
 
 def _lagging_since(lag: Floats, noise: float) -> int | None:
