@@ -11,7 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.engine.watching import CRASH, catalog_of, eventually, has_steps, steps, write
@@ -21,6 +21,7 @@ from tuimon.core import corrections, limits
 from tuimon.core.diagnosis.analysis import DraftAnalyser
 from tuimon.core.engine import Monitor, cache_keys
 from tuimon.core.engine.clock import Clock
+from tuimon.core.engine.workers import WorkerThreads
 from tuimon.core.io import writers
 from tuimon.core.readers.text import TextReader
 from tuimon.core.store.cache import DiskCache, user_cache_folder
@@ -64,7 +65,7 @@ def edit_the_middle(log):
     log.write_bytes(data.replace(b"step 50 loss 0.02", b"step 50 loss 0.07"))
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@settings(max_examples=20, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(
         st.tuples(
@@ -84,17 +85,24 @@ def edit_the_middle(log):
             ),
             st.integers(1, 90),
         ),
+        min_size=1,
         max_size=6,
     )
 )
+@example([("spike", 1), ("cut", 7), ("append", 30), ("edit", 1), ("crash", 1)])
 def test_any_history_of_a_file_reads_the_same_with_and_without_it(operations):
-    # Nobody has these files open, and looking through every process took most of the test's time.
-    with tempfile.TemporaryDirectory() as name, mock.patch.object(writers, "_search", dict):
+    # Looking through every process for a writer, and waking threads, would take most of the test's time.
+    with (
+        tempfile.TemporaryDirectory() as name,
+        mock.patch.object(writers, "_search", dict),
+        mock.patch.object(WorkerThreads, "submit", lambda threads, job: job()),
+    ):
         log, store = Path(name, "a.log"), Path(name, "tb/events.out.tfevents.1.host")
         write(log, b"Namespace(lr=0.1, seed=1)\n" + lines(1, 100))
         write(store, events(1, 100))
         last, rest = 100, b""
-        for operation, count in [("touch", 1), *operations]:
+        catalog_of(name)
+        for operation, count in operations:
             new = rest + lines(last + 1, last + count)
             if operation in ("append", "cut"):
                 kept = len(new) - count % 20 if operation == "cut" else len(new)

@@ -113,9 +113,9 @@ def test_a_finding_in_the_end_of_a_log_does_not_outlast_reading_the_rest(tmp_pat
     assert simulation.runs["a"].findings == ()
 
 
-@pytest.mark.parametrize(("cost", "fewest", "most"), [(0.0, 20, 100), (0.15, 4, 7)])
+@pytest.mark.parametrize(("cost", "shortest", "longest"), [(0.0, 0, 1), (0.15, 1.8, 3)])
 def test_a_run_that_is_costly_to_update_is_read_less_often_and_loses_nothing(
-    tmp_path, monkeypatch, cost, fewest, most
+    tmp_path, monkeypatch, cost, shortest, longest
 ):
     monkeypatch.setattr(tailer, "time", SimpleNamespace(thread_time=partial(next, count(0, cost))))
     log = write(tmp_path / "a.log", lines(1, 20))
@@ -125,5 +125,5 @@ def test_a_run_that_is_costly_to_update_is_read_less_often_and_loses_nothing(
         append(log, lines(step, step))
         simulation.run_for(0.1)
         lengths.add(len(simulation.runs["a"].series[0]))
-    assert fewest <= len(lengths) <= most
+    assert shortest < simulation.clock.elapsed / len(lengths) < longest
     simulation.run_until(lambda: has_steps(1, 120)(simulation.runs["a"]), within=3)

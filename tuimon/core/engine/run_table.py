@@ -39,7 +39,8 @@ class RunTable:
         self.with_unchecked_paths: set[WatchedFile] = set()
         self._registry = registry
         self._reveal_secrets = reveal_secrets
-        self._cache = registry.cache and RunCache(registry.cache, (each.location.id for each in targets))
+        target_ids = [target.location.id for target in targets]
+        self._cache = RunCache(registry.cache, target_ids) if registry.cache else None
         self._joiner = Joiner()
         self._forecaster = Forecaster()
         self._forecast_problems: list[str] = []

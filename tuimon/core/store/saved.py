@@ -144,7 +144,7 @@ class _Encoder:
         if id(record) not in self._encoded:
             name = type(record).__name__
             if name not in self.fields:
-                self.fields[name] = _field_names(type(record))
+                self.fields[name] = _field_names(_types[name])
             values = [getattr(record, field) for field in self.fields[name]]
             self.records.append([name, *self._encode_all(values)])
             self._encoded[id(record)] = (record, ["record", len(self.records) - 1])
