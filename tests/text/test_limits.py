@@ -72,6 +72,16 @@ def test_too_many_names(monkeypatch, limit, named):
     assert (loss_count(draft), len(draft.series) <= 20) == (4, True)
 
 
+@pytest.mark.parametrize("counter", ["step 1 ", ""])
+def test_a_loss_that_comes_after_too_many_names_is_read(monkeypatch, counter):
+    monkeypatch.setattr(limits, "SERIES_PER_RUN", 5)
+    names = map("".join, product("bdg", repeat=3))
+    noise = "".join(f"{counter}{name}_acc=0.5 {name}_f1=0.5\n" for name in names)
+    training = "".join(f"{counter.replace('1', str(n))}loss={1 / n:.3f}\n" for n in range(2, 6))
+    draft, problems = read_with_problems((noise + training).encode())
+    assert (loss_count(draft), "limit of 5 series" in problems) == (4, True)
+
+
 def test_too_many_warnings_do_not_hide_the_crash(monkeypatch):
     monkeypatch.setattr(limits, "EVENTS_PER_RUN", 20)
     crash = b'Traceback (most recent call last):\n  File "a.py", line 1, in f\nKeyError: 1\n'

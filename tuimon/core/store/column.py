@@ -88,7 +88,7 @@ class Column:
             self._buffer = grown
         self._buffer[start:end] = rows
         self.view = self._buffer[:end]
-        self.view.flags.writeable = False
+        self.view.setflags(write=False)
 
     def with_preview(self, values: ArrayLike) -> NDArray[Any]:
         """The rows so far followed by `values`, which are shown but not appended. For numeric columns.
@@ -121,8 +121,9 @@ class Column:
     def _stays_constant(self, rows: NDArray[Any]) -> bool:
         """A long column of one value, such as a total or an unknown time, is kept as that value."""
         if self.view.strides != (0,):
-            is_numeric = rows.dtype.kind in "fi" and rows.itemsize == 8
-            if len(self.view) or len(rows) < _MIN_CONSTANT_ROWS or not is_numeric:
+            if len(rows) < _MIN_CONSTANT_ROWS or len(self.view):
+                return False
+            if rows.dtype.kind not in "fi" or rows.itemsize != 8:
                 return False
             self._buffer = rows[:1].copy()
         return bool((rows.view(np.int64) == self._buffer[:1].view(np.int64)).all())

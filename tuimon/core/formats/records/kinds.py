@@ -26,6 +26,19 @@ class SavedKinds(NamedTuple):
     is_full: bool
 
 
+class RecordRows(NamedTuple):
+    """The rows that one record adds. All have the same number of values."""
+
+    # For each, its place in `KindIndex.mappings`.
+    kinds: list[int]
+    # Of one row after another.
+    values: list[float]
+
+    @property
+    def width(self) -> int:
+        return len(self.values) // len(self.kinds)
+
+
 class KindIndex:
     def __init__(self, step_name: str | None, *, is_table: bool) -> None:
         self.mappings: list[RowMapping] = []
@@ -33,6 +46,8 @@ class KindIndex:
         self._step_name, self._is_table = step_name, is_table
         self._ids: dict[tuple[KeyPart, ...], int | None] = {}
         self._room = _FIELDS_OF_WHOLE_KINDS
+        # A quicker way to the kinds with one metric: by the rest of their key, then by the metric's name.
+        self._single: dict[tuple[KeyPart, ...], dict[str, int]] = {}
 
     def save(self) -> SavedKinds:
         return SavedKinds(list(self.mappings), dict(self._ids), self._room, self.is_full)
@@ -44,19 +59,25 @@ class KindIndex:
     def __contains__(self, key: tuple[KeyPart, ...]) -> bool:
         return key in self._ids
 
-    def rows_of(self, fields: Fields, row: Row) -> list[tuple[int, list[float]]]:
-        """The rows that a record adds, as a place in `mappings` and values. Most records add one."""
+    def rows_of(self, fields: Fields, row: Row) -> RecordRows:
+        """Most records add one row."""
         if self._room > 0 or row.key in self._ids:
             kind = self._kind(fields, row)
-            return [] if kind is None else [(kind, row.values)]
-        shared, metrics = divided(fields, row, self._step_name)
-        position, rows = read_row(shared), []
-        for part, index, value in metrics:
-            if (kind := self._ids.get((*position.key, part))) is None:
-                single = [*shared, fields[index]]
-                kind = self._kind(single, read_row(single))
-            if kind is not None:
-                rows.append((kind, [*position.values, value]))
+            return RecordRows([], []) if kind is None else RecordRows([kind], row.values)
+        shared, metrics, metric_values = divided(fields, row, self._step_name)
+        position = read_row(shared)
+        by_name = self._single.get(position.key, {})
+        kinds, values = rows = RecordRows([], [])
+        for metric, value in zip(metrics, metric_values, strict=True):
+            if (kind := by_name.get(metric[0])) is None:
+                single = [*shared, metric]
+                if (kind := self._kind(single, single_row := read_row(single))) is None:
+                    continue
+                if single_row.key[:-1] == position.key:
+                    self._single.setdefault(position.key, by_name)[metric[0]] = kind
+            kinds.append(kind)
+            values += position.values
+            values.append(value)
         return rows
 
     def _kind(self, fields: Fields, row: Row) -> int | None:

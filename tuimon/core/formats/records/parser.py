@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from tuimon.core import limits
 from tuimon.core.formats.config import literal, updated
 from tuimon.core.formats.records.json_records import NESTED
-from tuimon.core.formats.records.kinds import KindIndex
+from tuimon.core.formats.records.kinds import KindIndex, RecordRows
 from tuimon.core.formats.records.rows import Row, read_row, settings_in
 from tuimon.core.formats.records.shapes import UNKNOWN, ShapeIndex
 from tuimon.core.formats.records.syntax import Fields, Syntax
@@ -36,12 +36,20 @@ class _RecordBatch:
     lines: ScannedBatch
     # For each line, the known shape that it matches.
     shapes: Ints
-    # The rows that were read field by field: each one's line, kind and values.
+    # The rows that were read field by field: each one's line and kind, and where its values begin.
     records: list[int] = field(default_factory=list)
     kinds: list[int] = field(default_factory=list)
-    values: list[list[float]] = field(default_factory=list)
+    first: list[int] = field(default_factory=list)
+    values: list[float] = field(default_factory=list)
     # The lines of text that have not been parsed yet.
     text: list[int] = field(default_factory=list)
+
+    def add_rows(self, record: int, rows: RecordRows) -> None:
+        start, width = len(self.values), rows.width
+        self.records += repeat(record, len(rows.kinds))
+        self.kinds += rows.kinds
+        self.first += range(start, start + len(rows.values), width)
+        self.values += rows.values
 
     def bytes_of(self, record: int) -> bytes:
         starts = self.lines.scanned.starts
@@ -132,20 +140,26 @@ class RecordParser(TextParser):
             return
         known_kinds = len(self._kinds.mappings)
         rows = self._kinds.rows_of(fields, row)
-        has_new_kind = len(self._kinds.mappings) > known_kinds
-        if has_new_kind:
+        if not rows.kinds:
+            return
+        if len(self._kinds.mappings) > known_kinds:
             self.config = updated(self.config, ((name, literal(text)) for name, text in settings_in(fields)))
-        for kind, values in rows:
-            if has_new_kind and self.tables.number_of(self._kinds.mappings[kind].schema) is None:
+            self._add_first_rows(batch, record, rows)
+        else:
+            batch.add_rows(record, rows)
+        shape = batch.lines.scanned.shapes[record]
+        if rows.values is row.values and self._shapes.is_new(shape):
+            mapping = self._kinds.mappings[rows.kinds[0]]
+            self._shapes.learn(shape, batch.numbers_of(record), self.syntax, fields, row, mapping)
+
+    def _add_first_rows(self, batch: _RecordBatch, record: int, rows: RecordRows) -> None:
+        """Add the rows of a record that has brought a new kind, and so perhaps a new table."""
+        for at, kind in enumerate(rows.kinds):
+            values = rows.values[at * rows.width : (at + 1) * rows.width]
+            if self.tables.number_of(self._kinds.mappings[kind].schema) is None:
                 self._begin_table(batch, record, kind, values)
             else:
-                batch.records.append(record)
-                batch.kinds.append(kind)
-                batch.values.append(values)
-        shape = batch.lines.scanned.shapes[record]
-        if len(rows) == 1 and rows[0][1] is row.values and self._shapes.is_new(shape):
-            mapping = self._kinds.mappings[rows[0][0]]
-            self._shapes.learn(shape, batch.numbers_of(record), self.syntax, fields, row, mapping)
+                batch.add_rows(record, RecordRows([kind], values))
 
     def _begin_table(self, batch: _RecordBatch, record: int, kind: int, values: list[float]) -> None:
         """Add a table's first row at once, since tables are numbered in the order of their first rows."""
@@ -194,9 +208,8 @@ def _with_rows_read_by_field(batch: _RecordBatch, first_kind: int) -> tuple[Scan
     """A batch with one entry for each row, however it was read, and each entry's kind."""
     lines, scanned = batch.lines, batch.lines.scanned
     matched = np.flatnonzero(batch.shapes != UNKNOWN)
-    sizes = np.array([len(values) for values in batch.values])
-    values = np.append(scanned.values, np.fromiter(chain.from_iterable(batch.values), np.float64))
-    first = np.append(scanned.first[matched], len(scanned.values) + np.cumsum(sizes) - sizes)
+    values = np.append(scanned.values, batch.values)
+    first = np.append(scanned.first[matched], len(scanned.values) + np.array(batch.first))
     kinds = np.append(batch.shapes[matched], first_kind + np.array(batch.kinds))
     records = np.append(matched, batch.records)
     order = np.argsort(records, kind="stable")

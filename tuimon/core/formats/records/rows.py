@@ -66,17 +66,16 @@ def settings_in(fields: Fields) -> Iterator[tuple[str, str]]:
             yield name[prefix.end() :].replace(NESTED, ".").replace("/", "."), text
 
 
-def divided(
-    fields: Fields, row: Row, step_name: str | None
-) -> tuple[Fields, list[tuple[KeyPart, int, float]]]:
-    """The fields that say where the record stands; and for each metric its key, field index and value."""
-    shared, metrics = [], []
-    for part, (index, place) in zip(row.key, row.sources, strict=True):
-        if part[1] != "number" or part[0] == step_name or _is_coordinate(part[0]):
+def divided(fields: Fields, row: Row, step_name: str | None) -> tuple[Fields, Fields, list[float]]:
+    """The fields that say where the record stands, those of its metrics, and the values of these."""
+    shared, metrics, values = [], [], []
+    for (name, holds, _), (index, place) in zip(row.key, row.sources, strict=True):
+        if holds != "number" or name == step_name or _is_coordinate(name):
             shared.append(fields[index])
         else:
-            metrics.append((part, index, row.values[place]))
-    return shared, metrics
+            metrics.append(fields[index])
+            values.append(row.values[place])
+    return shared, metrics, values
 
 
 def _read_text(name: str, text: str, fields: Fields, values: list[float]) -> KeyPart | None:

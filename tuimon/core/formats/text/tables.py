@@ -21,6 +21,8 @@ from tuimon.core.store.saved import saved_type
 _SAMPLE_CHARS = 400
 # Prose has no end of kinds of line. These tables have room of their own, and crowd out no metric.
 _MAX_SPARE_TABLES = 200
+# Once other names have used up the room, so many more tables are made for lines that hold the whole loss.
+_MAX_LATE_TABLES = 200
 
 
 @saved_type
@@ -101,6 +103,7 @@ class TableSet:
         self._numbers: dict[TableSchema, int] = {}
         self._metric_count = 0
         self._spare_tables = 0
+        self._late_tables = 0
 
     def save(self) -> SavedTables:
         return SavedTables([table.save() for table in self.by_number.values()], self.is_full)
@@ -132,35 +135,43 @@ class TableSet:
             return number
         if schema.is_spare:
             return self._create(schema) if self._spare_tables < _MAX_SPARE_TABLES else None
+        if self._has_room(schema) or (schema.has_whole_loss and self._late_tables < _MAX_LATE_TABLES):
+            return self._create(schema)
+        self.is_full = True
+        return None
+
+    def _has_room(self, schema: TableSchema) -> bool:
         # Lines that count steps get room that stray numbers cannot use up.
         room = 4 * limits.SERIES_PER_RUN if schema.counters else limits.SERIES_PER_RUN
-        if self._metric_count >= room or len(self._numbers) - self._spare_tables >= 2 * limits.SERIES_PER_RUN:
-            self.is_full = True
-            return None
-        return self._create(schema)
+        tables = len(self._numbers) - self._spare_tables
+        return self._metric_count < room and tables < 2 * limits.SERIES_PER_RUN
 
     def _create(self, schema: TableSchema) -> int:
+        if schema.is_spare:
+            self._spare_tables += 1
+        elif not self._has_room(schema):
+            self._late_tables += 1
         number = len(self.by_number)
         self._numbers[schema] = number
         self.by_number[number] = NumberTable(schema)
         self._metric_count += len(schema.metrics)
-        if schema.is_spare:
-            self._spare_tables += 1
         return number
 
 
 def read_columns(mapping: RowMapping, scanned: ScannedRecords, records: Ints) -> Floats:
     """A matrix with a row for each of the schema's columns, and a column for each record."""
     first = scanned.first[records]
-    columns = np.empty((len(mapping.fields), len(records)))
     plain_slots = {
         index: field.slot
         for index, field in enumerate(mapping.fields)
         if isinstance(field, NumberField) and field.is_plain
     }
-    if plain_slots:
-        slots = np.array(list(plain_slots.values()))
-        columns[list(plain_slots)] = scanned.values.take(slots[:, None] + first)
+    slots = np.array(list(plain_slots.values()), np.int64)
+    plain: Floats = scanned.values.take(slots[:, None] + first)
+    if len(plain) == len(mapping.fields):
+        return plain
+    columns = np.empty((len(mapping.fields), len(records)))
+    columns[list(plain_slots)] = plain
     for index, field in enumerate(mapping.fields):
         if index not in plain_slots:
             columns[index] = field.read(scanned.values, first)

@@ -301,7 +301,7 @@ def _reading(template: Template) -> str | None:
 
 
 def _has_whole_loss(found: Interpretation) -> bool:
-    return any(metric.loss_rank in (0, 1) for mapping in found.mappings for metric in mapping.schema.metrics)
+    return any(mapping.schema.has_whole_loss for mapping in found.mappings)
 
 
 def _affects_other_lines(found: Interpretation) -> bool:

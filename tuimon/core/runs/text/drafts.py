@@ -145,7 +145,10 @@ class DraftBuilder:
 
     def _all_series(self, choices: Sequence[SeriesChoice], preview: LinePreview) -> list[Series]:
         shown = [(choice, device, points) for choice in choices for device, points in choice.by_device]
-        self.has_too_many_series |= len(shown) > limits.SERIES_PER_RUN
+        if len(shown) > limits.SERIES_PER_RUN:
+            self.has_too_many_series = True
+            # Whatever is left out, it is not the loss.
+            shown.sort(key=lambda each: each[0].role != "loss")
         return [
             self._series(choice, device, preview.points.get(points.lineage, points))
             for choice, device, points in shown[: limits.SERIES_PER_RUN]

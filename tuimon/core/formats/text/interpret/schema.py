@@ -74,6 +74,10 @@ class TableSchema:
     def counters(self) -> tuple[Coordinate, ...]:
         return tuple(each for each in self.coordinates if each in ("step", "epoch"))
 
+    @property
+    def has_whole_loss(self) -> bool:
+        return any(metric.loss_rank in (0, 1) for metric in self.metrics)
+
     @cached_property
     def scores(self) -> tuple[str, ...]:
         """The names of its metrics of quality, unless it also holds a loss or a learning rate."""
