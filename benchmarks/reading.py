@@ -86,7 +86,7 @@ def names(bench: Bench) -> Iterator[Row]:
 
 
 def real(bench: Bench) -> Iterator[Row]:
-    """Each log is read once, in this process: most take less time than starting one varies by."""
+    """Each log is read in this process: most take less time than starting one varies by."""
     if not bench.real_logs:
         yield Row("Real logs", "not measured: give `--real-logs`")
         return
@@ -94,9 +94,13 @@ def real(bench: Bench) -> Iterator[Row]:
     whole, empty = bench.medians(*(partial(run, *BASELINE, "kv", each) for each in (plain, os.devnull)))
     baseline = plain.stat().st_size / (whole.seconds - empty.seconds)
     logs = sorted(path for path in bench.real_logs.iterdir() if path.suffix in (".log", ".jsonl", ".txt"))
-    # Imports and compiling of patterns are start-up.
-    _bytes_a_second(bench.inputs.month(1000))
-    speeds = {log.stem: _bytes_a_second(log) / baseline for log in logs}
+    # Imports and compiling of patterns are start-up, and each log needs some that the others do not.
+    for log in logs:
+        _bytes_a_second(log)
+    speeds = {
+        log.stem: statistics.median(_bytes_a_second(log) for _ in range(bench.repeats)) / baseline
+        for log in logs
+    }
     middle, size = statistics.median(speeds.values()), statistics.median(log.stat().st_size for log in logs)
     yield Row(
         f"{len(logs)} real logs as they are, of {size / 1000:,.0f} kB at the median, start-up aside",
@@ -109,9 +113,19 @@ def real(bench: Bench) -> Iterator[Row]:
 
 def _bytes_a_second(log: Path) -> float:
     empty_cache()
+    _forget_text()
     began = time.process_time()
     tuimon.load(log)
     return log.stat().st_size / (time.process_time() - began)
+
+
+def _forget_text() -> None:
+    """Clear what tuimon remembers of lines and names. Only those caches are bounded; patterns' are not."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("tuimon."):
+            for each in vars(module).values():
+                if hasattr(each, "cache_parameters") and each.cache_parameters()["maxsize"] is not None:
+                    each.cache_clear()
 
 
 def tfevents(bench: Bench) -> Iterator[Row]:

@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,7 @@ _BYTES_AFTER_STEM = 4
 # A shape is mostly numbers if it has at most so many bytes for each.
 _MAX_BYTES_PER_NUMBER = 2.5
 _WORD_BYTES = 8
-_HASH, _BITS = np.uint32(2_654_435_761), 16
+_HASH, _WORD_HASH, _BITS = np.uint32(2_654_435_761), np.uint64(0x9E3779B97F4A7C15), 16
 
 
 @dataclass(slots=True)
@@ -140,11 +140,12 @@ class Prefilter:
                     found[index].surroundings.append(surrounding)
 
     def _add_numbers(self, found: dict[int, Hints], chars: Chars, ends: Ints) -> None:
-        numbers = np.flatnonzero(chars == MARKER[0])
+        is_number = chars == MARKER[0]
         if self._is_active(_NAMED_NUMBER):
-            for index in set(ends.searchsorted(numbers[_is_named(chars, numbers)]).tolist()):
+            for index in set(ends.searchsorted(_named_numbers(chars, is_number)).tolist()):
                 found[index].stems.append(_NAMED_NUMBER)
         if self._is_active(_MOSTLY_NUMBERS):
+            numbers = np.flatnonzero(is_number)
             counts, lengths = np.diff(numbers.searchsorted(ends), prepend=0), np.diff(ends, prepend=-1)
             for index in np.flatnonzero((counts > 1) & (_MAX_BYTES_PER_NUMBER * counts >= lengths)).tolist():
                 found[index].stems.append(_MOSTLY_NUMBERS)
@@ -164,7 +165,7 @@ class Prefilter:
 def _find_stems(text: bytes, ends: Ints, stems: frozenset[bytes]) -> Iterator[tuple[int, int, bytes]]:
     """Each occurrence of a stem: the index of its line, its position and the stem.
 
-    Hashes of four bytes find the candidates, and their first eight bytes rule out most of those.
+    Hashes of four bytes find the candidates, and hashes of their first eight bytes rule out most of those.
     """
     by_start, is_hash_of_stem, openings = _lookup(stems)
     hits = np.concatenate(
@@ -173,9 +174,8 @@ def _find_stems(text: bytes, ends: Ints, stems: frozenset[bytes]) -> Iterator[tu
     hits = hits[hits <= len(text) - _WORD_BYTES]
     words = np.ndarray(len(text) - _WORD_BYTES + 1, "<u8", text, strides=(1,))[hits]
     is_opening = np.zeros(len(hits), np.bool_)
-    for length, known in openings.items():
-        starts = words & np.uint64((1 << 8 * length) - 1)
-        is_opening |= known.take(known.searchsorted(starts), mode="clip") == starts
+    for length, is_hash_of_opening in openings.items():
+        is_opening |= is_hash_of_opening.take(_opening_hashes(words, length))
     hits = hits[is_opening]
     for at, index in zip(hits.tolist(), ends.searchsorted(hits).tolist(), strict=True):
         for stem in by_start.get(text[at : at + 4], ()):
@@ -183,12 +183,13 @@ def _find_stems(text: bytes, ends: Ints, stems: frozenset[bytes]) -> Iterator[tu
                 yield index, at, stem
 
 
-def _is_named(chars: Chars, numbers: Ints) -> Mask:
-    """For the number at each position, whether it follows `name=` or `name:` and no letter follows it."""
-    sign, name, after = chars[numbers - 1], chars[numbers - 2], chars[numbers + 1]
-    is_letter = (after >= ord("a")) & (after <= ord("z"))
-    is_named: Mask = ((sign == ord("=")) | (sign == ord(":"))) & (name != MARKER[0]) & ~is_letter
-    return is_named
+def _named_numbers(chars: Chars, is_number: Mask) -> Ints:
+    """The position of each number that follows `name=` or `name:`, and that no letter follows."""
+    is_sign = (chars == ord("=")) | (chars == ord(":"))
+    is_sign[1:] &= ~is_number[:-1]
+    numbers = np.flatnonzero(is_sign[:-1] & is_number[1:]) + 1
+    after = chars[numbers + 1]
+    return numbers[(after < ord("a")) | (after > ord("z"))]
 
 
 def _hashes(text: bytes, shift: int) -> NDArray[np.uint32]:
@@ -196,6 +197,18 @@ def _hashes(text: bytes, shift: int) -> NDArray[np.uint32]:
     hashes: NDArray[np.uint32] = np.frombuffer(text, "<u4", (len(text) - shift) // 4, shift) * _HASH
     hashes >>= np.uint32(32 - _BITS)
     return hashes
+
+
+def _opening_hashes(words: Unsigned, length: int) -> Ints:
+    """A hash of the first `length` bytes of each word."""
+    hashes: Unsigned = (words & np.uint64((1 << 8 * length) - 1)) * _WORD_HASH >> np.uint64(64 - _BITS)
+    return hashes.view(np.int64)
+
+
+def _table_of(hashes: NDArray[Any]) -> Mask:
+    table = np.zeros(1 << _BITS, np.bool_)
+    table[hashes] = True
+    return table
 
 
 @cache
@@ -211,13 +224,15 @@ def label_stems(stems: str = model_text.STEMS) -> frozenset[bytes]:
 
 
 @lru_cache(maxsize=16)
-def _lookup(stems: frozenset[bytes]) -> tuple[dict[bytes, list[bytes]], Mask, dict[int, Unsigned]]:
-    """The stems by their first four bytes, the hashes of those, and their first eight bytes by length."""
+def _lookup(stems: frozenset[bytes]) -> tuple[dict[bytes, list[bytes]], Mask, dict[int, Mask]]:
+    """The stems by their first four bytes, the hashes of those, and those of their first eight by length."""
     openings: dict[int, list[int]] = defaultdict(list)
     by_start: dict[bytes, list[bytes]] = {}
     for stem in stems:
         by_start.setdefault(stem[:4], []).append(stem)
         openings[min(len(stem), _WORD_BYTES)].append(int.from_bytes(stem[:_WORD_BYTES], "little"))
-    table = np.zeros(1 << _BITS, np.bool_)
-    table[_hashes(b"".join(start.ljust(4) for start in by_start), 0)] = True
-    return by_start, table, {length: np.array(sorted(each), np.uint64) for length, each in openings.items()}
+    by_length = {
+        length: _table_of(_opening_hashes(np.array(each, np.uint64), length))
+        for length, each in openings.items()
+    }
+    return by_start, _table_of(_hashes(b"".join(start.ljust(4) for start in by_start), 0)), by_length
