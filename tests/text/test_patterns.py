@@ -6,20 +6,32 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tuimon.core.formats import text
-from tuimon.core.patterns import HintedPattern, PatternSet, required_words
+from tuimon import core
+from tuimon.core.patterns import HintedPattern, LazyPattern, PatternSet, required_words
 from tuimon.core.vocabulary import routine, troubles
 
 
-def hinted_patterns():
-    for module in pkgutil.walk_packages(text.__path__, f"{text.__name__}."):
+def constants_of_type(kind):
+    """The core's constants of this type, and the items of those that are a list or a dict."""
+    found = {}
+    for module in pkgutil.walk_packages(core.__path__, f"{core.__name__}."):
         for name, value in vars(import_module(module.name)).items():
-            for key, each in value.items() if isinstance(value, dict) else [("", value)]:
-                if isinstance(each, HintedPattern):
-                    yield pytest.param(each, id=f"{module.name.rpartition('.')[2]}.{name} {key}".strip())
+            items = dict(enumerate(value)) if isinstance(value, list) else value
+            for key, each in items.items() if isinstance(items, dict) else [("", value)]:
+                if isinstance(each, kind):
+                    found[f"{module.name.rpartition('.')[2]}.{name} {key}".strip()] = each
+    return found
 
 
-@pytest.mark.parametrize("pattern", hinted_patterns())
+HINTED = constants_of_type(HintedPattern)
+
+
+def test_every_lazy_pattern_compiles():
+    patterns = constants_of_type(LazyPattern).values()
+    assert {type(each.compiled) for each in patterns} == {re.Pattern}
+
+
+@pytest.mark.parametrize("pattern", HINTED.values(), ids=HINTED)
 @settings(max_examples=15, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(st.data())
 def test_a_hint_is_found_in_every_text_that_its_expression_matches(pattern, data):

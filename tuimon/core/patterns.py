@@ -6,8 +6,32 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
+from typing import Any, AnyStr, cast
 
-_SYNTAX = re.compile(
+
+class LazyPattern:
+    """Stands in for a compiled pattern. See `lazy_pattern`."""
+
+    def __init__(self, expression: str | bytes, flags: int) -> None:
+        self._arguments = expression, flags
+
+    @cached_property
+    def compiled(self) -> re.Pattern[Any]:
+        return re.compile(*self._arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        # Kept as an attribute, so that later calls go straight to the compiled pattern.
+        value = vars(self)[name] = getattr(self.compiled, name)
+        return value
+
+
+def lazy_pattern(expression: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
+    """As `re.compile`, but put off until one of its methods is called. Not for the functions of `re`."""
+    return cast("re.Pattern[AnyStr]", LazyPattern(expression, flags))
+
+
+# The parts of an expression, as far as `required_words` needs them.
+_SYNTAX = lazy_pattern(
     r"""
     (?P<text>[^\\\[(){|?*+.^$]+(?![?*{]))
     | (?P<group>\((?:\?:|(?!\?)))
@@ -31,11 +55,8 @@ class HintedPattern:
 
     def __init__(self, expression: str, *, hint: str) -> None:
         self.expression = expression
-        self.hint = re.compile(hint)
-
-    @cached_property
-    def compiled(self) -> re.Pattern[str]:
-        return re.compile(self.expression)
+        self.hint = lazy_pattern(hint)
+        self.compiled = lazy_pattern(expression)
 
     def search(self, text: str, start: int = 0, end: int = sys.maxsize) -> re.Match[str] | None:
         return self.compiled.search(text, start, end) if self.hint.search(text, start, end) else None

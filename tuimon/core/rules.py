@@ -7,6 +7,7 @@ import re
 from typing import Literal
 
 from tuimon.core.frozen import frozen
+from tuimon.core.patterns import lazy_pattern
 
 RuleOperator = Literal[">", ">=", "<", "<=", "==", "!="]
 RuleUnit = Literal["points", "steps", "epochs", "seconds"]
@@ -31,9 +32,9 @@ _UNITS: dict[str, tuple[RuleUnit, int]] = {
     **dict.fromkeys(("m", "min", "minute"), ("seconds", 60)),
     **dict.fromkeys(("h", "hour"), ("seconds", 3600)),
 }
-_COMPARISON = re.compile(r"([^<>=!]*)([<>=!]+)(.*)", re.DOTALL)
-_FOR = re.compile(r"(?:^|\s)for(?:\s|$)", re.IGNORECASE)
-_DURATION = re.compile(r"(\d[\d,_]*(?:\.\d+)?)\s*([a-z]*)")
+_COMPARISON = lazy_pattern(r"([^<>=!]*)([<>=!]+)(.*)", re.DOTALL)
+_FOR = lazy_pattern(r"(?:^|\s)for(?:\s|$)", re.IGNORECASE)
+_DURATION = lazy_pattern(r"(\d[\d,_]*(?:\.\d+)?)\s*([a-z]*)")
 
 
 class RuleError(ValueError):

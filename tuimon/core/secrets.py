@@ -2,46 +2,48 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 
 from tuimon.core.model import Setting
+from tuimon.core.patterns import lazy_pattern
 
 MASK = "********"
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_WORD = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SERVICES = (
     "wandb|comet|neptune|clearml|mlflow|swanlab|openai|anthropic|claude|gemini|google|cohere|mistral|groq"
     "|together|openrouter|deepseek|azure|aws|gcp|kaggle|hf|huggingface|roboflow|slack|telegram"
 )
 # These match the words of a name, in lower case with spaces between.
-_PASSWORD_NAME = re.compile(r"\b(?:\w*pass(?:word|wd|phrase)s?|(?:db|smtp|mail|proxy) pass)$")
-_KEY_NAME = re.compile(
+_PASSWORD_NAME = lazy_pattern(r"\b(?:\w*pass(?:word|wd|phrase)s?|(?:db|smtp|mail|proxy) pass)$")
+_KEY_NAME = lazy_pattern(
     r"\b(?:secrets?|pwd|credentials?|authorization|cookie|webhooks?(?: url)?|auth|dsn"
     rf"|(?:api|access|secret|private|auth|account|license|client|{_SERVICES}) ?keys?(?: id)?"
     rf"|(?:api|access|auth|hf|hub)?token|(?:api|access|auth|{_SERVICES}) tokens)$"
 )
 # Whatever is nested under these is secret too.
-_SECRET_SECTION = re.compile(rf"secrets?|credentials?|passwords|(?:api|access|{_SERVICES}) ?(?:keys|tokens)")
+_SECRET_SECTION = lazy_pattern(
+    rf"secrets?|credentials?|passwords|(?:api|access|{_SERVICES}) ?(?:keys|tokens)"
+)
 # A tokenizer's special tokens are no secret.
-_VOCABULARY = re.compile(
+_VOCABULARY = lazy_pattern(
     r"\b(?:bos|eos|eod|eot|pad|padding|unk|sep|cls|mask|start|end|stop|special|image|video|audio|class"
     r"|placeholder|blank|per|prefix|suffix|think|max|min|num|next|first|last) token$"
 )
-_HAS_SECRET_NAME = re.compile(r"(?i)pass|pwd|secret|credential|auth|cookie|webhook|dsn|key|token")
+_HAS_SECRET_NAME = lazy_pattern(r"(?i)pass|pwd|secret|credential|auth|cookie|webhook|dsn|key|token")
 # `NAME=`, `"name": "`, `--name ` and `'--name', '`.
-_NAME_BEFORE_VALUE = re.compile(
+_NAME_BEFORE_VALUE = lazy_pattern(
     r"(?<![\w-])(?:--(?P<flag>[\w.-]{1,80})(?:['\"], ?| +|=)|(?P<name>[\w.-]{1,80})\\?['\"]?(?: ?= ?|: ?))"
 )
 # A list of quoted texts, one quoted text, or a word. The closing quote is left out.
-_VALUE = re.compile(r"""\[['"][^'"]*(?:['"], ?['"][^'"]*)*|\\?['"][^'"]*|[^\s'",)&]+""")
-_OPENING = re.compile(r"""\[?\\?['"]|""")
-_NO_SECRET = re.compile(r"(?i)none|null|true|false|\**|\$.*|<.*>|--.*")
-_NUMBER = re.compile(r"[-+]?[\d.,]+(?:e[-+]?\d+)?\w{0,3}")
+_VALUE = lazy_pattern(r"""\[['"][^'"]*(?:['"], ?['"][^'"]*)*|\\?['"][^'"]*|[^\s'",)&]+""")
+_OPENING = lazy_pattern(r"""\[?\\?['"]|""")
+_NO_SECRET = lazy_pattern(r"(?i)none|null|true|false|\**|\$.*|<.*>|--.*")
+_NUMBER = lazy_pattern(r"[-+]?[\d.,]+(?:e[-+]?\d+)?\w{0,3}")
 _SHORTEST_KEY = 8
 # Each group is kept, and the rest of the match is hidden.
-_SECRET_BY_LOOK = re.compile(
+_SECRET_BY_LOOK = lazy_pattern(
     r"(?<=://)([^\s/:@]{0,100}:)[^\s/@]{1,200}(?=@)"
     r"|((?i:\b(?:bearer|authorization['\"]?: ?['\"]?basic) ))[\w./+%=-]{8,}"
     r"|((?i:[?&](?:[\w-]{0,20}-)?(?:sig|signature)=))[\w./+%-]{8,}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,14 +10,15 @@ import numpy as np
 from tuimon.core.analysis.compare import ABSENT, differences, setting_of
 from tuimon.core.analysis.curve import Envelope
 from tuimon.core.model import Run
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.column import Floats
 from tuimon.core.vocabulary import names
 
 SEEDS = "seeds of one config"
 # Settings that say where or when a run was made, not what it trained.
-_INCIDENTAL_WORDS = re.compile("dir|path|(log)?file|folder|out(put)?|log|p?id|port|host(name)?|time|date")
-_RUN_NAME = re.compile(r"(?i)(run|exp|experiment|job|trial)?[\W_]?name")
-_SEED_IN_NAME = re.compile(r"(?i)[-_,./]?(?<![a-z])(seed|s|rep|fold)[-_=]?\d+")
+_INCIDENTAL_WORDS = lazy_pattern("dir|path|(log)?file|folder|out(put)?|log|p?id|port|host(name)?|time|date")
+_RUN_NAME = lazy_pattern(r"(?i)(run|exp|experiment|job|trial)?[\W_]?name")
+_SEED_IN_NAME = lazy_pattern(r"(?i)[-_,./]?(?<![a-z])(seed|s|rep|fold)[-_=]?\d+")
 
 
 def varying_settings(runs: Sequence[Run]) -> dict[str, tuple[str, ...]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from tuimon.core.diagnosis.saves import SaveCounter
 from tuimon.core.draft import Note
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Cause, Event, EventKind
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.plain import plain
 from tuimon.core.secrets import masked_text
 from tuimon.core.vocabulary import details, phrases
@@ -21,12 +21,12 @@ from tuimon.core.wording import shortened
 
 ROWS_PER_KIND = 128
 
-_VARYING = re.compile(r"\S{0,200}/\S*|0x[0-9a-f]+|\d+")
-_UNCAUGHT = re.compile(r"in (?:<module>|_run_module_as_main)\s*$")
+_VARYING = lazy_pattern(r"\S{0,200}/\S*|0x[0-9a-f]+|\d+")
+_UNCAUGHT = lazy_pattern(r"in (?:<module>|_run_module_as_main)\s*$")
 # `logging` follows its own traceback with a call stack, whose last line looks like an exception.
 _LOGGING_REPORT = "Message: "
 _TRACEBACK_OPENING = "traceback (most recent call last)"
-_BACKGROUND = re.compile(
+_BACKGROUND = lazy_pattern(
     r"threading\.py|multiprocessing.(?:queues|util|resource_|managers)|weakref\.py|__del__"
 )
 

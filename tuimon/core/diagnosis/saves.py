@@ -7,10 +7,11 @@ from collections import Counter
 from dataclasses import replace
 
 from tuimon.core.draft import Note
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.vocabulary import details
 
-_PATH = re.compile(r"/[\w.=-]{1,200}(?![\w./=-])|\.(?:pth?|ckpt|tar|safetensors|h5|keras)\b")
-_PART = re.compile(r"(?i)optimi[sz]er|scheduler|scaler|\brng\b|random state")
+_PATH = lazy_pattern(r"/[\w.=-]{1,200}(?![\w./=-])|\.(?:pth?|ckpt|tar|safetensors|h5|keras)\b")
+_PART = lazy_pattern(r"(?i)optimi[sz]er|scheduler|scaler|\brng\b|random state")
 # Ranks print their lines for one save within this long of each other.
 _RANKS_APART = 60
 

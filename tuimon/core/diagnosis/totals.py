@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Literal
 
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Setting
+from tuimon.core.patterns import lazy_pattern
 
 _SettingKind = Literal["step limit", "step count", "epochs", "early stopping"]
 
 _HOW_MANY = r"(?:(?:max|total|num|n|nb|number_?of)_?){0,2}(?:train(?:ing)?_?)?"
-_STEPS = re.compile(_HOW_MANY + r"(?:(?:time)?steps?|iters?|iterations?|updates?|boost_round)(?:_num)?")
-_EPOCHS = re.compile(_HOW_MANY + r"(?:epochs|epoches|epoch_?num|(?<=\w)epoch)|end_epoch")
+_STEPS = lazy_pattern(_HOW_MANY + r"(?:(?:time)?steps?|iters?|iterations?|updates?|boost_round)(?:_num)?")
+_EPOCHS = lazy_pattern(_HOW_MANY + r"(?:epochs|epoches|epoch_?num|(?<=\w)epoch)|end_epoch")
 # Alone, these are as often a position or a part's own setting as a total.
-_TOO_BARE = re.compile(r"(?:n_?|num_?)?(?:time)?steps?|iters?|iteration|updates?|train_?step")
+_TOO_BARE = lazy_pattern(r"(?:n_?|num_?)?(?:time)?steps?|iters?|iteration|updates?|train_?step")
 # A name with one of these is about the whole training. `num_iterations` may count an inner loop.
-_OF_THE_TRAINING = re.compile(r"max|total|train")
-_EARLY_STOPPING = re.compile(r"early_?stop|patience")
-_OTHER_PART = re.compile(
+_OF_THE_TRAINING = lazy_pattern(r"max|total|train")
+_EARLY_STOPPING = lazy_pattern(r"early_?stop|patience")
+_OTHER_PART = lazy_pattern(
     r"sched|warm|eval|val|test|profil|diffusion|sampl|infer|tun(?:er|ing)|env|rollout|data"
 )
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Series, Setting
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.column import Floats, Mask
 
 Schedule = Literal["constant", "decaying", "late decay", "unknown"]
@@ -19,7 +20,7 @@ Schedule = Literal["constant", "decaying", "late decay", "unknown"]
 _MAX_SAMPLE, _MAX_BINS = 8192, 160
 # The best value is that of a mean over this share of the run, so that one lucky batch is no best.
 _BEST_SHARE = 0.03
-_SCHEDULE_SETTING = re.compile(
+_SCHEDULE_SETTING = lazy_pattern(
     r"(?i)(?:^|[._-])(?:(?:lr[._-]?)?sched(?:uler?)?|lr[._-]decay[._-]style)(?:[._-]?(?:type|name))?$"
 )
 # The first that is found in the setting's value.

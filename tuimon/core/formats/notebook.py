@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from html import unescape
 from pathlib import PurePosixPath
 from typing import Any
 
 from tuimon.core.formats.config import list_in, mapping_in, parse_json
+from tuimon.core.patterns import lazy_pattern
 
-_OPENS_NOTEBOOK = re.compile(rb'\s*\{\s*"(?:cells"\s*:\s*\[\s*\{|nbformat"\s*:\s*\d)')
-_ROW = re.compile(r"<tr[^<>]*>")
-_CELL = re.compile(r"<t[dh](?: [^<>]*)?>([^<>]*)")
+_OPENS_NOTEBOOK = lazy_pattern(rb'\s*\{\s*"(?:cells"\s*:\s*\[\s*\{|nbformat"\s*:\s*\d)')
+_ROW = lazy_pattern(r"<tr[^<>]*>")
+_CELL = lazy_pattern(r"<t[dh](?: [^<>]*)?>([^<>]*)")
 # The titles of the table that Hugging Face's Trainer and fastai draw in place of a log.
-_TRAINING_TITLE = re.compile(r"<th>(?:Training Loss|train_loss)</th>")
+_TRAINING_TITLE = lazy_pattern(r"<th>(?:Training Loss|train_loss)</th>")
 
 
 def is_notebook(path: PurePosixPath, head: bytes) -> bool:

@@ -16,6 +16,7 @@ from tuimon.core.formats.protobuf import Spans
 from tuimon.core.formats.tfevents_periodic import read_periodic
 from tuimon.core.formats.tfrecords import TFRecordSplitter, begins_record
 from tuimon.core.model import Setting
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.column import Floats, Ints, Mask
 
 # Field numbers, from TensorBoard's `event.proto`, `summary.proto` and `tensor.proto`.
@@ -32,10 +33,10 @@ TENSOR_TYPES = {
 }  # fmt: skip
 SESSION_START = "_hparams_/session_start_info"
 # Texts that scripts add to keep their settings.
-_SETTINGS_TAG = re.compile(r"(?:args|arguments|config|cfg|hparams|hyper_?parameters)/text_summary$", re.I)
+_SETTINGS_TAG = lazy_pattern(r"(?:args|arguments|config|cfg|hparams|hyper_?parameters)/text_summary$", re.I)
 # More changes than this are no launches' settings, and are not dated.
 _MOST_DATED_CONFIGS = 256
-_TABLE_ROW = re.compile(r"^\|([^|\n]+)\|([^|\n]*)\|$", re.MULTILINE)
+_TABLE_ROW = lazy_pattern(r"^\|([^|\n]+)\|([^|\n]*)\|$", re.MULTILINE)
 
 
 class EventsReader(BinaryRecordReader[TFRecordSplitter]):

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tuimon.core.formats.tfrecords import FOOTER, HEADER, has_sound_checksums
+from tuimon.core.patterns import lazy_pattern
 
 # With fewer periods than this, the general way is as quick.
 FEWEST_PERIODS = 64
 # An event of one plain scalar, with its header and footer. Its four lengths fit a byte each.
-_SCALAR = re.compile(
+_SCALAR = lazy_pattern(
     rb"([\0-\x7f])\0{7}.{4}\x09(?P<time>.{8})\x10(?P<step>[\x80-\xff]{0,7}[\0-\x7f])\x2a(.)\x0a(.)\x0a(.)",
     re.DOTALL,
 )

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection
 
 from tuimon.core.io.rotation import rotated_from
+from tuimon.core.patterns import lazy_pattern
 
 _SKIPPED = {
     "weights": "pt pth ckpt safetensors bin h5 hdf5 keras onnx pb gguf msgpack distcp index",
@@ -26,12 +27,12 @@ _SKIPPED_SUFFIXES = frozenset(" ".join(_SKIPPED.values()).split())
 _AMBIGUOUS_SUFFIXES = frozenset(
     " ".join(_SKIPPED[kind] for kind in ("source", "builds", "documents")).split()
 )
-_WEIGHTS_SHARD = re.compile(r"\.data-\d{5}-of-\d{5}$")
+_WEIGHTS_SHARD = lazy_pattern(r"\.data-\d{5}-of-\d{5}$")
 _SKIPPED_FOLDERS = frozenset({"__pycache__", "node_modules", "site-packages"})
 _HIDDEN_FOLDERS_READ = frozenset({".hydra"})
 _ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 # `train.log`, `slurm-7.out`, PBS's `job.o7`; `log.txt`, `train_log`, `stdout`; `metrics.csv`.
-_LOG_NAME = re.compile(
+_LOG_NAME = lazy_pattern(
     r".*\.(?:log|out|err|[oe]\d+)|(?:.*[._-])?(?:log|stdout|stderr)(?:[_-][^.]*)?(?:\.txt)?"
     r"|(?:.*[._-])?(?:log|metrics|scalars|progress)(?:[_-][^.]*)?\.(?:csv|tsv|jsonl|ndjson)",
     re.IGNORECASE,

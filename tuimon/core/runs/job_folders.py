@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -11,14 +10,15 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from tuimon.core.grouping import grouped
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.runs import boundaries
 from tuimon.core.runs.cluster import Cluster, roots
 from tuimon.core.runs.draft_summary import SAME_JOB_SECONDS, DraftSummary
 from tuimon.core.vocabulary import folders, names
 from tuimon.core.vocabulary.folders import GENERIC_NAME, JOB_LAYOUTS, JobLayout
 
-_MARKS = [(layout, re.compile(layout.mark)) for layout in JOB_LAYOUTS]
-_FILES = {layout: [re.compile(pattern) for pattern in layout.files] for layout in JOB_LAYOUTS}
+_MARKS = [(layout, lazy_pattern(layout.mark)) for layout in JOB_LAYOUTS]
+_FILES = {layout: [lazy_pattern(pattern) for pattern in layout.files] for layout in JOB_LAYOUTS}
 # A job's own files are at most one console and a few stores.
 _MAX_RECORDS = 4
 

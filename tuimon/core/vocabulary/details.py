@@ -6,24 +6,28 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
+from tuimon.core.patterns import lazy_pattern
+
 _MAX_CHARS = 1000
-_TOKEN = re.compile(r"""[^\s'"`\[\](){}<>,;，：]+""")
-_STATE_FILE = re.compile(r"\.(?:pth?|ckpt|safetensors|h5|hdf5|keras|t7|p?d?params|caffemodel|bin|pkl|tar)\b")
-_OTHER_FILE = re.compile(r"\.(?:py|cpp|cc|json|ya?ml|txt|log|csv)(?::\d+)?$")
+_TOKEN = lazy_pattern(r"""[^\s'"`\[\](){}<>,;，：]+""")
+_STATE_FILE = lazy_pattern(
+    r"\.(?:pth?|ckpt|safetensors|h5|hdf5|keras|t7|p?d?params|caffemodel|bin|pkl|tar)\b"
+)
+_OTHER_FILE = lazy_pattern(r"\.(?:py|cpp|cc|json|ya?ml|txt|log|csv)(?::\d+)?$")
 # A folder that holds all the files of one save, as Hugging Face, DeepSpeed, torchtitan and Megatron name it.
-_SAVE_FOLDER = re.compile(r"(?:^|/)(?:checkpoint-|global_step_?|step[-_]|iter_)\d+(?=/|$)")
-_PATH = re.compile(r"^\.{0,2}/.|^~/|[^\W\d][\w.-]{0,200}/[^/]")
+_SAVE_FOLDER = lazy_pattern(r"(?:^|/)(?:checkpoint-|global_step_?|step[-_]|iter_)\d+(?=/|$)")
+_PATH = lazy_pattern(r"^\.{0,2}/.|^~/|[^\W\d][\w.-]{0,200}/[^/]")
 # A metric's name may hold a slash too, as `val/loss` does, but no word of these comes before it.
 _BEFORE_A_PATH = ("to", "in", "at", "into", "as", "saved", "checkpoint", "path", "created", "→")
-_STEP_IN_PATH = re.compile(r"(?:checkpoint-|ckpt-|(?:step|iter(?:ation)?)s?[-_=]?)(\d{1,12})(?!\d)")
-_OPTIMIZER_FILE = re.compile(r"(?i)optim|scheduler|scaler|rng_state|random_states")
+_STEP_IN_PATH = lazy_pattern(r"(?:checkpoint-|ckpt-|(?:step|iter(?:ation)?)s?[-_=]?)(\d{1,12})(?!\d)")
+_OPTIMIZER_FILE = lazy_pattern(r"(?i)optim|scheduler|scaler|rng_state|random_states")
 
-_ABSENT_RANKS = re.compile(r"(?i)\branks? ((?:\d{1,6},? ){1,200})failed to pass monitoredbarrier")
-_EXITED_RANK = re.compile(
+_ABSENT_RANKS = lazy_pattern(r"(?i)\branks? ((?:\d{1,6},? ){1,200})failed to pass monitoredbarrier")
+_EXITED_RANK = lazy_pattern(
     r"(?i)\btask (\d{1,6}): |process rank (\d{1,6}) with|\bprocess (\d{1,3}) terminated with"
 )
-_EXITED_LOCAL_RANK = re.compile(r"failed \(exitcode: -?\d{1,3}\) local_rank: (\d{1,3})")
-_NEW_LOSS_SCALE = re.compile(
+_EXITED_LOCAL_RANK = lazy_pattern(r"failed \(exitcode: -?\d{1,3}\) local_rank: (\d{1,3})")
+_NEW_LOSS_SCALE = lazy_pattern(
     r"(?i)(?:reducing|setting)(?: (?:loss )?scale)? to:? ?(\d{1,20}(?:\.\d{1,30})?(?:e[-+]?\d{1,3})?)"
 )
 

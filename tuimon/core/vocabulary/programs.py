@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.vocabulary.names import word_set
 
 LATEX_LOG = "a LaTeX log"
@@ -30,7 +29,7 @@ _OPENINGS = {
     ),
 }
 _OPENING_PATTERNS = {
-    kind: re.compile(rf"\W{{0,4}}(?:\d{{4}}-\d\d-\d\dT[\d:,.]+ +)?(?:{opening})")
+    kind: lazy_pattern(rf"\W{{0,4}}(?:\d{{4}}-\d\d-\d\dT[\d:,.]+ +)?(?:{opening})")
     for kind, opening in _OPENINGS.items()
 }
 # Words of a file's name.
@@ -52,13 +51,13 @@ _JOB_WORDS = word_set(
     "sweep trial seed fold rank stdout stderr cout"
 )
 # `job.out`, and `job.o7` from PBS.
-_STREAM_SUFFIX = re.compile(r"\.(?:out|err|[oe]\d+)$")
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-_ABOUT_TRAINING = re.compile(
+_STREAM_SUFFIX = lazy_pattern(r"\.(?:out|err|[oe]\d+)$")
+_WORD = lazy_pattern(r"[A-Z]?[a-z]+|[A-Z]+")
+_ABOUT_TRAINING = lazy_pattern(
     r"(?i)train|epoch|cuda|gpu|torch|tensorflow|keras|jax|nccl|dataset|checkpoint|learning.rate|batch.size"
     r"|optimi[sz]er|namespace\(|wandb|\bmodel|\blr\b|\bseed\b"
 )
-_LOGGED = re.compile(
+_LOGGED = lazy_pattern(
     r"\d\d:\d\d:\d\d|\d\d-\d\d-\d\d|\b(?:INFO|WARN(?:ING)?|ERROR|DEBUG)\b"
     r"|Warning: |\d%\||\[rank\d|\.\.\.\r?\n"
 )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import re
+from tuimon.core.patterns import lazy_pattern
 
-_WRAPPED = re.compile(r"(?:tensor|array|np\.\w+|tf\.Tensor)?[(\[]+ *([^,()\[\]]+?) *(?:, *\w+=.*|[)\]]+)")
-_WITH_UNIT = re.compile(r"(.*\d) ?(%|m?s|[KMG]i?B|G)")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([ '’\u00a0\u202f\u2009,.])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d{1,3})?")
+_WRAPPED = lazy_pattern(r"(?:tensor|array|np\.\w+|tf\.Tensor)?[(\[]+ *([^,()\[\]]+?) *(?:, *\w+=.*|[)\]]+)")
+_WITH_UNIT = lazy_pattern(r"(.*\d) ?(%|m?s|[KMG]i?B|G)")
+_GROUPED = lazy_pattern(
+    r"[-+]?[1-9]\d{0,2}(?:([ '’\u00a0\u202f\u2009,.])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?"
+)
+_DECIMAL_COMMA = lazy_pattern(r"[-+]?\d*,\d+(?:[eE][-+]?\d{1,3})?")
 _MAX_NUMBER_CHARS = 80
 _FIRST_CHARS = frozenset("0123456789+-−.,([tan")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from tuimon.core import limits
 from tuimon.core.formats.records import cells
 from tuimon.core.formats.records.syntax import Fields, Syntax, whole_lines
 from tuimon.core.frozen import frozen
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.saved import saved_type
 from tuimon.core.vocabulary import counters, names
 from tuimon.core.wording import plural
@@ -31,7 +31,7 @@ _MAX_QUOTED_CHARS = 1 << 15
 _ROWS_TO_RECOGNISE = 2
 # Ends every line that is given to `csv`, and so turns up in a cell whose quotes are still open.
 _LINE_END = "\n"
-_NAME_AND_VALUE = re.compile(r"[^:=]+[:=] *(?:[-+]?\.?\d|(?i:-?(?:nan|inf)\b))")
+_NAME_AND_VALUE = lazy_pattern(r"[^:=]+[:=] *(?:[-+]?\.?\d|(?i:-?(?:nan|inf)\b))")
 
 
 @saved_type

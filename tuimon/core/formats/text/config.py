@@ -12,10 +12,11 @@ from tuimon.core import limits
 from tuimon.core.formats.config import literal
 from tuimon.core.formats.text.messages import without_prefixes
 from tuimon.core.model import Setting
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.vocabulary import phrases
 
-_INTEGER = re.compile(r"[-+]?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,30})")
-_TOKEN = re.compile(
+_INTEGER = lazy_pattern(r"[-+]?(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,30})")
+_TOKEN = lazy_pattern(
     r"""(?: u?(?P<quote>["'])(?P<quoted>[^"'\n]{1,80})(?P=quote)\ ?:
       | (?<![\w./-])(?P<bare>[A-Za-z_][\w./-]{0,80})\ ?(?:=|:(?!\ \w+=)) )
     [\ \t]*(?: (?P<opens>(?:(?:[A-Z]\w{0,40}|dict)\((?=\w+=|$)|\{))
@@ -25,19 +26,19 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 # One setting a line: `name: value`, `name ..... value`, `| name | value |`.
-_LISTING_LINE = re.compile(
+_LISTING_LINE = lazy_pattern(
     r"(?:\[\w{1,20}\] )?(?P<indent>[\s|*>-]{0,80})(?P<name>[^\W\d][\w./()-]{0,80}(?: [\w./()#-]{1,40}){0,5})"
     r" {0,80}(?:[:=：](?!/)|\.{3,200}|(?<= )\||(?<=  )(?=\S+$)) *(?P<value>.*)"
 )
-_FLAG = re.compile(r"(?<!\S)--([a-zA-Z][\w-]{0,60})[ =](?!--)([^\s'\"]{1,200})")
-_ASSIGNMENTS = re.compile(
+_FLAG = lazy_pattern(r"(?<!\S)--([a-zA-Z][\w-]{0,60})[ =](?!--)([^\s'\"]{1,200})")
+_ASSIGNMENTS = lazy_pattern(
     r"\w=[^=]{1,400}?[,\s]\s*[\w.]+=|[\w'\"]: [^:]{1,80}, +[\w'\" ]{1,40}: |\w: \w{1,80}=\S"
     r"|^[^:=]{0,200}(?: \(|（)\w{1,80}=[^\s()]{1,80}[)）]|\w: ?[^\s:|]{1,80} \| [\w ]{1,40}:"
 )
 # Several on a line, with only spaces between them.
-_SPACED = re.compile(r"(?:^|\s{2}|\t)([A-Za-z_][\w.-]{0,80}): (\S{1,200})(?=\s{2}|\t|\s?$)")
-_ENDS_IN_A_NUMBER = re.compile(r" \d+$")
-_DEFAULT = re.compile(r"\s{0,80}\[default: .*\]$")
+_SPACED = lazy_pattern(r"(?:^|\s{2}|\t)([A-Za-z_][\w.-]{0,80}): (\S{1,200})(?=\s{2}|\t|\s?$)")
+_ENDS_IN_A_NUMBER = lazy_pattern(r" \d+$")
+_DEFAULT = lazy_pattern(r"\s{0,80}\[default: .*\]$")
 _PUNCTUATION = ("'", '"', "{", "}", ")")
 _QUOTES = ("'", '"')
 _KEY_AND_VALUE = ("key", "value")

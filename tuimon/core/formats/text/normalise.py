@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.plain import ESCAPE_SEQUENCE
 
-_ESCAPES = re.compile(ESCAPE_SEQUENCE.encode())
+_ESCAPES = lazy_pattern(ESCAPE_SEQUENCE.encode())
 # Neither ASCII, a control code nor half of a surrogate pair.
-_JSON_ESCAPE = re.compile(rb"\\u((?!00[0-9]|[dD][89a-fA-F])[0-9a-fA-F]{4})")
+_JSON_ESCAPE = lazy_pattern(rb"\\u((?!00[0-9]|[dD][89a-fA-F])[0-9a-fA-F]{4})")
 _NO_BREAK_SPACE = "\u00a0".encode()
 _CELL = rb'"?-?\d{1,20},\d{1,30}(?:[eE][-+]?\d{1,3})?"?'
-_NUMBER_AFTER_SEMICOLON = re.compile(rb';"?-?\d')
-_SEMICOLON_CELL = re.compile(rb'(?m)(?<=;)%s(?=;| *$)|^%s(?=;"?-?\d)' % (_CELL, _CELL))
+_NUMBER_AFTER_SEMICOLON = lazy_pattern(rb';"?-?\d')
+_SEMICOLON_CELL = lazy_pattern(rb'(?m)(?<=;)%s(?=;| *$)|^%s(?=;"?-?\d)' % (_CELL, _CELL))
 # Between tabs `1,250` may be a count, so a row must also hold a cell that cannot be one.
 _SURE_CELL = rb'\t"?-?(?:0,\d|\d{1,20},(?!\d{3}(?!\d))\d{1,30}"?(?:\t| *$))'
-_SURE_TAB_CELL = re.compile(_SURE_CELL, re.MULTILINE)
-_TAB_ROW = re.compile(rb"(?m)^(?=[^\n]*?%s)[^\n]*" % _SURE_CELL)
-_TAB_CELL = re.compile(rb"(?<![^\t])%s(?=\t| *$)" % _CELL)
+_SURE_TAB_CELL = lazy_pattern(_SURE_CELL, re.MULTILINE)
+_TAB_ROW = lazy_pattern(rb"(?m)^(?=[^\n]*?%s)[^\n]*" % _SURE_CELL)
+_TAB_CELL = lazy_pattern(rb"(?<![^\t])%s(?=\t| *$)" % _CELL)
 
 
 def normalise(text: bytes) -> bytes:

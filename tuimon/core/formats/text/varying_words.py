@@ -15,6 +15,7 @@ from zlib import crc32
 
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
 from tuimon.core.formats.text.interpret.schema import TableSchema
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.saved import saved_type
 from tuimon.core.vocabulary import model_text, names, phrases
 
@@ -25,20 +26,20 @@ _MAX_RULES = 24
 _MAX_LINE_BYTES = 2000
 _ANCHOR_WORDS = 3
 _WORD = rb"""[^\s=,"'()\[\]{}|;:]+"""
-_WORDS = re.compile(b"(%s)" % _WORD)
-_NUMBER = re.compile(rb"(?i)[-+]?(?:[\d./<]+(?:e[-+]?\d+)?(?:%|[a-z/]{1,4})?|nan|inf)")
-_DIGITS = re.compile(rb"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
-_LETTER = re.compile(rb"[A-Za-z\x80-\xff]")
-_EXTENSION = re.compile(rb"\.[A-Za-z][A-Za-z0-9]{0,11}\Z")
+_WORDS = lazy_pattern(b"(%s)" % _WORD)
+_NUMBER = lazy_pattern(rb"(?i)[-+]?(?:[\d./<]+(?:e[-+]?\d+)?(?:%|[a-z/]{1,4})?|nan|inf)")
+_DIGITS = lazy_pattern(rb"[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
+_LETTER = lazy_pattern(rb"[A-Za-z\x80-\xff]")
+_EXTENSION = lazy_pattern(rb"\.[A-Za-z][A-Za-z0-9]{0,11}\Z")
 # Words that are plainly an id or the name of a data file need no second line.
-_IDENTIFIER = re.compile(
+_IDENTIFIER = lazy_pattern(
     rb"(?i)(?=.*[a-df])(?=.*\d)(?:[0-9a-f]{8,}|[0-9a-f]{8}(?:-[0-9a-f]{4,12}){4})"
     rb"|.+\.(?:wav|flac|mp[34]|ogg|jpe?g|png|tiff?|webp|dcm|nii|gz|zst|tar|parquet|arrow|jsonl|np[yz]|tfrecord)"
 )
-_IDENTIFIER_KEY = re.compile(
+_IDENTIFIER_KEY = lazy_pattern(
     rb"(?i)(?:\w*_)?(?:id|u?uid|hash|file|filename|path|shard|sample|doc|image|img|video|clip|utt|request|episode)"
 )
-_QUOTED_FIELD = re.compile(rb"""(?i)\b(?:%s)s?["']? ?[:=] ?\[?(["'])""" % model_text.FIELDS.encode())
+_QUOTED_FIELD = lazy_pattern(rb"""(?i)\b(?:%s)s?["']? ?[:=] ?\[?(["'])""" % model_text.FIELDS.encode())
 
 
 class WordRule(NamedTuple):

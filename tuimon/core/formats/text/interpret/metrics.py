@@ -11,23 +11,23 @@ from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLi
 from tuimon.core.formats.text.interpret.schema import IN_A_SENTENCE, NO_NAME, MetricColumn
 from tuimon.core.formats.text.interpret.values import Pair
 from tuimon.core.model import Split
-from tuimon.core.patterns import HintedPattern
+from tuimon.core.patterns import HintedPattern, lazy_pattern
 from tuimon.core.vocabulary import counters, names
 
-_NAMED_BY_TEXT = re.compile(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")
+_NAMED_BY_TEXT = lazy_pattern(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")
 _SPLIT_AS_VALUE = HintedPattern(
     r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)"""
     r"""|[(\[]([a-z]+)[)\]]\s*$""",
     hint=r"""[:=(\[] ?["']?[^\W\d]""",
 )
-_TOKEN = re.compile(r"[^\W\d_]+")
+_TOKEN = lazy_pattern(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
-_RUN_NAME = re.compile(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
-_ENVIRONMENT_VARIABLE = re.compile(r"\b[A-Z]+(?:_[A-Z]+)+$")
-_TWO_SPLITS = re.compile(r"([A-Za-z]+)/([A-Za-z]+)[ _](.+)")
+_RUN_NAME = lazy_pattern(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
+_ENVIRONMENT_VARIABLE = lazy_pattern(r"\b[A-Z]+(?:_[A-Z]+)+$")
+_TWO_SPLITS = lazy_pattern(r"([A-Za-z]+)/([A-Za-z]+)[ _](.+)")
 # As `seat1` in `seat0: loss=1 seat1: loss=2`.
-_LABEL = re.compile(r"\b([^\W\d]\w{0,24}): *$")
-_QUOTED = re.compile(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
+_LABEL = lazy_pattern(r"\b([^\W\d]\w{0,24}): *$")
+_QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
 
 
 def split_of(words: str) -> Split | None:

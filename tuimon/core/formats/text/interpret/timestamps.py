@@ -14,7 +14,7 @@ import numpy as np
 
 from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLine, Span
 from tuimon.core.frozen import frozen
-from tuimon.core.patterns import HintedPattern
+from tuimon.core.patterns import HintedPattern, lazy_pattern
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.store.saved import saved_type
 
@@ -25,7 +25,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _NAME = rf"(?P<name>(?i:{'|'.join(_MONTHS)})[a-z]{{0,6}})"
 _WEEKDAY = r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
 _DATES = [
-    re.compile(rf"(?<![\d./])(?:{date})(?:[T_:-]|,? {{1,2}}| [-|] |\] ?\[)$")
+    lazy_pattern(rf"(?<![\d./])(?:{date})(?:[T_:-]|,? {{1,2}}| [-|] |\] ?\[)$")
     for date in (
         r"(?P<year>(?:19|20)\d\d)[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?",
         r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>(?:19|20)\d\d)",
@@ -49,8 +49,8 @@ _TIME = HintedPattern(
     hint=r":(?<=\d:)[0-5]\d",
 )
 # A time of day with no date counts only where a logger would put it: first, or after a name or two.
-_OPENS_LINE = re.compile(r"\W{0,40}(?:(?!(?i:eta|time|elapsed|remain|total))[\w.-]{1,30}\W{1,6}){0,2}")
-_FORECAST = re.compile(r"(?i)(?:eta|finish|end|expected|estimated)[\w ]{0,12}\W{0,4}$")
+_OPENS_LINE = lazy_pattern(r"\W{0,40}(?:(?!(?i:eta|time|elapsed|remain|total))[\w.-]{1,30}\W{1,6}){0,2}")
+_FORECAST = lazy_pattern(r"(?i)(?:eta|finish|end|expected|estimated)[\w ]{0,12}\W{0,4}$")
 
 
 @saved_type
