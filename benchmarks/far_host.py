@@ -16,6 +16,8 @@ from benchmarks.bench import TUIMON, Bench, Row, run
 from tests.io.servers import Sshd
 
 ROUND_TRIP_SECONDS = 0.08
+# So long that little of the time is tuimon's own.
+COUNTING_SECONDS = 0.5
 
 
 def far_host(bench: Bench) -> Iterator[Row]:
@@ -31,7 +33,15 @@ def far_host(bench: Bench) -> Iterator[Row]:
             target="all in 125",
             met=found == count and trips <= 125,
         )
-        shares = []
+        link.seconds = COUNTING_SECONDS
+        found = len(json.loads(run(*TUIMON, "ls", "--json", f"box1:{folders}").output)["runs"])
+        yield Row(
+            "The same, counted at the relay on a link of 500 ms",
+            f"{found} runs in {link.trips} round trips, one after another, login included",
+            target="all in 125",
+            met=found == count and link.trips <= 125,
+        )
+        link.seconds, shares = ROUND_TRIP_SECONDS, []
         for is_cold in (True, False):
             link.received = 0
             run(*TUIMON, "ls", f"box1:{log}", is_cold=is_cold)
@@ -51,29 +61,39 @@ class SlowLink:
     def __init__(self, listener: socket.socket, port: int) -> None:
         # The bytes that came from the host.
         self.received = 0
+        self.seconds = ROUND_TRIP_SECONDS
+        # On the latest connection, the longest chain of requests that each followed an answer to the last.
+        self.trips = 0
+        self._trips_at_host = 0
         Thread(target=self._accept, args=(listener, port), daemon=True).start()
 
     def _accept(self, listener: socket.socket, port: int) -> None:
         with suppress(OSError):
             while True:
                 client, host = listener.accept()[0], socket.create_connection(("127.0.0.1", port))
+                self.trips = self._trips_at_host = 0
                 for source, sink in ((client, host), (host, client)):
                     sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     on_the_way = queue.SimpleQueue()
                     Thread(target=self._take, args=(source, on_the_way, source is host), daemon=True).start()
-                    Thread(target=self._deliver, args=(on_the_way, sink), daemon=True).start()
+                    Thread(target=self._deliver, args=(on_the_way, sink, source is host), daemon=True).start()
 
-    def _take(self, source: socket.socket, on_the_way: queue.SimpleQueue, is_counted: bool) -> None:
+    def _take(self, source: socket.socket, on_the_way: queue.SimpleQueue, is_answer: bool) -> None:
         with suppress(OSError):
             while data := source.recv(1 << 16):
-                self.received += len(data) if is_counted else 0
-                on_the_way.put((time.monotonic() + ROUND_TRIP_SECONDS / 2, data))
+                self.received += len(data) if is_answer else 0
+                trip = self._trips_at_host if is_answer else self.trips + 1
+                on_the_way.put((time.monotonic() + self.seconds / 2, trip, data))
         on_the_way.put(None)
 
-    def _deliver(self, on_the_way: queue.SimpleQueue, sink: socket.socket) -> None:
+    def _deliver(self, on_the_way: queue.SimpleQueue, sink: socket.socket, is_answer: bool) -> None:
         with suppress(OSError):
-            for due, data in iter(on_the_way.get, None):
+            for due, trip, data in iter(on_the_way.get, None):
                 time.sleep(max(0, due - time.monotonic()))
+                if is_answer:
+                    self.trips = trip
+                else:
+                    self._trips_at_host = trip
                 sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)
 

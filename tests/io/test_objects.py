@@ -57,7 +57,6 @@ def test_a_prefix_is_read_like_a_folder_with_its_settings(store, capsys):
     store.put("runs/")
     store.put("runs/é +%20")
     store.put("runs/é +%20/a.log", lines(1, 20))
-    store.put("runs/../b.log", lines(1, 5))
     store.put("runs/old/c.log", lines(1, 5))
     store.put("runs/tuimon.toml", b'exclude = ["old"]')
     store.put("runs-2/d.log", lines(1, 5))
@@ -65,6 +64,17 @@ def test_a_prefix_is_read_like_a_folder_with_its_settings(store, capsys):
     assert store.count("list") == 2
     assert main(["ls", RUNS, "--json"]) == 0
     assert f"{RUNS}/é +%20/a.log" in str(json.loads(capsys.readouterr().out))
+
+
+@pytest.mark.parametrize("key", ["runs/x/../b.log", "runs/x//b.log", "runs/x/./b.log"])
+def test_a_key_that_no_path_can_name_is_reported(store, key):
+    store.put("runs/a.log", lines(1, 20))
+    store.put(key, lines(1, 5))
+    snapshot = catalog_of(RUNS).snapshot
+    assert [run.path for run in snapshot.runs] == [f"{RUNS}/a.log"]
+    assert [problem.partition(" an empty")[0] for problem in snapshot.problems] == [
+        f"{RUNS}/x: it has keys with"
+    ]
 
 
 def test_an_object_a_wildcard_and_a_whole_bucket_can_be_named(store):

@@ -1,4 +1,5 @@
 import math
+import os
 import subprocess
 import sys
 import tempfile
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import tuimon
+from tests.engine.watching import eventually
 from tests.trackers.mlflow_stores import RUN, Database, write_run
 from tests.trackers.reading import points, reader_for, runs_in
 from tuimon.core.formats import mlflow_db
@@ -247,3 +249,25 @@ def test_a_run_has_the_name_of_its_experiment(database, tmp_path):
     meta = tmp_path / "mlruns/0" / RUN / "meta.yaml"
     drafts = [*follow(database).drafts(0), *reader_for(meta, meta.read_bytes()).drafts(0)]
     assert [draft.experiment for draft in drafts] == ["Default", "tiny: a"]
+
+
+def test_the_private_copy_goes_when_its_process_is_killed(tmp_path):
+    database, private = Database(tmp_path / "mlflow.db", "WAL"), tmp_path / "private"
+    database.start("a")
+    private.mkdir()
+    program = """
+import pathlib, sys
+from tuimon.core.formats.sqlite_wal import WalCopy
+copy = WalCopy(pathlib.Path(sys.argv[1]))
+print(copy.refresh(), flush=True)
+input()
+"""
+    pipes, environment = (
+        {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE},
+        os.environ | {"TMPDIR": str(private)},
+    )
+    with subprocess.Popen([sys.executable, "-c", program, database.path], env=environment, **pipes) as reader:
+        reader.stdout.readline()
+        assert any(private.iterdir())
+        reader.kill()
+    eventually(lambda: not any(private.iterdir()))

@@ -64,7 +64,7 @@ def _list(target: Target, folder: Location, known_names: Collection[str], is_roo
     names |= {name for name in rotated_logs if name and name in known_names}
     wanted = [entry for entry in entries if _is_wanted(folder, entry, names)]
     wanted.sort(key=lambda entry: (not discovery.is_log_name(entry.name), entry.name))
-    problem = None
+    problem = folder.files.unlisted(folder.path)
     if len(wanted) > limits.FILES_PER_FOLDER:
         problem = f"past the limit of {limits.FILES_PER_FOLDER:,} files in a folder; the rest are not read"
         del wanted[limits.FILES_PER_FOLDER :]

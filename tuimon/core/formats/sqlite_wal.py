@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import shutil
 import struct
+import subprocess
 import tempfile
+import weakref
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, BinaryIO
@@ -74,6 +76,7 @@ class WalCopy:
         if self._file is None or header != self._header:
             self.close()
             self._file = tempfile.NamedTemporaryFile(prefix="tuimon-", suffix=".db")  # noqa: SIM115
+            _delete_if_killed(self._file)
             # A checkpoint may tear this, but only in pages that the log still holds.
             shutil.copyfile(self._database, self._file.name)
             self._header, self._offset, self._checksum = header, _HEADER.size, (checksum[0], checksum[1])
@@ -102,6 +105,23 @@ class WalCopy:
                 copy.truncate(database_pages * page_size)
                 self._offset, self._checksum, pages = log.tell(), checksum, {}
         copy.flush()
+
+
+def _delete_if_killed(file: IO[bytes]) -> None:
+    """SQLite opens only a file that has a name, so a shell waits to remove it when this process ends."""
+    remover = subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; rm -f -- "$0"', file.name],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    weakref.finalize(file, _stop, remover)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()
 
 
 def _open_log(database: Path) -> BinaryIO | None:

@@ -52,9 +52,12 @@ class Content:
         return self._decoded.problem if self._decoded else None
 
     @contextmanager
-    def open(self) -> Iterator[ReadAt]:
+    def open(self, wanted: int = 0) -> Iterator[ReadAt]:
+        """The first `wanted` bytes are fetched at once, which saves a host a round trip."""
         with self.files.open(self.path) as raw:
-            head = raw(0, FINGERPRINT)
+            wanted = max(wanted, FINGERPRINT)
+            start = raw(0, wanted)
+            head = start[:FINGERPRINT]
             if _may_be_encoded(head):
                 yield lambda offset, length: b""
             elif head.startswith(_GZIP) or _encoding(head):
@@ -63,13 +66,11 @@ class Content:
                 yield partial(self._decoded.read, raw)
             else:
                 self._decoded = None
-                yield (
-                    lambda at, length: head[at : at + length] if at + length <= len(head) else raw(at, length)
-                )
+                yield lambda at, length: start[at : at + length] if at + length <= wanted else raw(at, length)
 
     def sample(self, longest_hole: float = inf) -> bytes:
         """The first bytes that were written, by which a format is recognised."""
-        with self.open() as read:
+        with self.open(_SNIFFED) as read:
             start = end_of_zeros(read, 0, longest_hole) if read(0, len(HOLE)) == HOLE else 0
             return re.sub(HOLE + b"+", b"", read(start, _SNIFFED))
 

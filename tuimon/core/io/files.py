@@ -70,6 +70,10 @@ class Files(ABC):
         """The folder's regular files and folders, through links."""
         yield from ()
 
+    def unlisted(self, folder: str) -> str | None:
+        """What the folder holds that `entries` cannot name, as a sentence for the user."""
+        return None
+
     def resolve(self, path: str) -> str:
         """The absolute path, without links."""
         return path

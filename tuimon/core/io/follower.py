@@ -199,7 +199,7 @@ class Follower:
         part = self.part
         try:
             stat = self.files.stat(part.content.path)
-            with part.content.open() as read:
+            with part.content.open(0 if part.offset else most) as read:
                 data = part.read_on(read, most)
                 if data and self._is_text and data[0] == 0 and self._skip_hole(read, now):
                     data = read(part.offset, most)

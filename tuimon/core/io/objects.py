@@ -26,6 +26,8 @@ LISTING_SECONDS = 15.0
 RECURSIVE_PAGES = 5
 # The engine tries an unreadable file again every second or so, and a denied request may be billed too.
 _DENIED_SECONDS = 60.0
+# A key may have these between its slashes, but no path can name them.
+_NO_NAMES = frozenset(("", ".", ".."))
 
 # The entries of each folder, by the folder's path and then by name.
 _Tree = dict[str, dict[str, FolderEntry]]
@@ -71,7 +73,12 @@ class ObjectFiles(Files):
         yield partial(self._read, path)
 
     def entries(self, folder: str) -> Iterator[FolderEntry]:
-        yield from self._folder(posixpath.normpath(folder)).values()
+        yield from (each for each in self._folder(posixpath.normpath(folder)).values() if _is_name(each.name))
+
+    def unlisted(self, folder: str) -> str | None:
+        if _NO_NAMES.isdisjoint(self._folder(posixpath.normpath(folder))):
+            return None
+        return "it has keys with an empty part, `.` or `..` between slashes, which are not read"
 
     def _has_keys_under(self, path: str) -> bool:
         prefix = _prefix(path)
@@ -161,23 +168,22 @@ def _add_object(tree: _Tree, folder: str, key: str, stat: Stat) -> None:
     """`key` is relative to `folder`. One that ends in a slash only marks a folder."""
     *parents, name = key.split("/")
     for parent in parents:
-        if not _add_folder(tree, folder, parent):
+        _add_folder(tree, folder, parent)
+        if not _is_name(parent):
             return
         folder = f"{folder}/{parent}"
     entries = tree.setdefault(folder, {})
-    if _is_name(name):
+    if name:
         entries.setdefault(name, FolderEntry(name, False, stat=stat))
 
 
-def _add_folder(tree: _Tree, parent: str, name: str) -> bool:
+def _add_folder(tree: _Tree, parent: str, name: str) -> None:
     """A folder hides an object of the same name, which some tools write as its marker."""
-    if _is_name(name):
-        tree.setdefault(parent, {})[name] = FolderEntry(name, True)
-    return _is_name(name)
+    tree.setdefault(parent, {})[name] = FolderEntry(name, True)
 
 
 def _is_name(part: str) -> bool:
-    return part not in ("", ".", "..")
+    return part not in _NO_NAMES
 
 
 def _key(path: str) -> str:

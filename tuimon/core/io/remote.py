@@ -46,7 +46,7 @@ class RemoteFiles(Files):
     """
 
     # Threads spend their time waiting for the network. If one blocks all do, so more would not help.
-    concurrency = max_concurrency = 32
+    concurrency = max_concurrency = 64
 
     def __init__(self, host: str) -> None:
         self.prefix = f"{host}:"
