@@ -210,7 +210,7 @@ def test_an_empty_meta_file_and_a_malformed_line_hide_nothing(tmp_path):
     write_run(tmp_path, {"meta.yaml": "", "metrics/loss": text})
     ((group, draft),) = runs_in(tmp_path)
     assert points(draft) == {"loss": ([1, 3], [3, 1])}
-    assert reader_for(group.members[0].source, text.encode()).problems == ["skipped 2 malformed lines"]
+    assert reader_for(group.members[0].source, text.encode()).problems == ("skipped 2 malformed lines",)
 
 
 @pytest.mark.parametrize(("tail", "steps"), [(b"2000 2 2", [1, 2]), (b"2000 2", [1])])

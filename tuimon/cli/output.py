@@ -7,17 +7,17 @@ import os
 import shutil
 import sys
 import time
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tuimon.core.plain import plain
+from tuimon.core.wording import width_of as width_of
 
 _COLOURS = {"good": "32", "warn": "33", "bad": "31", "done": "36", "muted": "2", "heading": "1"}
 
 
 def prepare_streams() -> None:
-    """Neither a closed stream nor a character that the terminal lacks may end the program."""
+    """Make printing safe for a closed stream, and for a character that the encoding lacks."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:
@@ -35,7 +35,7 @@ def lacks_unicode() -> bool:
 
 
 class Page:
-    """Standard output. No control code of a log's passes through it."""
+    """Prints lines and tables to standard output, and strips the control codes that a log put in them."""
 
     def __init__(self, ascii_only: bool) -> None:
         self.ascii_only = ascii_only or lacks_unicode()
@@ -56,9 +56,7 @@ class Page:
         widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
         for place, row in enumerate(cells):
             padded = [
-                " " * (width - width_of(cell)) + cell
-                if column in right
-                else cell + " " * (width - width_of(cell))
+                _padded(cell, width, is_right=column in right)
                 for column, (cell, width) in enumerate(zip(row, widths, strict=True))
             ]
             style = styles[place] if place < len(styles) else None
@@ -74,13 +72,9 @@ class Page:
         return f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if style and self.coloured else text
 
 
-def width_of(text: str) -> int:
-    """In terminal cells."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        (unicodedata.east_asian_width(char) in "WF") + (not unicodedata.combining(char)) for char in text
-    )
+def _padded(cell: str, width: int, *, is_right: bool) -> str:
+    padding = " " * (width - width_of(cell))
+    return padding + cell if is_right else cell + padding
 
 
 class ProgressLine:

@@ -1,9 +1,10 @@
-"""How numbers and durations are written for people."""
+"""Writes numbers and durations for people, and shortens, measures and sorts texts."""
 
 from __future__ import annotations
 
 import math
 import re
+import unicodedata
 
 _DURATION_PART = re.compile(r"([0-9]+(?:\.[0-9]+)?)([smhdw]|$)")
 _UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400}
@@ -77,6 +78,14 @@ def plural(amount: float, noun: str) -> str:
 
 def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1].rstrip() + "…"
+
+
+def width_of(text: str) -> int:
+    """In terminal cells."""
+    if text.isascii():
+        return len(text)
+    visible = (char for char in text if not unicodedata.combining(char))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
 
 
 def natural_key(text: str) -> list[tuple[str, float]]:

@@ -29,6 +29,15 @@ class SkippedRecords:
     damaged: int = 0
     oversized: int = 0
 
+    @property
+    def problems(self) -> list[str]:
+        problems = []
+        if self.damaged:
+            problems.append(f"skipped {plural(self.damaged, 'damaged record')}")
+        if self.oversized:
+            problems.append(f"skipped {plural(self.oversized, 'record')} over {limits.RECORD_BYTES >> 20} MB")
+        return problems
+
 
 class RecordSplitter(ABC):
     """Splits one file into records, and keeps the bytes of an unfinished one."""
@@ -113,10 +122,4 @@ class BinaryRecordReader(Reader, Generic[Splitter]):
 
     @property
     def problems(self) -> Sequence[str]:
-        skipped, problems = self._splitter.skipped, []
-        if skipped.damaged:
-            problems.append(f"skipped {plural(skipped.damaged, 'damaged record')}")
-        if skipped.oversized:
-            megabytes = limits.RECORD_BYTES >> 20
-            problems.append(f"skipped {plural(skipped.oversized, 'record')} over {megabytes} MB")
-        return (*problems, *self._series.problems)
+        return (*self._splitter.skipped.problems, *self._series.problems)

@@ -118,7 +118,7 @@ def _yaml_loader() -> Any:
 
 
 class DocumentReader(Reader):
-    """For a file that means nothing until it is whole. It is parsed again whenever it has grown."""
+    """For a file that can be parsed only as a whole, such as JSON. It is parsed again after each `feed`."""
 
     most_bytes = limits.CONFIG_BYTES
 

@@ -12,8 +12,8 @@ import numpy as np
 from tuimon.core.draft import Draft
 from tuimon.core.formats.base import Origin
 from tuimon.core.formats.config import literal, updated
-from tuimon.core.formats.mlflow_files import ENDINGS, run_steps
-from tuimon.core.formats.series_builder import SeriesBuilder
+from tuimon.core.formats.mlflow_files import ENDINGS, is_system_metric
+from tuimon.core.formats.series_builder import SeriesByRun
 from tuimon.core.formats.sqlite_store import RowsChanged, SqliteStore, SqlRow
 from tuimon.core.grouping import grouped
 from tuimon.core.model import Setting
@@ -47,7 +47,7 @@ class MlflowStore(SqliteStore):
         super().__init__(origin)
         self._runs: list[SqlRow] = []
         # By run id.
-        self._series: dict[str, SeriesBuilder] = defaultdict(SeriesBuilder)
+        self._series = SeriesByRun()
         self._configs: dict[str, dict[str, Setting]] = defaultdict(dict)
         self._last_writes: dict[str, float] = {}
         self._drafts: dict[str, tuple[SqlRow, Draft]] = {}
@@ -55,22 +55,21 @@ class MlflowStore(SqliteStore):
         self._last_rows: dict[str, SqlRow] = {}
 
     def save(self) -> object:
-        series = {run: builder.save() for run, builder in self._series.items()}
+        series = self._series.save()
         return list(self._runs), series, dict(self._configs), dict(self._last_writes), dict(self._last_rows)
 
     def restore(self, state: Any) -> None:
         runs, series, configs, last_writes, last_rows = state
         self._runs, self._last_writes, self._last_rows = list(runs), dict(last_writes), dict(last_rows)
         self._configs.update(configs)
-        for run, saved in series.items():
-            self._series[run].restore(saved)
+        self._series.restore(series)
 
     def drafts(self) -> list[Draft]:
         return [self._draft(run) for run in self._runs]
 
     @property
     def problems(self) -> Sequence[str]:
-        return sorted({problem for builder in self._series.values() for problem in builder.problems})
+        return self._series.problems
 
     def _draft(self, run: SqlRow) -> Draft:
         """A run that did not change keeps its draft."""
@@ -132,5 +131,7 @@ class MlflowStore(SqliteStore):
             step, seconds, value = np.array(each, np.float64).T
             # Infinities are stored as the largest finite numbers.
             value[np.abs(value) == sys.float_info.max] *= np.inf
-            self._series[run].extend(str(name), run_steps(str(name), step), seconds, value)
+            if is_system_metric(str(name)):
+                step[:] = np.nan
+            self._series[run].extend(str(name), step, seconds, value)
             self._last_writes[run] = float(np.fmax.reduce(seconds, initial=self._last_writes.get(run, 0)))

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Sequence
 from pathlib import PurePosixPath
-from typing import Any
-
-import numpy as np
 
 from tuimon.core import limits
 from tuimon.core.draft import Draft, Ending
-from tuimon.core.formats.base import Format, Origin, Reader
+from tuimon.core.formats.base import Format, Origin
 from tuimon.core.formats.config import DocumentReader, literal, parse_yaml
-from tuimon.core.formats.series_builder import SeriesBuilder
-from tuimon.core.store.column import Floats, unknown
-from tuimon.core.wording import plural
+from tuimon.core.formats.lines import LineReader
 
 ENDINGS: dict[str, Ending] = {
     "FINISHED": "finished",
@@ -52,71 +47,37 @@ def is_bookkeeping(path: PurePosixPath) -> bool:
     )
 
 
-def run_steps(name: str, steps: Floats) -> Floats:
-    """The steps of a metric's points. A system metric counts its own samples, so its steps are unknown."""
-    return unknown(len(steps)) if name.startswith("system/") else steps
+def is_system_metric(name: str) -> bool:
+    """Such a metric counts its own samples in place of the run's steps."""
+    return name.startswith("system/")
 
 
-class MetricReader(Reader):
+class MetricReader(LineReader):
     """Lines of `milliseconds value [step [dataset digest]]`."""
 
     def __init__(self, origin: Origin) -> None:
         super().__init__(origin)
         self._name = _key(origin, "metrics")
-        self._series = SeriesBuilder()
-        # The writer ends every line, so what follows the last newline is unfinished.
-        self._tail = b""
-        self._malformed = 0
+        self._has_steps = not is_system_metric(self._name)
 
-    def feed(self, data: bytes) -> None:
-        *lines, tail = (self._tail + data).split(b"\n")
-        self._tail = tail[: limits.LINE_BYTES]
-        parsed = [_parse_point(line) for line in lines if line.strip()]
-        points = [point for point in parsed if point]
-        self._malformed += len(parsed) - len(points)
-        if points:
-            self._extend(self._series, points)
+    def _read_line(self, line: bytes) -> None:
+        fields = line.split()
+        if len(fields) not in (2, 3, 5):
+            raise ValueError("not a point")
+        step = float(int(fields[2])) if len(fields) > 2 else 0.0
+        self._add_point(
+            self._name, step if self._has_steps else math.nan, int(fields[0]) / 1000, float(fields[1])
+        )
 
     def drafts(self, modified: float, *, is_final: bool = False) -> list[Draft]:
         # A line that was cut before its step would pass for one at step 0.
-        has_step = len(self._tail.split()) > 2
-        last = _parse_point(self._tail) if is_final and has_step else None
-        if not last:
+        if not (is_final and len(self._tail.split()) > 2):
             return [Draft(series=self._series.series())]
-        whole = SeriesBuilder()
-        whole.restore(self._series.save())
-        self._extend(whole, [last])
-        return [Draft(series=whole.series())]
-
-    def _extend(self, series: SeriesBuilder, points: list[tuple[float, float, float]]) -> None:
-        steps, times, values = np.array(points).T
-        series.extend(self._name, run_steps(self._name, steps), times, values)
-
-    def restart(self) -> None:
-        self._tail = b""
-
-    def save(self) -> object:
-        return self._series.save(), self._tail, self._malformed
-
-    def restore(self, state: Any) -> None:
-        series, self._tail, self._malformed = state
-        self._series.restore(series)
-
-    @property
-    def problems(self) -> Sequence[str]:
-        return [f"skipped {plural(self._malformed, 'malformed line')}"] if self._malformed else ()
-
-
-def _parse_point(line: bytes) -> tuple[float, float, float] | None:
-    """The step, time and value of a line, or None if it is malformed."""
-    fields = line.split()
-    if len(fields) not in (2, 3, 5) or len(line) >= limits.LINE_BYTES:
-        return None
-    try:
-        step = float(int(fields[2])) if len(fields) > 2 else 0.0
-        return step, int(fields[0]) / 1000, float(fields[1])
-    except (ValueError, OverflowError):
-        return None
+        # A copy takes the unfinished line, which may yet go on.
+        copy = MetricReader(self.origin)
+        copy.restore(self.save())
+        copy.feed(b"\n")
+        return copy.drafts(modified)
 
 
 class RunFieldReader(DocumentReader):

@@ -1,4 +1,4 @@
-"""Reads protocol buffers by the thousand: each NumPy operation takes one field from every message."""
+"""Reads many protocol buffers at once: each NumPy operation takes one field from every message."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class Spans:
 
     def fixed(self, dtype: str) -> NDArray[Any]:
         """The little-endian number that each span begins with."""
-        numbers: NDArray[Any] = everywhere(self.data, dtype)[self.start]
+        numbers: NDArray[Any] = _overlapping_view(self.data, dtype)[self.start]
         numbers[self.end - self.start < numbers.itemsize] = 0
         return numbers
 
@@ -82,7 +82,7 @@ class Spans:
 
     def distinct(self) -> tuple[Ints, Ints]:
         """Where each different string first occurs, in order; and for every span, which of those it is."""
-        size, words = self.end - self.start, everywhere(self.data, "<u8")
+        size, words = self.end - self.start, _overlapping_view(self.data, "<u8")
         digest = size.astype(np.uint64)
         for offset in range(0, min(size.max(initial=0), limits.NAME_BYTES), 8):
             digest ^= words[np.minimum(self.start + offset, self.end)] & _LOW_BYTES.take(
@@ -129,8 +129,8 @@ class Spans:
         return fields
 
 
-def everywhere(data: bytes | bytearray, dtype: str) -> NDArray[Any]:
-    """The number that begins at each byte."""
+def _overlapping_view(data: bytes | bytearray, dtype: str) -> NDArray[Any]:
+    """A view whose item `i` is the number of this type that begins at byte `i`."""
     return np.ndarray(len(data) - np.dtype(dtype).itemsize + 1, dtype, data, strides=(1,))
 
 

@@ -76,6 +76,24 @@ class SeriesBuilder:
         self._is_full = state.is_full
 
 
+class SeriesByRun(dict[str, SeriesBuilder]):
+    """The series of each run of a store, by the run's id. An unknown id gets an empty builder."""
+
+    def __missing__(self, run: str) -> SeriesBuilder:
+        return self.setdefault(run, SeriesBuilder())
+
+    @property
+    def problems(self) -> list[str]:
+        return sorted({problem for builder in self.values() for problem in builder.problems})
+
+    def save(self) -> dict[str, SavedSeriesBuilder]:
+        return {run: builder.save() for run, builder in self.items()}
+
+    def restore(self, state: dict[str, SavedSeriesBuilder]) -> None:
+        for run, saved in state.items():
+            self[run].restore(saved)
+
+
 class _SeriesColumns:
     def __init__(self, name: str) -> None:
         self._name = name

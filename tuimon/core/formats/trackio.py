@@ -12,9 +12,9 @@ from tuimon.core.draft import Draft
 from tuimon.core.formats.base import Origin
 from tuimon.core.formats.config import flattened, parse_json, updated
 from tuimon.core.formats.logged_axis import LoggedAxis
-from tuimon.core.formats.series_builder import SeriesBuilder
+from tuimon.core.formats.series_builder import SeriesByRun
 from tuimon.core.formats.sqlite_store import RowsChanged, SqliteStore, SqlRow
-from tuimon.core.formats.stored_values import stored_number, stored_time
+from tuimon.core.formats.stored_values import stored_numbers, stored_time
 from tuimon.core.vocabulary.names import bare
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class TrackioStore(SqliteStore):
     def __init__(self, origin: Origin) -> None:
         super().__init__(origin)
         # By run id.
-        self._series: dict[str, SeriesBuilder] = defaultdict(SeriesBuilder)
+        self._series = SeriesByRun()
         self._axes: dict[str, LoggedAxis] = defaultdict(LoggedAxis)
         self._names: dict[str, str] = {}
         self._configs: dict[str, bytes] = {}
@@ -46,30 +46,28 @@ class TrackioStore(SqliteStore):
         self._last_row: SqlRow | None = None
 
     def save(self) -> object:
-        series = {run: builder.save() for run, builder in self._series.items()}
+        series = self._series.save()
         return series, dict(self._names), dict(self._configs), dict(self._last_writes), self._last_row
 
     def restore(self, state: Any) -> None:
         series, names, configs, last_writes, self._last_row = state
         self._names, self._configs, self._last_writes = dict(names), dict(configs), dict(last_writes)
-        for run, saved in series.items():
-            self._series[run].restore(saved)
+        self._series.restore(series)
 
     @property
     def problems(self) -> Sequence[str]:
-        return sorted({problem for builder in self._series.values() for problem in builder.problems})
+        return self._series.problems
 
     def drafts(self) -> list[Draft]:
         """A run that did not change keeps its draft."""
         for run in self._names.keys() - self._drafts.keys():
-            settings = ((key, value) for key, value in _leaves(self._configs.get(run)) if key[0] != "_")
             self._drafts[run] = Draft(
                 key=run,
                 name=self._names[run],
                 experiment=PurePosixPath(self.origin.source).stem,
                 series=self._axes[run].apply(self._series[run].series()),
                 stepless=self._series[run].stepless(),
-                config=updated({}, settings),
+                config=updated({}, _settings(self._configs.get(run))),
                 last_write=self._last_writes.get(run),
             )
         return [self._drafts[run] for run in self._names]
@@ -101,7 +99,7 @@ class TrackioStore(SqliteStore):
     def _add_points(self, rows: list[SqlRow]) -> None:
         points: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
         for _, run, run_name, stamp, step, metrics in rows:
-            time, numbers = stored_time(stamp), _numbers(metrics)
+            time, numbers = stored_time(stamp), stored_numbers(metrics or b"{}")
             self._note_write(str(run), run_name, time)
             epochs = [numbers.pop(name) for name in list(numbers) if bare(name) == "epoch"]
             for name, value in numbers.items():
@@ -110,16 +108,10 @@ class TrackioStore(SqliteStore):
             self._series[run].extend(name, *zip(*each, strict=True))
 
 
-def _leaves(document: bytes | None) -> list[tuple[str, object]]:
+def _settings(document: bytes | None) -> list[tuple[str, object]]:
+    """A name that begins with an underscore is Trackio's own."""
     try:
-        return list(flattened(parse_json(document or b"{}")))
+        leaves = flattened(parse_json(document or b"{}"))
     except ValueError:
         return []
-
-
-def _numbers(document: bytes | None) -> dict[str, float]:
-    """Images, tables and histograms are mappings with a `_type`. Their sizes are no curves."""
-    leaves = _leaves(document)
-    media = tuple(name.removesuffix("_type") for name, _ in leaves if name.endswith("._type"))
-    numbers = ((name, stored_number(value)) for name, value in leaves if not name.startswith(media))
-    return {name: value for name, value in numbers if value is not None}
+    return [(name, value) for name, value in leaves if not name.startswith("_")]

@@ -6,13 +6,14 @@ import math
 import re
 from collections import defaultdict
 from pathlib import PurePosixPath
-from typing import Any, TypeGuard
+from typing import Any
 
 from tuimon.core import limits
 from tuimon.core.draft import Draft, Note
 from tuimon.core.formats.base import Format
 from tuimon.core.formats.config import DocumentReader, literal, parse_json, updated
 from tuimon.core.formats.series_builder import SeriesBuilder
+from tuimon.core.formats.stored_values import stored_number
 
 _FILE_NAME = "trainer_state.json"
 # The Trainer sorts its keys, and none before the history holds a list or an object.
@@ -72,7 +73,7 @@ def _history_series(rows: list[dict[str, Any]]) -> SeriesBuilder:
     points: dict[str, list[tuple[float, ...]]] = defaultdict(list)
     for row in rows:
         cells = {name: literal(value) if isinstance(value, str) else value for name, value in row.items()}
-        numbers = {name: float(value) for name, value in cells.items() if _is_number(value)}
+        numbers = {name: number for name in cells if (number := stored_number(cells[name])) is not None}
         step, epoch = numbers.pop("step", math.nan), numbers.pop("epoch", math.nan)
         for name, value in numbers.items():
             points[name].append((step, math.nan, value, epoch))
@@ -82,12 +83,9 @@ def _history_series(rows: list[dict[str, Any]]) -> SeriesBuilder:
     return series
 
 
-def _is_number(value: object) -> TypeGuard[float]:
-    return type(value) is float or (type(value) is int and value.bit_length() < 1000)
-
-
-def _count(value: Any) -> float | None:
-    return float(value) if _is_number(value) and 0 < value < math.inf else None
+def _count(value: object) -> float | None:
+    number = stored_number(value)
+    return number if number and 0 < number < math.inf else None
 
 
 def _is_state(path: PurePosixPath, head: bytes) -> bool:

@@ -12,9 +12,7 @@ import numpy as np
 
 from tuimon.core.draft import Draft, Ending
 from tuimon.core.formats.base import Format, Origin
-from tuimon.core.formats.binary_records import (
-    BinaryRecordReader,
-)
+from tuimon.core.formats.binary_records import BinaryRecordReader
 from tuimon.core.formats.config import flattened, parse_json, updated
 from tuimon.core.formats.leveldb_log import LevelDbSplitter
 from tuimon.core.formats.logged_axis import LoggedAxis

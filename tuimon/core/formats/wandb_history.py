@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from tuimon.core.formats.config import flattened, parse_json
 from tuimon.core.formats.protobuf import Spans
 from tuimon.core.formats.series_builder import SeriesBuilder
+from tuimon.core.formats.stored_values import media_prefixes, stored_numbers
 from tuimon.core.store.column import Floats, Ints, Mask
 from tuimon.core.vocabulary.names import bare
 
@@ -35,7 +34,7 @@ class WandbHistory:
         self._chosen_axis = step_name
         # The latest value of each axis.
         self._latest: dict[str, float] = {}
-        # Images, tables and histograms are mappings with a `_type`. Their sizes are no curves.
+        # The `media_prefixes` of all rows so far.
         self._media: set[str] = set()
 
     def save(self) -> object:
@@ -118,7 +117,7 @@ class WandbHistory:
             typed = np.where(number.present, number.doubles(), (zigzag >> 1) ^ -(zigzag & 1))
             value, is_number = np.where(is_number, value, typed), is_number | integer.present | number.present
         names = list(places)
-        self._media.update(name.removesuffix("_type") for name in names if name.endswith("._type"))
+        self._media.update(media_prefixes(names))
         media = tuple(self._media)
         kept = np.flatnonzero(is_number & ~np.array([name.startswith(media) for name in names], bool)[which])
         nested = _nested_numbers(text, names, which)
@@ -138,7 +137,7 @@ def _nested_numbers(text: Spans, names: list[str], which: Ints) -> list[tuple[in
     return [
         (item, name, leaf)
         for item, json in zip(mappings.tolist(), text[mappings].strings(), strict=True)
-        for name, leaf in _leaves(names[which[item]], json)
+        for name, leaf in stored_numbers(json, names[which[item]]).items()
     ]
 
 
@@ -170,16 +169,3 @@ def _json_numbers(text: Spans) -> tuple[Floats, Mask]:
         if literal in _QUOTED:
             values[index], is_number[index] = float(literal[1:-1]), True
     return values, is_number
-
-
-def _leaves(name: str, json: bytes) -> list[tuple[str, float]]:
-    """The numbers of a JSON object under dotted names, without those of media."""
-    with suppress(ValueError, OverflowError):
-        leaves = dict(flattened(parse_json(json), name))
-        media = tuple(key.removesuffix("_type") for key in leaves if key.endswith("._type"))
-        return [
-            (key, float(leaf))
-            for key, leaf in leaves.items()
-            if type(leaf) in (int, float) and not key.startswith(media)
-        ]
-    return []

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
 from tuimon.core.io.logtext import LogText
 from tuimon.core.plain import plain
-from tuimon.core.samples.sample import SCAN_BYTES, Sample, SampleError, Scanner, TextTable
-from tuimon.core.wording import plural
+from tuimon.core.samples.sample import (
+    SCAN_BYTES,
+    TABLE_BYTES,
+    Sample,
+    SampleError,
+    Scanner,
+    TextTable,
+    check_size,
+)
+from tuimon.core.wording import plural, width_of
 
 NAME = "printed completions"
-TABLE_BYTES = 16 << 20
+
 _CORNER = re.compile("╭|╰".encode())
 _TITLE = re.compile(r"╭─+ Step ([0-9]{1,15}) ─+╮")
 _SIDE = "│".encode()
@@ -73,8 +80,7 @@ def has_title(data: bytes) -> bool:
 
 
 def _read_table(text: LogText, offset: int, length: int) -> TextTable:
-    if length > TABLE_BYTES:
-        raise SampleError(f"the table has {length >> 20:,} MB, and the limit is {TABLE_BYTES >> 20} MB")
+    check_size("table", length, TABLE_BYTES)
     lines = [plain(line) for line in text.read(offset, length).decode(errors="replace").split("\n")]
     # What lies between the panel's sides. A line without them came from elsewhere.
     inner = [line.partition("│")[2].rpartition("│")[0].strip() for line in lines]
@@ -104,7 +110,7 @@ def _cells(line: str, widths: list[int]) -> list[str]:
     for width in widths:
         cell, used = "", 0
         while used < width and (character := next(characters, "")):
-            cell, used = cell + character, used + _width(character)
+            cell, used = cell + character, used + width_of(character)
         cells.append(cell)
         next(characters, "")
     return cells
@@ -112,18 +118,11 @@ def _cells(line: str, widths: list[int]) -> list[str]:
 
 def _unwrapped(lines: Sequence[str]) -> str:
     """Join a cell's lines. A break is kept where the next word would have fitted, so that it was no wrap."""
-    room = _width(lines[0]) - len("  ")
+    room = width_of(lines[0]) - len("  ")
     texts = [line[1:].rstrip() for line in lines]
     parts = [texts[0]]
     for before, text in pairwise(texts):
         word = text.partition(" ")[0]
-        is_wrapped = before and word and _width(f"{before} {word}") > room
+        is_wrapped = before and word and width_of(f"{before} {word}") > room
         parts += [" " if is_wrapped else "\n", text]
     return "".join(parts).strip()
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    visible = (each for each in text if not unicodedata.combining(each))
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in visible)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tuimon.core.io.content import Content
 from tuimon.core.io.files import ReadAt
-from tuimon.core.samples.sample import ByteRange, SampleError
+from tuimon.core.samples.sample import ByteRange, SampleError, check_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -65,8 +65,7 @@ def load_image(place: ByteRange, width: int, height: int) -> ScaledImage:
     # The limit here is the stricter one, and a warning would be printed over the screen.
     warnings.filterwarnings("ignore", module=r"PIL\.")
     length = place.files.stat(place.path).size if place.length is None else place.length
-    if length > IMAGE_BYTES:
-        raise SampleError(f"the image has {length >> 20:,} MB, and the limit is {IMAGE_BYTES >> 20} MB")
+    check_size("image", length, IMAGE_BYTES)
     limit = f"the limit is {IMAGE_PIXELS // 10**6} million pixels"
     with Content(place.files, place.path).open() as read:
         stream = io.BufferedReader(RangeStream(read, place.offset, length), _READ_BYTES)

@@ -62,7 +62,9 @@ class SampleIndex:
         """It may block. A file that cannot be read becomes one of the problems."""
         self._catalog = catalog
         sources = RunSources(catalog, run)
-        self._scanners = {key: self._scanners.get(key) or make() for key, make in self._makers(sources, run)}
+        self._scanners = {
+            key: self._scanners.get(key) or make() for key, make in self._scanner_factories(sources, run)
+        }
         deadline, is_complete = time.monotonic() + _SCAN_SECONDS, True
         samples: list[Sample] = []
         problems: list[str] = []
@@ -80,10 +82,10 @@ class SampleIndex:
             self._samples, self._series = samples, _grouped(samples)
         return RunSamples(self._series, tuple(problems), is_complete)
 
-    def _makers(
+    def _scanner_factories(
         self, sources: RunSources, run: Run
     ) -> Iterator[tuple[tuple[str, str], Callable[[], Scanner]]]:
-        """The kind and name of each thing to scan, and what makes its scanner."""
+        """For each file or folder to scan: its kind and source, and a function that makes its scanner."""
         for spec in sources.event_files():
             yield ("events", spec.location.source), partial(EventsScanner, spec.location)
         for spec in sources.wandb_logs():

@@ -14,10 +14,18 @@ SampleKind = Literal["image", "text", "histogram"]
 PositionUnit = Literal["step", "epoch", "number"]
 # How much one call of `Scanner.scan` reads.
 SCAN_BYTES = 2 << 20
+# Parsing a table holds the interpreter lock, so a larger one would freeze the screen.
+TABLE_BYTES = 16 << 20
 
 
 class SampleError(Exception):
     """A sample cannot be shown. The message is for the user."""
+
+
+def check_size(noun: str, size: int, limit: int) -> None:
+    """Raises SampleError if the image or table has more bytes than the limit."""
+    if size > limit:
+        raise SampleError(f"the {noun} has {size >> 20:,} MB, and the limit is {limit >> 20} MB")
 
 
 class ByteRange(NamedTuple):

@@ -31,7 +31,6 @@ from tuimon.core.samples.binary_file import BinaryFileScanner
 from tuimon.core.samples.histograms import UNKNOWN_QUANTILES, quantiles
 from tuimon.core.samples.sample import ByteRange, Sample, SampleError, TextTable
 from tuimon.core.store.column import Floats
-from tuimon.core.wording import plural
 
 # Field numbers, from TensorBoard's `summary.proto` and `tensor.proto`.
 IMAGE, HISTOGRAM = 4, 5
@@ -53,9 +52,7 @@ class EventsScanner(BinaryFileScanner):
 
     @property
     def problems(self) -> Sequence[str]:
-        skipped = self._splitter.skipped
-        counts = {"damaged record": skipped.damaged, "outsize record": skipped.oversized}
-        return [f"skipped {plural(count, what)}" for what, count in counts.items() if count]
+        return self._splitter.skipped.problems
 
     def feed(self, data: bytes) -> None:
         self._splitter.add(data)

@@ -25,19 +25,17 @@ from tuimon.core.formats.wandb_history import VALUE_JSON, WandbHistory, item_nam
 from tuimon.core.io.targets import Location
 from tuimon.core.samples.binary_file import BinaryFileScanner
 from tuimon.core.samples.histograms import UNKNOWN_QUANTILES, quantiles
-from tuimon.core.samples.sample import ByteRange, Sample, SampleError, TextTable
+from tuimon.core.samples.sample import TABLE_BYTES, ByteRange, Sample, SampleError, TextTable, check_size
 from tuimon.core.settings import Settings
 from tuimon.core.store.column import Floats, Ints
 
-# Parsing JSON holds the interpreter, so a larger table would freeze the screen.
-TABLE_BYTES = 16 << 20
 _TABLE_TYPES = ("table-file", "incremental-table-file")
 
 
 class MediaHistory(WandbHistory):
     """Treats each logged medium as a metric whose value is its index in `media`.
 
-    That way it gets its step by the very rules that place the curves.
+    So it gets its step by the same rules as the curves do.
     """
 
     def __init__(self, series: SeriesBuilder, step_name: str | None, log: Location) -> None:
@@ -166,8 +164,7 @@ def _quantiles(fields: dict[str, Any]) -> tuple[float, ...]:
 
 def _read_table(place: ByteRange) -> TextTable:
     size = place.files.stat(place.path).size
-    if size > TABLE_BYTES:
-        raise SampleError(f"the table has {size >> 20:,} MB, and the limit is {TABLE_BYTES >> 20} MB")
+    check_size("table", size, TABLE_BYTES)
     with place.files.open(place.path) as read:
         data = read(0, size)
     try:
