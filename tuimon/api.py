@@ -62,7 +62,7 @@ class Run(model.Run):
 def load(*paths: str | os.PathLike[str], reveal_secrets: bool = False) -> list[Run]:
     """Read the runs in these folders and files, which may be `host:path`; with none, the current folder.
 
-    Raises `TargetError` if a path is missing or unreadable. A trouble that belongs to no run, such as a
+    Raises `TargetError` if a path is missing or unreadable. A problem that belongs to no run, such as a
     mistake in `tuimon.toml`, is a warning.
     """
     with closing(Targets([os.fspath(path) for path in paths] or ["."])) as targets:

@@ -126,7 +126,7 @@ def test_diff_at_a_step_gives_no_value_for_a_run_that_did_not_reach_it(tuimon, t
     assert ["loss", "10", "4.000", "2.000", "-50.0%", "B"] in words(tuimon("diff", *paths, "--at", "10").out)
     late = tuimon("diff", *paths, "--at", "32").out
     assert ["loss", "32", "1.250", "–"] in words(late) and "B has not reached step 32." in late
-    assert "is not a step" in tuimon("diff", *paths, "--at", "nan").err
+    assert "expected a step" in tuimon("diff", *paths, "--at", "nan").err
 
 
 def test_the_demo_shows_each_fate_and_cleans_up(tuimon, tmp_path, monkeypatch):

@@ -84,3 +84,18 @@ def test_a_brief_of_60_runs_is_short_and_leads_with_the_failures(tuimon, tmp_pat
     assert lines[5:7] == ["Best val_loss, of 60 runs", "  1.188  trial-27 (lr=0.001 width=128): finished"]
     assert "  width: 64, 128, 256, 512" in lines
     assert len(text + tuimon("--help").out + tuimon("show", "--help").out) < 8000
+
+
+def test_a_rule_that_names_no_series_is_reported_and_fails_a_strict_check(tuimon, logs):
+    call = ["check", "logs/good.log", "--on", "rule", "--alert"]
+    assert tuimon(*call, "loss>9", "--strict")[::2] == (0, "")
+    message = "tuimon: rule 'los>9': no run has logged los so far; try loss\n"
+    assert tuimon(*call, "los>9")[::2] == (0, message)
+    assert tuimon(*call, "los>9", "--strict")[::2] == (3, message)
+    assert tuimon("wait", "logs/good.log", "--alert", "los>9")[::2] == (0, message)
+
+
+def test_a_configured_rule_may_be_meant_for_other_runs(tuimon, logs):
+    (logs / "tuimon.toml").write_text('alerts = ["kl>1"]\n')
+    result = tuimon("check", "logs/good.log", "--strict")
+    assert (result.code, "no run has logged kl" in result.err) == (0, True)

@@ -101,6 +101,18 @@ def test_answers_are_confined_bounded_quoted_and_live(tmp_path):
     converse(tmp_path / "logs", conversation)
 
 
+def test_a_run_without_the_sorted_metric_is_listed_as_lacking_it(logs):
+    written(logs / "scored.log", training(), "step 30/100 val_loss 1.5\n")
+    call = {
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": "list_runs", "arguments": {"sort": "val_loss"}},
+    }
+    out = subprocess.check_output([*TUIMON, "mcp", logs], input=json.dumps(call), text=True)
+    *_, scored, _, other = json.loads(out)["result"]["content"][0]["text"].splitlines()
+    assert scored.endswith('; "best val_loss" 1.500') and other.endswith('; no "best val_loss"')
+
+
 def test_a_wrong_message_gets_an_error_and_the_server_goes_on(tmp_path):
     messages = ["{", "[]", '{"id": 1, "method": "nothing"}', '{"method": "notifications/initialized"}']
     messages.append(json.dumps({"id": 2, "method": "tools/call", "params": {"name": "list_runs"}}))

@@ -14,7 +14,7 @@ import pytest
 
 import tuimon as api
 from tests.diagnosis.logs import written
-from tuimon.cli.options import COMMANDS, DEFAULT, command_parser
+from tuimon.cli.options import COMMANDS, DEFAULT, command_parser, parse
 
 SHARED = {
     "--alert",
@@ -87,6 +87,8 @@ def test_flags_may_stand_anywhere(tuimon, logs):
     expected = tuimon("check", "logs/bad.log", "logs/good.log", "--ascii")
     assert tuimon("--ascii", "check", "logs/bad.log", "logs/good.log") == expected
     assert tuimon("check", "logs/bad.log", "--ascii", "logs/good.log") == expected
+    assert tuimon("--filter", "good", "check", "logs") == tuimon("check", "logs", "--filter", "good")
+    assert parse(["--theme", "light", "demo"])[0].__name__ == "tuimon.cli.demo"
 
 
 def test_a_folder_named_like_a_command_or_a_flag_can_be_read(tuimon, logs):

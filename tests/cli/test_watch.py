@@ -67,3 +67,10 @@ def test_a_stream_is_all_news_and_its_end_ends_the_watch():
 
     assert told(training() + OOM) == (["fail"], 1)
     assert told(training()) == (["stop"], 1)
+
+
+def test_a_rule_that_names_no_series_is_reported(logs):
+    with watching(logs, "--alert", "kl>1", "--alert", "loss>9") as (_, _, messages):
+        assert [line for line in messages().splitlines() if "rule" in line] == [
+            "tuimon: rule 'kl>1': no run has logged kl so far"
+        ]

@@ -8,16 +8,19 @@ from collections.abc import Sequence
 from tuimon.cli.kinds import add_kinds
 from tuimon.cli.options import UsageError, add_paths, add_selection
 from tuimon.cli.output import Page, print_error
-from tuimon.cli.reading import all_problems, read_snapshot, say_if_none
+from tuimon.cli.reading import all_problems, open_targets, read_chosen, say_if_none
+from tuimon.cli.unmatched_rules import unmatched_rules
 from tuimon.core.analysis.query import QueryError, UnknownKeyError, query_terms, select
+from tuimon.core.brief import event_text
 from tuimon.core.diagnosis.kinds import counts
+from tuimon.core.engine.catalog import Catalog
 from tuimon.core.export import SCHEMA, event_fields, run_fields, strict_json
-from tuimon.core.model import Event, Run, Snapshot
-from tuimon.core.wording import at_step, plural
+from tuimon.core.model import Event, Run
+from tuimon.core.wording import plural
 from tuimon.ui.glyphs import STATUS
 
-_DETAILS = 5
-_INCOMPLETE = 3
+_LISTED_EVENTS = 5
+_EXIT_INCOMPLETE = 3
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,20 +37,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    snapshot = read_snapshot(args)
-    runs = snapshot.runs
+    with open_targets(args) as targets:
+        catalog = read_chosen(targets, args)
+    runs = catalog.snapshot.runs
     say_if_none(runs, args)
+    problems = [*all_problems(catalog.snapshot), *_report_unmatched_rules(catalog, args)]
     unmet = _unmet(runs, args.require or "")
     counted = {each: [event for event in each.events if counts(args.on, each, event)] for each in runs}
     flagged = {each for each in runs if counted[each] or unmet[each] or each.status in args.on}
-    code = _INCOMPLETE if args.strict and _is_incomplete(snapshot) else int(bool(flagged))
+    code = 1 if flagged else 0
+    if args.strict and (problems or not runs):
+        code = _EXIT_INCOMPLETE
     if args.json:
         fields = [
             run_fields(each)
             | {"ok": each not in flagged, "unmet": unmet[each], "events": [*map(event_fields, counted[each])]}
             for each in runs
         ]
-        outcome = {"ok": code == 0, "exit_code": code, "problems": all_problems(snapshot)}
+        outcome = {"ok": code == 0, "exit_code": code, "problems": problems}
         print(strict_json({"schema": SCHEMA, **outcome, "runs": fields}))
     else:
         details = {each: _details(each, counted[each], unmet[each]) for each in runs}
@@ -67,11 +74,14 @@ def print_verdicts(runs: Sequence[Run], args: Namespace, details: dict[Run, list
 
 
 def _details(run: Run, counted: list[Event], unmet: list[str]) -> list[str]:
-    unsaid = [event for event in counted if event.text not in run.verdict]
-    lines = [f"{event.kind}{at_step(event.step)}: {event.text}" for event in unsaid[-_DETAILS:]]
-    if len(unsaid) > _DETAILS:
-        lines.append(f"and {plural(len(unsaid) - _DETAILS, 'earlier event')}")
-    return [*lines, f"does not meet {' '.join(unmet)}"] if unmet else lines
+    """The lines under a run's verdict: the events that it does not mention, and the unmet terms."""
+    events = [event for event in counted if event.text not in run.verdict]
+    lines = [event_text(event) for event in events[-_LISTED_EVENTS:]]
+    if len(events) > _LISTED_EVENTS:
+        lines.append(f"and {plural(len(events) - _LISTED_EVENTS, 'earlier event')}")
+    if unmet:
+        lines.append(f"does not meet {' '.join(unmet)}")
+    return lines
 
 
 def _unmet(runs: Sequence[Run], query: str) -> dict[Run, list[str]]:
@@ -92,5 +102,9 @@ def _unmet(runs: Sequence[Run], query: str) -> dict[Run, list[str]]:
     return unmet
 
 
-def _is_incomplete(snapshot: Snapshot) -> bool:
-    return not snapshot.runs or bool(all_problems(snapshot))
+def _report_unmatched_rules(catalog: Catalog, args: Namespace) -> list[str]:
+    """Returns the messages about `--alert`. A rule of a `tuimon.toml` may be meant for other runs."""
+    messages = unmatched_rules(catalog)
+    for message in messages.values():
+        print_error(message)
+    return [messages[rule] for rule in messages if rule in (args.alert or ())]

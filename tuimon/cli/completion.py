@@ -1,6 +1,6 @@
 """`tuimon completion`: a script that completes commands, flags and paths.
 
-The libraries that make these offer either a command or a path as the first word, and tuimon takes both.
+Completion libraries offer either commands or paths as the first word, and tuimon needs both.
 """
 
 from __future__ import annotations
@@ -34,6 +34,7 @@ def run(args: Namespace) -> int:
 
 
 def _bash(actions: dict[str, list[Action]]) -> str:
+    """Each `case` pattern is matched against three words: the first, the previous and the current."""
     cases: dict[str, list[str]] = {}
     for name, own in actions.items():
         flags = [flag for action in own for flag in action.option_strings]
@@ -44,7 +45,7 @@ def _bash(actions: dict[str, list[Action]]) -> str:
                 cases[f"*' {(action.option_strings or [name])[0]} '*"] = list(action.choices)
     # The first word is the one that follows the program's name.
     cases['*" ${COMP_WORDS[0]} "*'] = list(COMMANDS)
-    # A flag is told by the current word alone, which comes last.
+    # The first pattern that matches wins, so the choices of a flag's value come first.
     ordered = sorted(cases.items(), key=lambda case: "' --" not in case[0])
     return _BASH.format(
         cases="\n".join(f'    {case}) offered="{" ".join(words)}" ;;' for case, words in ordered)
@@ -60,7 +61,13 @@ def _fish(actions: dict[str, list[Action]]) -> str:
         when = "__fish_use_subcommand" if name == DEFAULT else f"'__fish_seen_subcommand_from {name}'"
         for action in own:
             flag = f" -l {action.option_strings[-1][2:]}" if action.option_strings else ""
-            values = f" -x -a '{' '.join(action.choices)}'" if action.choices else " -r" * (action.nargs != 0)
             if flag or action.choices:
-                lines.append(f"complete -c tuimon -n {when}{flag}{values}")
+                lines.append(f"complete -c tuimon -n {when}{flag}{_fish_values(action)}")
     return "\n".join(lines)
+
+
+def _fish_values(action: Action) -> str:
+    """The options of `complete` that say what may follow the flag."""
+    if action.choices:
+        return f" -x -a '{' '.join(action.choices)}'"
+    return "" if action.nargs == 0 else " -r"

@@ -14,10 +14,12 @@ from contextlib import suppress
 from tuimon.cli.output import print_error
 
 # Commands run one after another, in the order of their events, unless one takes longer than this.
-_TURN_SECONDS = 2
+_OVERLAP_AFTER_SECONDS = 2
 
 
 class Hook:
+    """A queue of calls of one shell command. With no command it does nothing."""
+
     def __init__(self, command: str | None, timeout: float) -> None:
         self._command, self._timeout = command, timeout
         self._waiting: deque[str] = deque()
@@ -32,7 +34,7 @@ class Hook:
         if self._command:
             self._waiting.append(stdin)
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Reports the commands that have failed or hung, and starts the next."""
         now = time.monotonic()
         for process, started in list(self._running.items()):
@@ -40,11 +42,13 @@ class Hook:
                 continue
             del self._running[process]
             if process.returncode is None:
-                _end(process)
+                _kill(process)
                 print_error(f"--exec: the command timed out after {self._timeout:g} s and was killed")
             elif process.returncode:
                 print_error(f"--exec: the command failed with exit code {process.returncode}")
-        if self._waiting and all(now - started > _TURN_SECONDS for started in self._running.values()):
+        if self._waiting and all(
+            now - started > _OVERLAP_AFTER_SECONDS for started in self._running.values()
+        ):
             try:
                 self._running[self._start(self._waiting.popleft())] = now
             except OSError as error:
@@ -52,12 +56,12 @@ class Hook:
 
     def finish(self) -> None:
         while self.is_busy:
-            self.tend()
+            self.poll()
             time.sleep(0.02)
 
     def close(self) -> None:
         for process in self._running:
-            _end(process)
+            _kill(process)
 
     def _start(self, stdin: str) -> subprocess.Popen[bytes]:
         # A file, unlike a pipe, cannot block on a command that does not read it.
@@ -70,7 +74,7 @@ class Hook:
             )
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
+def _kill(process: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
         os.killpg(process.pid, signal.SIGKILL)
         process.wait(1)

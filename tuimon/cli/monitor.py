@@ -56,8 +56,17 @@ def show(args: Namespace, *, title: str, state_key: str | None, last_look: float
             query=chosen_query(args),
             reveal_secrets=args.reveal_secrets,
         )
+        _print_unmatched_rules(monitor)
         _pass_through(monitor)
     return 0
+
+
+def _print_unmatched_rules(monitor: Monitor) -> None:
+    from tuimon.cli.unmatched_rules import UnmatchedRulePrinter
+
+    # After a hang-up there is no terminal to print on.
+    with suppress(OSError):
+        UnmatchedRulePrinter()(monitor.catalog)
 
 
 def _pass_through(monitor: Monitor) -> None:

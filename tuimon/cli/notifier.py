@@ -6,6 +6,7 @@ import logging
 import socket
 import tempfile
 import threading
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,8 @@ from tuimon.core.wording import duration, plural
 
 # The events of one cause, such as a node's death, come within a few seconds.
 GATHER_SECONDS = 3.0
-# After a message, the next waits this long, so that a lasting storm is one message a minute.
-REST_SECONDS = 60.0
+# After a message, the next waits this long, so that a flood of events is one message a minute.
+_SECONDS_BETWEEN_MESSAGES = 60.0
 # The pauses between tries. The last is repeated for as long as the watch lasts.
 RETRY_SECONDS = (2.0, 10.0, 60.0, 300.0)
 _TRIES_AT_EXIT = 3
@@ -27,9 +28,9 @@ _MOST_PENDING = 5000
 
 
 class Notifier:
-    """Raises UsageError for an address that apprise does not know.
+    """Sends each notice to every address. Addresses hold keys, and are never shown.
 
-    Addresses hold keys, and are never shown.
+    Raises UsageError for an address that apprise does not know.
     """
 
     def __init__(self, urls: Sequence[str]) -> None:
@@ -51,7 +52,7 @@ class Notifier:
 
 
 class Channel:
-    """One address, with a queue and tries of its own."""
+    """One address, with its own queue, thread and retries."""
 
     def __init__(self, url: str, place: int) -> None:
         try:
@@ -87,7 +88,7 @@ class Channel:
             if not is_gathered:
                 pause = GATHER_SECONDS if unsent else GATHER_SECONDS / 10
             elif self._deliver(unsent):
-                unsent, failures, pause = [], 0, REST_SECONDS
+                unsent, failures, pause = [], 0, _SECONDS_BETWEEN_MESSAGES
             else:
                 pause = RETRY_SECONDS[min(failures, len(RETRY_SECONDS) - 1)]
                 failures += 1
@@ -98,7 +99,7 @@ class Channel:
         for _ in range(_TRIES_AT_EXIT):
             if not unsent or self._deliver(unsent):
                 return
-            threading.Event().wait(RETRY_SECONDS[0])
+            time.sleep(RETRY_SECONDS[0])
         print_error(f"{self._name}: {plural(len(unsent), 'notice')} not delivered")
 
     def _with_pending(self, unsent: list[Notice]) -> list[Notice]:

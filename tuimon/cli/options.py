@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -53,9 +55,10 @@ class _Version(argparse.Action):
 
 
 def parse(argv: list[str]) -> tuple[ModuleType, argparse.Namespace]:
-    """Only the chosen command is imported. Shared flags may stand before its name."""
+    """The command's module and its arguments. No other command is imported. Common flags may come first."""
     shared = _Parser(prog="tuimon", add_help=False, allow_abbrev=False)
-    _add_shared_flags(shared)
+    for add_flags in (_add_shared_flags, add_selection, add_theme):
+        add_flags(shared)
     rest = shared.parse_known_args(argv[: argv.index("--")] if "--" in argv else argv)[1]
     name = rest[0] if rest and rest[0] in COMMANDS else DEFAULT
     if name != DEFAULT:
@@ -114,6 +117,18 @@ def seconds_in(text: str) -> float:
     if seconds is None:
         raise argparse.ArgumentTypeError(f"expected a length of time such as 30m, 12h or 2d, not {text!r}")
     return seconds
+
+
+def number_argument(is_valid: Callable[[float], bool], expected: str) -> Callable[[str], float]:
+    """The `type` of an argument that is a number. `expected` words what `is_valid` accepts."""
+
+    def parsed(text: str) -> float:
+        with suppress(ValueError):
+            if is_valid(number := float(text)):
+                return number
+        raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
+
+    return parsed
 
 
 def add_theme(parser: argparse.ArgumentParser) -> None:

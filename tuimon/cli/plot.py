@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from contextlib import suppress
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 
-from tuimon.cli.options import UsageError, add_paths, add_selection
+from tuimon.cli.options import UsageError, add_paths, add_selection, number_argument
 from tuimon.cli.output import print_error
 from tuimon.cli.output_file import add_output, format_of, write_output
 from tuimon.cli.reading import listed, read_snapshot
@@ -23,9 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_paths(parser)
     add_selection(parser)
     add_output(parser, FORMATS)
+    weight = number_argument(lambda each: 0 <= each <= 0.9999, "a weight from 0 to 0.9999")
     parser.add_argument("--series", metavar="NAME", help="the metric to draw (default: the main loss)")
     parser.add_argument("--x", choices=AXES, default="step", help="the x axis (default: step)")
-    parser.add_argument("--smooth", type=_weight, default=0.0, metavar="WEIGHT", help="from 0 to 0.9999")
+    parser.add_argument("--smooth", type=weight, default=0.0, metavar="WEIGHT", help="from 0 to 0.9999")
     parser.add_argument("--log", action="store_true", help="a logarithmic y axis")
     parser.add_argument("--group", metavar="SETTING", help="the mean and spread by a setting, or by 'seeds'")
 
@@ -54,12 +53,3 @@ def run(args: Namespace) -> int:
     if left_out := len(runs) - sum(find_metric(each, key) is not None for each in model.drawn):
         print_error(f"{plural(left_out, 'run')} left out, for lack of this metric or of room; see --filter")
     return 0
-
-
-def _weight(text: str) -> float:
-    weight = math.nan
-    with suppress(ValueError):
-        weight = float(text)
-    if not 0 <= weight <= 0.9999:
-        raise ArgumentTypeError(f"expected a weight from 0 to 0.9999, not {text!r}")
-    return weight

@@ -47,17 +47,21 @@ def run(args: Namespace) -> int:
             if place:
                 page.line()
                 page.line("─" * page.width, "muted")
-            symbol, style = STATUS[each.status]
-            page.line(f"{each.name}  ({each.path})", "heading")
-            page.line(f"{symbol} {each.verdict}", style)
-            _charts(page, each)
-            _figures(page, each)
-            _checkpoints(page, each)
-            _ranks(page, each)
-            _timeline(page, each)
-            if each.evidence and each.status in ("failed", "stalled"):
-                _excerpt(page, each.evidence, evidence.get(each.id, ()))
+            _print_run(page, each, evidence.get(each.id, ()))
     return 0
+
+
+def _print_run(page: Page, run: Run, evidence: Sequence[LogLine]) -> None:
+    symbol, style = STATUS[run.status]
+    page.line(f"{run.name}  ({run.path})", "heading")
+    page.line(f"{symbol} {run.verdict}", style)
+    _print_charts(page, run)
+    _print_metrics(page, run)
+    _print_checkpoints(page, run)
+    _print_ranks(page, run)
+    _print_events(page, run)
+    if run.evidence and run.status in ("failed", "stalled"):
+        _print_excerpt(page, run.evidence, evidence)
 
 
 def _print_brief(page: Page, args: Namespace) -> None:
@@ -67,7 +71,7 @@ def _print_brief(page: Page, args: Namespace) -> None:
         page.line(line, None if line.startswith(" ") else "heading")
 
 
-def _charts(page: Page, run: Run) -> None:
+def _print_charts(page: Page, run: Run) -> None:
     """The leading metric with its validation curves, then the first other score and the throughput."""
     from tuimon.ui.chart import static_chart
 
@@ -90,7 +94,7 @@ def _charts(page: Page, run: Run) -> None:
                 page.line(line)
 
 
-def _figures(page: Page, run: Run) -> None:
+def _print_metrics(page: Page, run: Run) -> None:
     known = list(metrics(run).values())
     if not known:
         return
@@ -104,14 +108,14 @@ def _figures(page: Page, run: Run) -> None:
         page.line(f"and {plural(len(known) - _METRICS, 'other metric')}", "muted")
 
 
-def _checkpoints(page: Page, run: Run) -> None:
+def _print_checkpoints(page: Page, run: Run) -> None:
     if choices := recovery.checkpoint_choices(run):
         page.line()
         page.line(plural(len(run.checkpoints), "checkpoint"), "heading")
         page.table(choices)
 
 
-def _ranks(page: Page, run: Run) -> None:
+def _print_ranks(page: Page, run: Run) -> None:
     """The suspects first. Ranks at the same step share a row, with the last write of any of them."""
     if not recovery.points_to_ranks(run):
         return
@@ -126,7 +130,7 @@ def _ranks(page: Page, run: Run) -> None:
             (
                 shortened(recovery.rank_ranges(each.rank for each in group), 32),
                 "" if first.step is None else count(first.step),
-                _clock(last_write, "%b %d %H:%M:%S"),
+                _time_text(last_write, "%b %d %H:%M:%S"),
                 recovery.rank_remark(first, is_suspect=first.rank in suspects, furthest=furthest),
             )
         )
@@ -136,7 +140,7 @@ def _ranks(page: Page, run: Run) -> None:
         page.line(f"and {plural(left_out, 'other rank')}", "muted")
 
 
-def _timeline(page: Page, run: Run) -> None:
+def _print_events(page: Page, run: Run) -> None:
     """The gravest events, and of each routine kind only the latest."""
     latest = {event.kind: place for place, event in enumerate(run.events)}
     gravity = list(EVENTS)
@@ -164,18 +168,18 @@ def _event_row(event: Event, room: int) -> tuple[str, ...]:
     return (
         f"{EVENTS[event.kind][0]} {event.kind}",
         "" if event.step is None else count(event.step),
-        _clock(event.time, "%b %d %H:%M"),
+        _time_text(event.time, "%b %d %H:%M"),
         text + repeats,
     )
 
 
-def _clock(moment: float | None, layout: str) -> str:
+def _time_text(moment: float | None, layout: str) -> str:
     with suppress(OverflowError, OSError, ValueError):
         return "" if moment is None else time.strftime(layout, time.localtime(moment))
     return ""
 
 
-def _excerpt(page: Page, event: Event, lines: Sequence[LogLine]) -> None:
+def _print_excerpt(page: Page, event: Event, lines: Sequence[LogLine]) -> None:
     if lines:
         page.line()
         page.line(location(event), "heading")

@@ -11,14 +11,15 @@ from tuimon.cli.kinds import add_kinds
 from tuimon.cli.options import add_paths, add_selection, seconds_in
 from tuimon.cli.output import print_error
 from tuimon.cli.reading import ProblemPrinter, monitoring, reads_only_pipes, selected
+from tuimon.cli.unmatched_rules import UnmatchedRulePrinter
 from tuimon.core.diagnosis.alerts import Alerts
 from tuimon.core.diagnosis.kinds import counts
 from tuimon.core.model import ROUTINE_EVENTS, Event, Run, Snapshot
 from tuimon.core.wording import plural
 
-_TIMED_OUT = 124
+_EXIT_TIMED_OUT = 124
 _ENDED = ("finished", "failed", "stopped")
-# A process that outlives its last words may yet crash, or begin its next run.
+# A process that still lives after its run has ended may yet crash, or begin its next run.
 _SETTLING_SECONDS = 5
 
 
@@ -35,6 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     deadline = time.monotonic() + (math.inf if args.timeout is None else args.timeout)
     alerts, print_problems = Alerts(), ProblemPrinter()
+    print_unmatched_rules = UnmatchedRulePrinter()
     only_pipes = reads_only_pipes(args)
     if only_pipes:
         alerts.fresh(Snapshot())
@@ -46,20 +48,21 @@ def run(args: Namespace) -> int:
             is_over = only_pipes and not monitor.is_streaming
             snapshot = monitor.read_all() if is_over else snapshot
             print_problems(snapshot)
+            print_unmatched_rules(monitor.catalog)
             runs = selected(snapshot.runs, args, is_live=True)
             if args.until and (awaited := _awaited(args.until, runs, alerts.fresh(snapshot))):
                 print_verdicts(list(dict.fromkeys(each for each, _ in awaited)), args)
-                return int(any(event.kind not in ROUTINE_EVENTS for _, event in awaited))
+                return 0 if all(event.kind in ROUTINE_EVENTS for _, event in awaited) else 1
             now = time.monotonic()
             ended_at = min(ended_at, now) if _have_ended(runs, snapshot) else math.inf
             may_go_on = monitor.is_streaming or any(each.pid for each in runs)
             if is_over or now >= ended_at + (_SETTLING_SECONDS if may_go_on else 0):
                 print_verdicts(runs, args)
-                return int(not runs or any(each.status != "finished" for each in runs))
+                return 0 if runs and all(each.status == "finished" for each in runs) else 1
             if now >= deadline and ended_at == math.inf:
                 print_verdicts(runs, args)
                 print_error("the time is up" if runs else "the time is up, and no run has appeared")
-                return _TIMED_OUT
+                return _EXIT_TIMED_OUT
             if not is_announced and snapshot.loading is None:
                 is_announced = True
                 live = sum(each.status not in _ENDED for each in runs)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import math
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import closing, suppress
 from functools import partial
 
 from tuimon.cli.hook import Hook
 from tuimon.cli.kinds import add_kinds
 from tuimon.cli.notifier import Notifier
-from tuimon.cli.options import UsageError, add_paths, add_selection
+from tuimon.cli.options import UsageError, add_paths, add_selection, number_argument
 from tuimon.cli.output import print_error
 from tuimon.cli.reading import ProblemPrinter, monitoring, reads_only_pipes, selected
+from tuimon.cli.unmatched_rules import UnmatchedRulePrinter
 from tuimon.core.diagnosis.alerts import Alerts
 from tuimon.core.diagnosis.kinds import NEWS, counts, parse_kinds
 from tuimon.core.engine.catalog import Catalog
@@ -27,7 +27,7 @@ from tuimon.core.wording import plural
 def add_arguments(parser: ArgumentParser) -> None:
     add_paths(parser)
     add_selection(parser)
-    add_kinds(parser, "--on", "what to tell (default: all, and as notices only the grave)")
+    add_kinds(parser, "--on", "what to tell (default: all; for notices, endings, stalls and broken runs)")
     parser.add_argument(
         "--notify",
         action="append",
@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--exec-timeout",
-        type=_seconds,
+        type=number_argument(lambda seconds: seconds > 0, "a positive number of seconds"),
         default=30,
         metavar="SECONDS",
         help="end CMD after this long (default: 30)",
@@ -50,13 +50,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.exec is not None and not args.exec.strip():
         raise UsageError("--exec: the command is empty")
-    # A log of all events holds a NaN and the failure that follows. A person is told once.
+    # With a filter, `Alerts` gives a NaN and the failure that follows it as one event. `all` wants both.
     alerts = Alerts(wanted=partial(counts, args.on) if args.on and "all" not in args.on else None)
     notice_alerts = Alerts(wanted=partial(counts, args.on or parse_kinds(NEWS)))
-    print_problems = ProblemPrinter()
+    print_problems, print_unmatched_rules = ProblemPrinter(), UnmatchedRulePrinter()
     only_pipes = reads_only_pipes(args)
     if only_pipes:
-        # A stream has no history.
+        # An empty first snapshot makes every event of the stream new.
         alerts.fresh(Snapshot())
         notice_alerts.fresh(Snapshot())
     last, announced, is_over = None, False, False
@@ -71,6 +71,7 @@ def run(args: Namespace) -> int:
             if snapshot is not last:
                 last, runs = snapshot, selected(snapshot.runs, args, is_live=True)
                 print_problems(snapshot)
+                print_unmatched_rules(monitor.catalog)
                 for each, event in alerts.fresh(snapshot):
                     if each in runs:
                         line = strict_json({"schema": SCHEMA, **event_fields(event), "run": run_fields(each)})
@@ -82,7 +83,7 @@ def run(args: Namespace) -> int:
                 if not announced and snapshot.loading is None:
                     announced = True
                     print_error(f"watching {plural(len(runs), 'run')}")
-            hook.tend()
+            hook.poll()
         hook.finish()
     return 0
 
@@ -102,13 +103,3 @@ def _notice(catalog: Catalog, run: Run, event: Event) -> Notice:
         if event == run.evidence:
             return Notice(run, event, evidence_lines(catalog, run, before=4, after=1))
     return Notice(run, event)
-
-
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not seconds > 0:
-        raise ArgumentTypeError(f"expected a positive number of seconds, not {text!r}")
-    return seconds

@@ -1,4 +1,4 @@
-"""A short account of many runs: what needs attention, which is best, and what differs."""
+"""A short summary of many runs: what needs attention, which is best, and what differs."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from tuimon.core.analysis.compare import ABSENT, setting_of
 from tuimon.core.analysis.groups import is_incidental, varying_settings
 from tuimon.core.analysis.objective import objective
 from tuimon.core.analysis.ordering import by_metric, commonest_objectives, sorted_by
+from tuimon.core.grouping import grouped
 from tuimon.core.model import Event, Run
-from tuimon.core.wording import count, natural_key, number, plural, shortened
+from tuimon.core.wording import at_step, count, natural_key, number, plural, shortened
 
 _TROUBLED_RUNS = 20
 _BEST_RUNS = 5
@@ -22,10 +23,10 @@ _SETTINGS, _SETTINGS_OF_A_RUN, _VALUES = 8, 4, 8
 def brief_lines(runs: Sequence[Run], quote: Callable[[str], str] = str) -> Iterator[str]:
     """Headings, and indented lines. `quote` is applied to every text that comes from a log."""
     yield status_counts(runs)
-    telling = _telling_settings(runs)
+    distinguishing = _distinguishing_settings(runs)
 
     def describe(run: Run) -> str:
-        own = telling[frozenset(run.config)][:_SETTINGS_OF_A_RUN]
+        own = distinguishing[frozenset(run.config)][:_SETTINGS_OF_A_RUN]
         pairs = [f"{shortened(name, 30)}={shortened(setting_of(run, name), 24)}" for name in own]
         settings = " ".join(pair for pair in pairs if pair not in run.name)
         return quote(shortened(run.name, 100)) + (f" ({quote(settings)})" if settings else "")
@@ -41,28 +42,35 @@ def status_counts(runs: Sequence[Run]) -> str:
 
 
 def has_trouble(run: Run) -> bool:
-    """Whether a written account leads with the run. It covers the past too, unlike the app's alerts."""
+    """Whether a summary lists the run as needing attention. Unlike the app's alerts, past findings count."""
     if run.acknowledged and not run.problems:
         return False
-    is_spoiled = any(event.kind != "spike" for event in run.findings)
-    return run.status not in ("running", "finished") or is_spoiled or bool(run.problems or run.advice)
+    has_serious_finding = any(event.kind != "spike" for event in run.findings)
+    return (
+        run.status not in ("running", "finished") or has_serious_finding or bool(run.problems or run.advice)
+    )
 
 
 def location(event: Event) -> str:
     """`file:line`, as far as it is known."""
-    return f"{event.source or ''}{f':{event.line}' if event.source and event.line else ''}"
+    if event.source and event.line:
+        return f"{event.source}:{event.line}"
+    return event.source or ""
 
 
-def _telling_settings(runs: Sequence[Run]) -> dict[frozenset[str], list[str]]:
+def event_text(event: Event) -> str:
+    return f"{event.kind}{at_step(event.step)}: {event.text}"
+
+
+def _distinguishing_settings(runs: Sequence[Run]) -> dict[frozenset[str], list[str]]:
     """For the runs of each script, known by its settings' names: those that tell these runs apart."""
-    by_script: dict[frozenset[str], list[Run]] = {}
-    for run in runs:
-        by_script.setdefault(frozenset(run.config), []).append(run)
-    telling = {}
-    for script, own in by_script.items():
+    distinguishing = {}
+    for script, own in grouped(runs, lambda run: frozenset(run.config)).items():
         varying = varying_settings(own)
-        telling[script] = [name for name in varying if not is_incidental(name, varying[name])] or [*varying]
-    return telling
+        distinguishing[script] = [name for name in varying if not is_incidental(name, varying[name])] or [
+            *varying
+        ]
+    return distinguishing
 
 
 def _attention(
@@ -71,17 +79,23 @@ def _attention(
     troubled = [run for run in sorted_by(runs, "status").runs if has_trouble(run)]
     yield "Needs attention" if troubled else "Nothing needs attention"
     for run in troubled[:_TROUBLED_RUNS]:
-        unsaid = dict.fromkeys(event.kind for event in run.findings if event.text not in run.verdict)
-        extras = [
-            *([f"also {', '.join(unsaid)}"] if unsaid else []),
-            *([f"note: {quote(shortened(run.note, 100))}"] if run.note else []),
-            *([f"advice: {run.advice.action}"] if run.advice else []),
-            *(quote(shortened(problem, 100)) for problem in run.problems[:1]),
-            *([quote(location(run.evidence))] if run.evidence and run.evidence.line else []),
-        ]
-        yield f"  {describe(run)}: " + "; ".join([quote(shortened(run.verdict, 200)), *extras])
+        yield f"  {describe(run)}: " + "; ".join(_trouble_clauses(run, quote))
     if rest := Counter(run.cause or run.status for run in troubled[_TROUBLED_RUNS:]):
         yield "  and " + ", ".join(f"{count(tally)} more {word}" for word, tally in rest.items())
+
+
+def _trouble_clauses(run: Run, quote: Callable[[str], str]) -> Iterator[str]:
+    yield quote(shortened(run.verdict, 200))
+    if kinds := dict.fromkeys(event.kind for event in run.findings if event.text not in run.verdict):
+        yield f"also {', '.join(kinds)}"
+    if run.note:
+        yield f"note: {quote(shortened(run.note, 100))}"
+    if run.advice:
+        yield f"advice: {run.advice.action}"
+    if run.problems:
+        yield quote(shortened(run.problems[0], 100))
+    if run.evidence and run.evidence.line:
+        yield quote(location(run.evidence))
 
 
 def _best(runs: Sequence[Run], describe: Callable[[Run], str], quote: Callable[[str], str]) -> Iterator[str]:

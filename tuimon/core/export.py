@@ -170,10 +170,12 @@ def _statistics(values: Floats) -> dict[str, Any]:
 
 
 def _value(value: float) -> float | str:
+    """A point's value, as text if it is not finite."""
     return float(value) if math.isfinite(value) else str(float(value))
 
 
 def _json_number(value: float | None) -> float | None:
+    """None if it is not finite, and an integer if it is whole."""
     if value is None or not math.isfinite(value):
         return None
     return int(value) if value == int(value) and abs(value) < 2**53 else float(value)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import os
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from tuimon.core.frozen import frozen
+from tuimon.core.grouping import grouped
 from tuimon.core.model import Marks, Run
 from tuimon.core.store.user_records import UserRecords
 
@@ -50,10 +51,8 @@ def matched(
     stored: Sequence[MarkedRun], runs: Mapping[Run, Sequence[RunPlace]]
 ) -> dict[Run, list[MarkedRun]]:
     """The records of each run, oldest first. Runs that were marked apart and then joined have several."""
-    by_file_name: dict[str, list[tuple[Run, RunPlace]]] = {}
-    for run, places in runs.items():
-        for place in places:
-            by_file_name.setdefault(posixpath.basename(place.file), []).append((run, place))
+    pairs = ((run, place) for run, places in runs.items() for place in places)
+    by_file_name = grouped(pairs, lambda pair: posixpath.basename(pair[1].file))
     found: dict[Run, list[MarkedRun]] = {}
     for record in stored:
         if owner := _likeliest_run(record, by_file_name):
@@ -75,26 +74,45 @@ def combined(records: Iterable[MarkedRun]) -> Marks:
     return marks
 
 
+class _Likeness(NamedTuple):
+    """How well a run's file matches one that was marked. The fields are in the order of their weight."""
+
+    has_same_inode: bool
+    has_same_path: bool
+    # How many of the paths' last components are equal.
+    shared_components: int
+
+
 def _likeliest_run(record: MarkedRun, by_file_name: Mapping[str, list[tuple[Run, RunPlace]]]) -> Run | None:
-    """The very file outranks its old path, which outranks a path that ends alike. A tie is no match."""
-    ranks: dict[Run, tuple[bool, bool, int]] = {}
+    """The run that matches best. A tie is no match, except among runs at the recorded path."""
+    matches = list(_matches(record, by_file_name))
+    if not matches:
+        return None
+    best = max(likeness for _, likeness in matches)
+    winners = list(dict.fromkeys(run for run, likeness in matches if likeness == best))
+    return winners[0] if len(winners) == 1 or best.has_same_path else None
+
+
+def _matches(
+    record: MarkedRun, by_file_name: Mapping[str, list[tuple[Run, RunPlace]]]
+) -> Iterator[tuple[Run, _Likeness]]:
+    """A run at another path counts only if the marked file has left its own."""
     for old, inode in zip(record.places, record.inodes, strict=True):
-        has_left = inode is not None and _inode(old.file) != inode
+        has_moved = inode is not None and _inode(old.file) != inode
         for run, new in by_file_name.get(posixpath.basename(old.file), ()):
-            is_in_place = new.file == old.file
-            if (is_in_place or has_left) and old.key in ("", new.key) and _begins_alike(record, run):
-                is_same_file = inode is not None and _inode(new.file) == inode
-                shared = _shared_ending(old.file, new.file)
-                # The runs of a sweep can begin with the same value, in files of the same name.
-                is_told_apart = record.first_time is not None or (
-                    record.first_value is not None and shared > 1
-                )
-                if is_in_place or is_same_file or is_told_apart:
-                    rank = (is_same_file, is_in_place, shared)
-                    ranks[run] = max(rank, ranks.get(run, rank))
-    best = max(ranks.values(), default=None)
-    winners = [run for run, rank in ranks.items() if rank == best]
-    return winners[0] if len(winners) == 1 or (best and best[1]) else None
+            has_same_path = new.file == old.file
+            if (has_same_path or has_moved) and old.key in ("", new.key) and _begins_alike(record, run):
+                has_same_inode = inode is not None and _inode(new.file) == inode
+                likeness = _Likeness(has_same_inode, has_same_path, _shared_ending(old.file, new.file))
+                if _is_conclusive(record, likeness):
+                    yield run, likeness
+
+
+def _is_conclusive(record: MarkedRun, likeness: _Likeness) -> bool:
+    """The runs of a sweep can begin with the same value in files of the same name, so it takes more."""
+    if likeness.has_same_inode or likeness.has_same_path or record.first_time is not None:
+        return True
+    return record.first_value is not None and likeness.shared_components > 1
 
 
 def _begins_alike(record: MarkedRun, run: Run) -> bool:

@@ -6,12 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from tuimon.core.brief import location
+from tuimon.core.brief import event_text, location
 from tuimon.core.engine.excerpts import LogLine
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Event, Run
 from tuimon.core.plain import plain
-from tuimon.core.wording import at_step, count, plural, shortened
+from tuimon.core.wording import count, plural, shortened
 
 # Discord takes 2,000 characters, which is the least of the common services.
 _MOST_CHARACTERS = 1800
@@ -33,14 +33,14 @@ def message(notices: Sequence[Notice], host: str) -> tuple[str, str]:
     if len(latest) == 1:
         (notice,) = latest
         title = f"{notice.run.name} {_outcome(notice)}"
-        earlier = [_happening(each.event) for each in notices[:-1][-3:]]
+        earlier = [event_text(each.event) for each in notices[:-1][-3:]]
         lines = [notice.run.verdict, *earlier, *_details(notice)]
     else:
         tally = Counter(map(_outcome, latest))
         title = ", ".join(f"{count(runs)} {outcome}" for outcome, runs in tally.most_common())
         latest.sort(key=lambda notice: notice.run.status != "failed")
         lines = [f"{each.run.name}: {_summary(each)}" for each in latest]
-    return _as_text(f"tuimon on {host}: {title}"), _fitted([_as_text(line) for line in lines])
+    return _escaped(f"tuimon on {host}: {title}"), _fitted([_escaped(line) for line in lines])
 
 
 def _outcome(notice: Notice) -> str:
@@ -48,20 +48,16 @@ def _outcome(notice: Notice) -> str:
 
 
 def _summary(notice: Notice) -> str:
-    return notice.run.verdict if notice.event == notice.run.evidence else _happening(notice.event)
-
-
-def _happening(event: Event) -> str:
-    return f"{event.kind}{at_step(event.step)}: {event.text}"
+    return notice.run.verdict if notice.event == notice.run.evidence else event_text(notice.event)
 
 
 def _details(notice: Notice) -> list[str]:
-    lines = [] if notice.event == notice.run.evidence else [_happening(notice.event)]
+    lines = [] if notice.event == notice.run.evidence else [event_text(notice.event)]
     lines.append(location(notice.event) or notice.run.path)
     return [*lines, *(f"| {line.text}" for line in notice.evidence)]
 
 
-def _as_text(line: str) -> str:
+def _escaped(line: str) -> str:
     return _ACTIVE_SIGNS.sub("\\g<0>\u200b", shortened(plain(line), _LINE_CHARACTERS))
 
 

@@ -62,14 +62,10 @@ def result_columns(ordering: Ordering) -> list[ResultColumn]:
 
 
 def as_csv(columns: Sequence[ResultColumn], runs: Sequence[Run]) -> str:
-    def cell(value: Setting) -> Setting:
-        is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-        return spreadsheet_text(value) if isinstance(value, str) else int(value or 0) if is_whole else value
-
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(cell(column.title) for column in columns)
-    writer.writerows([cell(column.value(run)) for column in columns] for run in runs)
+    writer.writerow(_csv_cell(column.title) for column in columns)
+    writer.writerows([_csv_cell(column.value(run)) for column in columns] for run in runs)
     return text.getvalue()
 
 
@@ -88,6 +84,14 @@ def as_latex(columns: Sequence[ResultColumn], runs: Sequence[Run]) -> str:
 
 def markdown_text(text: str) -> str:
     return _MARKDOWN_SIGNS.sub(r"\\\g<0>", plain(text))
+
+
+def _csv_cell(value: Setting) -> Setting:
+    if isinstance(value, str):
+        return spreadsheet_text(value)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return value
 
 
 def _latex_text(text: str) -> str:

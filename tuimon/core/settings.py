@@ -126,7 +126,7 @@ class Settings:
 
     @property
     def named(self) -> frozenset[str]:
-        """The numbers that these settings speak of, which are shown even if a reader would leave them out."""
+        """The numbers that these settings name, which are shown even if a reader would leave them out."""
         return frozenset([*self.rename, *self.split, *self.better, *filter(None, [self.loss])])
 
     def for_format(self, key: str | None) -> Settings:
@@ -180,7 +180,7 @@ def user_notice_urls() -> tuple[str, ...]:
 
 
 def parse_settings(data: bytes, file: str) -> Settings:
-    """A watched folder's file. Others may be able to write there, so it cannot say where notices go."""
+    """Parse a watched folder's file. Others may be able to write there, so `notify` is refused."""
     document = _document(data, file)
     if "notify" in document:
         raise SettingsError(f"{file}: notify: only your own tuimon/{FILE_NAME} may say where notices go")

@@ -13,7 +13,7 @@ from tuimon.demo.jobs import JOBS
 
 
 class Demo:
-    """Writes each job's history into the folder at once, and then what falls due."""
+    """Writes each job's lines up to `now` into the folder at once, and later ones as their time comes."""
 
     def __init__(self, folder: Path, now: float | None = None) -> None:
         now = time.time() if now is None else now

@@ -14,7 +14,7 @@ from tuimon.core.analysis.curve import StepCurve
 from tuimon.core.analysis.groups import varying_settings
 from tuimon.core.analysis.metrics import Metric, main_metric, metrics
 from tuimon.core.analysis.objective import find_metric, objective
-from tuimon.core.analysis.ordering import sorted_by
+from tuimon.core.analysis.ordering import Ordering, sorted_by
 from tuimon.core.analysis.query import QueryError, select
 from tuimon.core.analysis.thinning import points_at, thinned
 from tuimon.core.brief import brief_lines, location
@@ -42,7 +42,7 @@ class Answers:
         self, _: threading.Event, filter: str = "", sort: str = "status", limit: int = 20, offset: int = 0
     ) -> str:
         snapshot = self._runs.current().snapshot
-        with _wrong_call():
+        with _as_tool_errors():
             ordering = sorted_by(select(snapshot.runs, filter), sort)
         runs = ordering.runs
         lines = [f"Problem: {quoted(problem)}" for problem in snapshot.problems[:_PROBLEMS]]
@@ -53,16 +53,13 @@ class Answers:
         shown = runs[offset : offset + limit]
         lines.append(f"Runs {offset + 1} to {offset + len(shown)} of {len(runs)}, by {sort}")
         for run in shown:
-            value = ordering.value(run)
-            figure = number(value) if isinstance(value, float) else quoted(str(value))
-            sorted_value = f"; {quoted(ordering.title)} {figure}" if ordering.title else ""
             # The overview has given the verdicts that matter.
             state = f"{run.status}{at_step(run.step)}" if is_overview else quoted(run.verdict)
-            lines.append(f"  {quoted(run.name)}: {state}{sorted_value or _result(run)}")
+            lines.append(f"  {quoted(run.name)}: {state}{_sorted_value(ordering, run) or _result(run)}")
         return answer(lines, "use filter or offset")
 
     def explain_run(self, _: threading.Event, run: str) -> str:
-        catalog, (found,) = self._runs.whole([run])
+        catalog, (found,) = self._runs.with_all_points([run])
         return answer(self._explanation(catalog, found))
 
     def get_curve(
@@ -74,7 +71,7 @@ class Answers:
         from_step: float = -math.inf,
         to_step: float = math.inf,
     ) -> str:
-        (found,) = self._runs.whole([run])[1]
+        (found,) = self._runs.with_all_points([run])[1]
         metric = _metric(found, series)
         parts = metric.curves[0].between(from_step, to_step)
         indices = np.concatenate([np.empty(0, np.int64), *(np.arange(p.start, p.stop) for p in parts)])
@@ -87,7 +84,7 @@ class Answers:
     def compare_runs(self, _: threading.Event, runs: list[str]) -> str:
         if not 2 <= len(runs) <= 8:
             raise ToolError("name from 2 to 8 runs")
-        found = self._runs.whole(runs)[1]
+        found = self._runs.with_all_points(runs)[1]
         lines = [f"{place}. {quoted(run.name)}: {quoted(run.verdict)}" for place, run in enumerate(found, 1)]
         settings = [
             f"  {quoted(name)}: {' | '.join(quoted(value[:60]) for value in values)}"
@@ -109,9 +106,9 @@ class Answers:
         line: int | None = None,
         lines: int = 20,
     ) -> str:
-        catalog, (found,) = self._runs.whole([run])
+        catalog, (found,) = self._runs.with_all_points([run])
         source = _logs(found)[0]
-        with _wrong_call():
+        with _as_tool_errors():
             if step is not None:
                 source, offset, line = _place_of_step(found, step)
             elif line is not None or found.last_line is not None:
@@ -128,10 +125,10 @@ class Answers:
     def search_log(self, cancelled: threading.Event, run: str, text: str, limit: int = 20) -> str:
         if not text.strip():
             raise ToolError("the text is empty")
-        catalog, (found,) = self._runs.whole([run])
+        catalog, (found,) = self._runs.with_all_points([run])
         lines: list[str] = []
         total = 0
-        with _wrong_call():
+        with _as_tool_errors():
             for source in _logs(found):
                 heading = [quoted(source)]
                 for match in search(catalog.log(source), text, reveal_secrets=self._reveal_secrets):
@@ -145,7 +142,7 @@ class Answers:
     def wait_for_event(
         self, cancelled: threading.Event, run: str = "", kinds: str = NEWS, timeout_seconds: float = 50
     ) -> str:
-        with _wrong_call():
+        with _as_tool_errors():
             wanted = parse_kinds(kinds)
         run_id = find_run(self._runs.current().snapshot.runs, run).id if run else None
 
@@ -168,20 +165,19 @@ class Answers:
             yield f"Advice: {run.advice.action}, as {quoted(run.advice.reason)}"
         if run.evidence and run.status not in ("running", "finished"):
             yield f"Evidence: {_event(run.evidence)}"
-        with _wrong_call():
+        with _as_tool_errors():
             yield from map(_log_line, evidence_lines(catalog, run, 8, 2, reveal_secrets=self._reveal_secrets))
         yield from _section("Findings", [f"  {_event(event)}" for event in run.findings], _EVENTS)
-        for each in run.checkpoints:
-            roles = ["best"] * each.is_best + ["to resume from"] * each.is_resume_point
-            if roles:
-                yield f"Checkpoint, {' and '.join(roles)}: {quoted(each.path)}{at_step(each.step)}"
-        yield from _section("Metrics", [f"  {_figures(each)}" for each in metrics(run).values()], _METRICS)
+        yield from _chosen_checkpoints(run)
+        yield from _section(
+            "Metrics", [f"  {_last_and_best(each)}" for each in metrics(run).values()], _METRICS
+        )
         settings = [f"  {quoted(f'{name}={value}'[:100])}" for name, value in run.config.items()]
         yield from _section("Settings", settings, _SETTINGS)
 
 
 @contextmanager
-def _wrong_call() -> Iterator[None]:
+def _as_tool_errors() -> Iterator[None]:
     try:
         yield
     except (QueryError, ValueError) as error:
@@ -219,12 +215,29 @@ def _section(title: str, lines: Sequence[str], most: int) -> Iterable[str]:
     return [title, *lines[:most], *more] if lines else []
 
 
+def _chosen_checkpoints(run: Run) -> Iterator[str]:
+    for each in run.checkpoints:
+        roles = {"best": each.is_best, "to resume from": each.is_resume_point}
+        if words := " and ".join(role for role, applies in roles.items() if applies):
+            yield f"Checkpoint, {words}: {quoted(each.path)}{at_step(each.step)}"
+
+
+def _sorted_value(ordering: Ordering, run: Run) -> str:
+    """The setting or the metric that the runs are sorted by, if they are."""
+    if not ordering.title:
+        return ""
+    value = ordering.value(run)
+    if value is None:
+        return f"; no {quoted(ordering.title)}"
+    return f"; {quoted(ordering.title)} {number(value) if isinstance(value, float) else quoted(str(value))}"
+
+
 def _result(run: Run) -> str:
     metric = objective(run)
-    return f"; {_figures(metric)}" if metric else ""
+    return f"; {_last_and_best(metric)}" if metric else ""
 
 
-def _figures(metric: Metric) -> str:
+def _last_and_best(metric: Metric) -> str:
     best = f", best {number(metric.best)}" if metric.series.better else ""
     return f"{quoted(metric.label)} last {number(metric.last)}{best}"
 

@@ -1,4 +1,4 @@
-"""The runs that the server may speak of, kept fresh for calls that come on several threads."""
+"""The runs inside the served paths, kept up to date for tool calls that come on several threads."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from tuimon.core.wording import plural
 from tuimon.mcp.protocol import ToolError
 from tuimon.mcp.quoting import quoted
 
-_UNTOLD_EVENTS = 1000
+_MOST_UNDELIVERED = 1000
 _POLL_SECONDS = 0.2
 
 
@@ -26,22 +26,22 @@ class LiveRuns:
         self._monitor = monitor
         self._lock = threading.Lock()
         self._alerts = Alerts()
-        # What has happened since the server started, and no waiting call has been given.
-        self._untold: deque[tuple[Run, Event]] = deque(maxlen=_UNTOLD_EVENTS)
+        # The events since the first call of any tool that `next_events` has not returned.
+        self._undelivered: deque[tuple[Run, Event]] = deque(maxlen=_MOST_UNDELIVERED)
 
     def current(self) -> Catalog:
         """Every run, read to its present end."""
         with self._lock:
             self._monitor.read_all()
-            return self._take_in()
+            return self._refresh()
 
-    def whole(self, names: Sequence[str]) -> tuple[Catalog, list[Run]]:
+    def with_all_points(self, names: Sequence[str]) -> tuple[Catalog, list[Run]]:
         """The runs with these names, with every point even where memory is short."""
         ids = [find_run(self.current().snapshot.runs, name).id for name in names]
         with self._lock:
             self._monitor.focus(ids)
             self._monitor.read_all()
-            catalog = self._take_in()
+            catalog = self._refresh()
         return catalog, [find_run(catalog.snapshot.runs, run_id) for run_id in ids]
 
     def next_events(
@@ -53,16 +53,17 @@ class LiveRuns:
         while not cancelled.is_set():
             with self._lock:
                 self._monitor.poll(0)
-                self._take_in()
-                found = [news for news in self._untold if wanted(*news)][:most]
+                self._refresh()
+                found = [news for news in self._undelivered if wanted(*news)][:most]
                 for news in found:
-                    self._untold.remove(news)
+                    self._undelivered.remove(news)
             if found or time.monotonic() >= deadline:
                 return found
             cancelled.wait(_POLL_SECONDS)
         return []
 
-    def _take_in(self) -> Catalog:
+    def _refresh(self) -> Catalog:
+        """The latest catalog without the runs outside. Queues its new events. The caller holds the lock."""
         catalog = self._monitor.catalog
         snapshot = catalog.snapshot
         inside = tuple(run for run in snapshot.runs if self._is_inside(catalog, run))
@@ -70,7 +71,7 @@ class LiveRuns:
         if outside := len(snapshot.runs) - len(inside):
             problems += (f"{plural(outside, 'run')} left out, as links lead outside the served paths",)
         snapshot = replace(snapshot, runs=inside, problems=problems)
-        self._untold.extend(self._alerts.fresh(snapshot))
+        self._undelivered.extend(self._alerts.fresh(snapshot))
         return replace(catalog, snapshot=snapshot)
 
     def _is_inside(self, catalog: Catalog, run: Run) -> bool:

@@ -23,8 +23,8 @@ def tools_of(answers: Answers) -> list[Tool]:
             {
                 "filter": _text("such as 'failed', 'lr>1e-3 val_loss<2.5', 'event:spike', 'age<2h'"),
                 "sort": _text("a metric (best first), a setting, objective, status, name, step or age"),
-                "limit": _whole(1, 100),
-                "offset": _whole(0, 10**6),
+                "limit": _integer(1, 100),
+                "offset": _integer(0, 10**6),
             },
             (),
         ),
@@ -40,7 +40,7 @@ def tools_of(answers: Answers) -> list[Tool]:
             {
                 "run": run,
                 "series": _text("default: the main loss"),
-                "points": _whole(FEWEST_POINTS, 300),
+                "points": _integer(FEWEST_POINTS, 300),
                 "from_step": step,
                 "to_step": step,
             },
@@ -55,13 +55,13 @@ def tools_of(answers: Answers) -> list[Tool]:
         (
             answers.read_log,
             "Log lines around a step or a line number; with neither, the run's last lines.",
-            {"run": run, "step": step, "line": _whole(1, 10**12), "lines": _whole(1, 100)},
+            {"run": run, "step": step, "line": _integer(1, 10**12), "lines": _integer(1, 100)},
             ("run",),
         ),
         (
             answers.search_log,
             "The lines of a run's log files that hold a text, in any case. It is not a pattern.",
-            {"run": run, "text": {"type": "string"}, "limit": _whole(1, 100)},
+            {"run": run, "text": {"type": "string"}, "limit": _integer(1, 100)},
             ("run", "text"),
         ),
         (
@@ -70,7 +70,7 @@ def tools_of(answers: Answers) -> list[Tool]:
             {
                 "run": run,
                 "kinds": _text(
-                    "such as 'failed,checkpoint,eval' or 'all'; default: endings and grave findings"
+                    "such as 'failed,checkpoint,eval' or 'all'; default: endings, stalls and serious findings"
                 ),
                 "timeout_seconds": {"type": "number", "minimum": 0, "maximum": 3600},
             },
@@ -87,5 +87,5 @@ def _text(description: str) -> dict[str, Any]:
     return {"type": "string", "description": description}
 
 
-def _whole(least: int, most: int) -> dict[str, Any]:
+def _integer(least: int, most: int) -> dict[str, Any]:
     return {"type": "integer", "minimum": least, "maximum": most}

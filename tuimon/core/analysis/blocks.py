@@ -44,11 +44,11 @@ class BlockSummaries:
 def weighted_sums(matrix: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each row's weighted sum of its finite values, and the weight that those values carry."""
     totals, carried = matrix @ weights, np.full(len(matrix), weights.sum())
-    spoiled = ~np.isfinite(totals)
-    if spoiled.any():
-        finite = np.isfinite(matrix[spoiled])
-        totals[spoiled] = np.where(finite, matrix[spoiled], 0.0) @ weights
-        carried[spoiled] = finite @ weights
+    not_finite = ~np.isfinite(totals)
+    if not_finite.any():
+        finite = np.isfinite(matrix[not_finite])
+        totals[not_finite] = np.where(finite, matrix[not_finite], 0.0) @ weights
+        carried[not_finite] = finite @ weights
     return totals, carried
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -52,21 +52,25 @@ def at_same_step(runs: Sequence[Run], at: float | None = None) -> list[Compariso
     """Every metric that at least two of the runs have, at step `at` or the furthest that all have reached."""
     found = []
     for key in dict.fromkeys(key for run in runs for key in metrics(run)):
-        each = [metrics(run).get(key) for run in runs]
-        present = [metric for metric in each if metric]
+        present = {run: metrics(run)[key] for run in runs if key in metrics(run)}
         if len(present) > 1:
-            step = min(float(metric.curves[0].steps[-1]) for metric in present) if at is None else at
-            if at is not None:
-                each = [
-                    metric if furthest_step(run) >= at else None
-                    for run, metric in zip(runs, each, strict=True)
-                ]
-            # The latest throughput says little: it is noisy, and drops at each evaluation.
-            is_speed = present[0].series.role == "throughput"
-            values = tuple(_value_at(metric, step, is_speed) if metric else None for metric in each)
-            label = present[0].label + (" (median)" if is_speed else "")
-            found.append(Comparison(label, step, values, present[0].series.better))
+            found.append(_comparison(runs, present, at))
     return found
+
+
+def _comparison(runs: Sequence[Run], present: Mapping[Run, Metric], at: float | None) -> Comparison:
+    """`present` holds the metric of each run that has it."""
+    example = next(iter(present.values()))
+    step = min(float(metric.curves[0].steps[-1]) for metric in present.values()) if at is None else at
+    # The latest throughput says little: it is noisy, and drops at each evaluation.
+    is_speed = example.series.role == "throughput"
+    values = {
+        run: _value_at(metric, step, is_speed)
+        for run, metric in present.items()
+        if at is None or furthest_step(run) >= at
+    }
+    label = f"{example.label} (median)" if is_speed else example.label
+    return Comparison(label, step, tuple(map(values.get, runs)), example.series.better)
 
 
 def steps_per_second(run: Run) -> float | None:

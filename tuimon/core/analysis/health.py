@@ -1,4 +1,4 @@
-"""Which of a run's findings its status and its numbers must not hide."""
+"""A run's most serious finding, which lists and tables show beside its status and its result."""
 
 from __future__ import annotations
 

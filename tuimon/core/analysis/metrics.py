@@ -11,7 +11,8 @@ import numpy as np
 
 from tuimon.core.analysis.curve import StepCurve, extreme
 from tuimon.core.frozen import frozen
-from tuimon.core.model import Role, Run, Series, Split
+from tuimon.core.grouping import grouped
+from tuimon.core.model import Role, Run, Series
 from tuimon.core.vocabulary import names
 
 # Begins the name of a series that is computed from others.
@@ -60,9 +61,8 @@ _metrics_by_run: WeakKeyDictionary[Run, Mapping[str, Metric]] = WeakKeyDictionar
 def metrics(run: Run) -> Mapping[str, Metric]:
     """The run's metrics by key, in the order of showing. Series without points are left out."""
     if run not in _metrics_by_run:
-        by_name: dict[tuple[str, Split], list[Series]] = {}
-        for series in sorted(filter(len, run.series), key=lambda each: (is_derived(each), is_duration(each))):
-            by_name.setdefault((series.name, series.split), []).append(series)
+        ordered = sorted(filter(len, run.series), key=lambda each: (is_derived(each), is_duration(each)))
+        by_name = grouped(ordered, lambda each: (each.name, each.split))
         found: dict[str, Metric] = {}
         for (name, split), devices in by_name.items():
             topic = _topic(name, devices[0].role)

@@ -1,4 +1,4 @@
-"""The metric that counts for a run: the user's choice, or else the one most like a result."""
+"""The metric that counts for a run: the user's choice, or else a validation metric."""
 
 from __future__ import annotations
 
@@ -30,9 +30,9 @@ def objective(run: Run) -> Metric | None:
     if chosen or main is None:
         return chosen
     scores = [each for each in metrics(run).values() if each.series.better and each.series.split != "train"]
-    twins = held_out(run, main)
+    held_out_curves = held_out(run, main)
     # A test set is for the final report, so it comes after validation.
-    return min([*twins, *scores], key=lambda each: each.series.split == "test", default=main)
+    return min([*held_out_curves, *scores], key=lambda each: each.series.split == "test", default=main)
 
 
 def shown_objective(run: Run) -> Metric | None:

@@ -19,10 +19,10 @@ _GRAVEST_FIRST: tuple[Status, ...] = ("failed", "stalled", "unknown", "running",
 _FIELDS: dict[str, Callable[[Run], Setting]] = {
     "name": lambda run: run.name,
     "status": lambda run: _GRAVEST_FIRST.index(run.status),
-    "step": lambda run: run.step and -run.step,
-    "progress": lambda run: run.progress and -run.progress,
+    "step": lambda run: _negated(run.step),
+    "progress": lambda run: _negated(run.progress),
     "eta": lambda run: run.eta_seconds,
-    "age": lambda run: run.last_write and -run.last_write,
+    "age": lambda run: _negated(run.last_write),
 }
 
 
@@ -59,11 +59,12 @@ def by_metric(runs: Sequence[Run], name: str, example: Metric) -> Ordering:
 
     def value(run: Run) -> float | None:
         metric = find_metric(run, name)
-        return None if metric is None else metric.best if better else metric.last
+        if metric is None:
+            return None
+        return metric.best if better else metric.last
 
     def rank(run: Run) -> float | None:
-        found = value(run)
-        return found if found is None or better == "lower" else -found
+        return value(run) if better == "lower" else _negated(value(run))
 
     title = f"{'best' if better else 'last'} {example.label}"
     return Ordering(_sorted(runs, rank), title, value, is_metric=True)
@@ -80,6 +81,10 @@ def commonest_objectives(runs: Sequence[Run]) -> list[Metric]:
     found = [metric for metric in map(objective, runs) if metric]
     examples = {metric.key: metric for metric in reversed(found)}
     return [examples[key] for key, _ in Counter(metric.key for metric in found).most_common()]
+
+
+def _negated(value: float | None) -> float | None:
+    return None if value is None else -value
 
 
 def _sorted(runs: Sequence[Run], value_of: Callable[[Run], Setting]) -> list[Run]:

@@ -73,17 +73,23 @@ def _predicate(term: str, runs: Sequence[Run]) -> Callable[[Run], bool]:
     if runs and not found:
         raise unknown_key_error(key, runs)
     if sign in _ORDERS:
-        bound = parse_duration(wanted) if key == "age" else _number(wanted)
-        if bound is None:
-            raise QueryError(f"age{sign} needs a length of time such as 30m, 12h or 2d, not {wanted}")
-        if math.isnan(bound):
-            raise QueryError(f"{sign} needs a number, not {wanted}")
+        bound = _bound(key, sign, wanted)
         return lambda run: any(_ORDERS[sign](_number(value), bound) for value in found.get(run, ()))
     if key in _WORDS and wanted.lower() in _WORDS[key]:
         # A whole word is not taken for part of a longer one.
         return lambda run: (wanted.lower() in found.get(run, ())) != (sign == "!=")
     loosely = (sign == ":" and key != "tag") or key in _WORDS
     return lambda run: any(_equal(value, wanted, loosely) for value in found.get(run, ())) != (sign == "!=")
+
+
+def _bound(key: str, sign: str, wanted: str) -> float:
+    """The number, or for `age` the seconds, that a term such as `lr<1e-3` compares with."""
+    bound = parse_duration(wanted) if key == "age" else _number(wanted)
+    if bound is None:
+        raise QueryError(f"age{sign} needs a length of time such as 30m, 12h or 2d, not {wanted}")
+    if math.isnan(bound):
+        raise QueryError(f"{sign} needs a number, not {wanted}")
+    return bound
 
 
 def _check_term(key: str, sign: str, wanted: str) -> None:
