@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from tuimon.core import limits
 from tuimon.core.formats.base import Origin, Reader
@@ -19,7 +23,7 @@ class LineReader(Reader):
         super().__init__(origin)
         self._series = SeriesBuilder()
         # By name, the step, time and value of each point of the lines that are being read.
-        self._points: dict[str, list[tuple[float, float, float]]] = {}
+        self._points: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
         self._tail = b""
         self._malformed = 0
 
@@ -32,15 +36,15 @@ class LineReader(Reader):
             except (ValueError, LookupError, TypeError, OverflowError):
                 self._malformed += 1
         for name, points in self._points.items():
-            self._series.extend(name, *zip(*points, strict=True))
-        self._points = {}
+            self._series.extend(name, *np.fromiter(chain.from_iterable(points), float).reshape(-1, 3).T)
+        self._points.clear()
 
     @abstractmethod
     def _read_line(self, line: bytes) -> None:
         """A line that is not laid out as expected may raise whatever converting or indexing it raises."""
 
     def _add_point(self, name: str, step: float, time: float, value: float) -> None:
-        self._points.setdefault(name, []).append((step, time, value))
+        self._points[name].append((step, time, value))
 
     def restart(self) -> None:
         self._tail = b""
