@@ -134,7 +134,9 @@ def speech(now: float) -> Lines:
         loss = (14 + 150 * (1 + step / 700) ** -1.1) * noise.lognormvariate(0, 0.04)
         stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(moment))
         rate, samples = _schedule(1.5e-3, step, 40_000), noise.gauss(512 * speed, 5)
-        yield moment, f"[{stamp}] step={step} loss={loss:.3f} lr={rate:.2e} samples/s={samples:.1f}\n"
+        # With shorter lines, an output buffer could explain the silence, and the verdict would say so.
+        prefix = f"[{stamp}][conformer.trainer][INFO]"
+        yield moment, f"{prefix} step={step} loss={loss:.3f} lr={rate:.2e} samples/s={samples:.1f}\n"
 
 
 JOBS: dict[str, Callable[[float], Lines]] = {
