@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate, repeat
 from typing import NamedTuple
 
@@ -42,6 +43,8 @@ _DIGITS = re.compile("[0-9]+")
 _HALF_A_NUMBER = re.compile(rb"(?:(?<=%s)(?:\.|\.?[eE][-+]?)|[-+])\Z" % MARKER)
 # A line takes about as long to interpret as one short line for each so many bytes.
 _BYTES_PER_SHORT_LINE = 500
+# A longer line would hold much memory, and is seldom the same in two files.
+_MAX_SHARED_CHARS = 400
 # In these, a number can make a death of a warning.
 _DECIDED_BY_NUMBER = re.compile(r"(?i)signal|exit|code")
 
@@ -145,8 +148,9 @@ class TemplateIndex:
     def read_record(self, text: bytes, scanned: ScannedRecords, record: int) -> Template:
         """The template that a record would make. Nothing is learned."""
         sample, number_positions = _sample(text, scanned, record)
-        found = interpret_line(sample, number_positions, self.rules)
-        return Template(sample, number_positions, found, found.is_event and _is_only_warning(sample))
+        if self.rules.has_patterns or len(sample) > _MAX_SHARED_CHARS:
+            return _template(sample, number_positions, self.rules)
+        return _shared_template(sample, number_positions, self.rules.step_name)
 
     def learn(self, shape: bytes, candidate: Template, recurs: bool) -> int:
         """Give a new shape a template. One that has to recur first is IGNORED, and stays unknown."""
@@ -200,7 +204,7 @@ class TemplateIndex:
 
     def interpret_once(self, text: bytes, scanned: ScannedRecords, record: int) -> Interpretation:
         """Interpret a record without learning its shape."""
-        return interpret_line(*_sample(text, scanned, record), self.rules)
+        return self.read_record(text, scanned, record).interpretation
 
     def is_cut_short(self, shape: bytes) -> bool:
         """Whether the shape is unknown, but is how a known line with points begins."""
@@ -274,6 +278,21 @@ def _sample(text: bytes, scanned: ScannedRecords, record: int) -> tuple[str, tup
     runs = scanned.opening_digit_runs(record)[: 2 * limits.SERIES_PER_RUN].tolist()
     starts = [digits.start() for digits in _DIGITS.finditer(sample)] if runs else []
     return sample, tuple(starts[run] for run in runs if run < len(starts))
+
+
+def _template(sample: str, number_positions: tuple[int, ...], rules: UserRules) -> Template:
+    found = interpret_line(sample, number_positions, rules)
+    return Template(sample, number_positions, found, found.is_event and _is_only_warning(sample))
+
+
+@lru_cache(maxsize=2 * limits.SHAPES_UNFILTERED)
+def _shared_template(sample: str, number_positions: tuple[int, ...], step_name: str | None) -> Template:
+    """The logs of one script print many of the same lines, such as their settings and their model.
+
+    Only equal lines share a template. Digits can change how a line reads, so sharing by shape would make a
+    file's result depend on which files were read before it.
+    """
+    return _template(sample, number_positions, UserRules(Settings(step=step_name)))
 
 
 def _without_marks(template: Template) -> Template:
