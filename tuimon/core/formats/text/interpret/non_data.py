@@ -26,6 +26,8 @@ _BAR = HintedPattern(
 )
 _COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step| example)s? \[|\d/Unknown")
 _BAR_CLOCK = re.compile(r"\[\d+:\d\d(?::\d\d)?(?:<[\d:?]+)?, +[\d.?]+ ?(?:\w+/s|s/\w+)")
+_FILE_EXTENSION = r"\.(?:py|pt|pth|ckpt|bin|h5|hdf5|keras|pkl|npz|npy|json|txt|png|jpg|wav|tar)\b"
+_SOURCE_LINE = r"\.(?:scala|java|cc|cpp|cu|lua|go|rs):\d+"
 _NON_DATA = {
     "address": HintedPattern(
         r"\b\w{2,8}://\S+|(?<![\w.-])[\w.-]{1,80}:\d+:\d+ \[\d+\]"
@@ -34,9 +36,9 @@ _NON_DATA = {
     ),
     "path": HintedPattern(
         r"(?<![^\s'\"=(:])(?:(?:~|\.{1,2})?/[\w.@+=-]+/|[A-Za-z]:\\)[^\s'\",;)]*"
-        r"|(?<![\w./=-])[\w./=-]{1,200}\.(?:py|pt|pth|ckpt|bin|h5|hdf5|keras|pkl|npz|npy|json|txt|png|jpg|wav|tar)\b"
-        r"(?::\d+)?|(?<![\w./-])[\w./-]{1,200}\.(?:scala|java|cc|cpp|cu|lua|go|rs):\d+",
-        hint=r"/[\w.@+=-]+/|:\\|\.[a-z]",
+        rf"|(?<![\w./=-])[\w./=-]{{1,200}}{_FILE_EXTENSION}(?::\d+)?"
+        rf"|(?<![\w./-])[\w./-]{{1,200}}{_SOURCE_LINE}",
+        hint=rf"/[\w.@+=-]+/|:\\|{_FILE_EXTENSION}|{_SOURCE_LINE}",
     ),
     "duration": HintedPattern(
         r"(?<![\d.])[\d.:]{1,9}s?<[\d.:?]{1,9}s?"

@@ -30,7 +30,7 @@ _PIECE = HintedPattern(
     | \bstd(?:out|err)\ [FP](?=\ )
     """,
     hint=rf"{TAKEN}|{_LEVELS}|\[[\w :=/-]+[\])]|\([\w :=/-]*\d ?[\])]|pid=|std(?:out|err)"
-    rf"|\.(?:{_SOURCE_FILES})[:\[, ]|:\d+ -",
+    rf"|\.(?:{_SOURCE_FILES})[:\[, ](?!\d+: \w*Warning)|:\d+ -",
 )
 # Tags that count only at the very start, and not before a number: a rank from `srun -l`, a service from
 # Docker Compose, a host from `pdsh`.
