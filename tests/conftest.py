@@ -1,4 +1,9 @@
+import os
+
 import pytest
+
+# Each tuimon that a test starts would compile all its modules again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True)

@@ -167,6 +167,13 @@ def test_overfitting_shows_in_a_few_evaluations():
     assert kinds(series("loss", falling()), validation(score)) == ["overfit"]
 
 
+@pytest.mark.parametrize(("worst", "is_found"), [(1.4, True), (1.2, False)])
+def test_beside_a_flat_loss_only_a_far_worse_score_is_overfitting(worst, is_found):
+    flat = series("loss", np.r_[np.linspace(3, 1, 150), noise(250, 0.01)])
+    score = validation(np.r_[np.linspace(2, 1, 10), np.linspace(1.03, worst, 10)])
+    assert ("overfit" in kinds(flat, score)) == is_found
+
+
 def test_what_is_no_overfitting():
     loss, down = series("loss", falling()), np.linspace(2, 1, 10)
     assert kinds(loss, validation(np.r_[down, np.linspace(1.002, 1.02, 10)])) == []

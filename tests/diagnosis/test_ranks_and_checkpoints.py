@@ -147,3 +147,15 @@ def test_a_run_is_not_resumed_from_the_save_that_it_died_in(tmp_path):
     first, second = (f"Saving checkpoint to out/{name}.pt\n" for name in "ab")
     run = read(tmp_path, training(), first, training(31, 60), second, "Killed\n")
     assert run.verdict == "failed at step 60: killed by a signal; resume from a.pt"
+
+
+@pytest.mark.parametrize(
+    ("last", "between", "is_found"),
+    [(300, "", True), (200, "", False), (300, "Resuming from step 50\n", False)],
+)
+def test_a_rank_that_falls_silent_while_the_others_go_on_is_named(tmp_path, last, between, is_found):
+    def lines(steps, ranks):
+        return "".join(f"[rank{r}]: step {n}/900 loss {9 / n + r / 9:.4f}\n" for n in steps for r in ranks)
+
+    run = read(tmp_path, lines(range(1, 51), range(4)), between, lines(range(51, last), (0, 1, 3)), age=0)
+    assert (run.status, "rank 2 fell silent first, at step 50" in run.verdict) == ("running", is_found)

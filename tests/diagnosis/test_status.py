@@ -256,3 +256,9 @@ def test_a_crash_after_the_finish_message_is_never_shown_as_finished():
     )
     run, diagnoser = draft(loss(), notes=notes), Diagnoser()
     assert [diagnoser.diagnose(run, watched(after)).status for after in (1, 10)] == ["running", "failed"]
+
+
+@pytest.mark.parametrize(("points", "status"), [(60, "running"), (150, "failed")])
+def test_a_long_nan_has_failed_at_the_first_look_though_the_process_writes_on(points, status):
+    live = Liveness(now=2e9, last_write=2e9, writer_alive=True)
+    assert diagnosed(series("loss", np.r_[falling(), [np.nan] * points]), liveness=live).status == status

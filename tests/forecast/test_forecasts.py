@@ -148,3 +148,14 @@ def test_only_runs_that_have_grown_are_forecast_again(tmp_path, monkeypatch):
         append(growing, log(power_law(2.1), 700, first=620).encode())
         until_run(monitor, "b", lambda run: run.forecast.start_step == 700)
         assert (made, monitor.poll(0).runs[0].forecast) == ([35], before)
+
+
+def test_a_slow_run_whose_fall_is_still_steepening_is_not_given_up(tmp_path):
+    def decay(rate):
+        return lambda step: 1.1 + 3 * math.exp(-step * rate)
+
+    logs = {
+        name: log(decay(rate), 1100, total=6000)
+        for name, rate in (("fast", 6e-3), ("slow", 6e-4), ("stuck", 2e-6))
+    }
+    assert [name for name, run in runs_in(tmp_path, logs).items() if run.advice] == ["stuck"]

@@ -51,7 +51,7 @@ async def test_the_news_leads_to_the_evidence_and_a_failure_can_be_acknowledged(
         async with opened(monitor, view=view) as user:
             await user.sees("1 failed, 1 finished, 1 new best", "•✖ dies", " ✖ old-crash")
             await user.press("U")
-            await user.sees("last month")
+            await user.sees("last month", "★ best")
             assert user.text.index("last night") < user.text.index("last month")
             await user.press("enter")
             await user.sees('File "train.py"', "last night")
@@ -72,6 +72,10 @@ async def test_a_run_is_noted_renamed_starred_and_hidden(tmp_path):
             await user.type("[b]too wide")
             await user.press("enter", "*")
             await user.sees("[b]too wide", "starred")
+            await user.type("Msee the LR")
+            await user.sees("add to the note")
+            await user.press("enter")
+            await user.sees("[b]too wide; see the LR")
             await user.type("Mren")
             await user.press("enter", "z", "enter")
             await user.until(lambda: [run.name for run in user.model.runs] == ["b", "z"])
@@ -89,11 +93,14 @@ async def test_the_chart_is_saved_outside_what_is_watched_and_the_table_is_copie
     with Monitor(["."]) as monitor:
         async with opened(monitor, view=ViewState(query="width=128")) as user:
             await user.until(lambda: not user.model.is_loading)
+            user.app.NOTIFICATION_TIMEOUT = 600
             await user.press(">", "tab", "enter")
             heading, _, best, *others = user.app.clipboard.splitlines()
             assert ("best val\\_loss" in heading, "trial-27" in best, len(others)) == (True, True, 14)
+            await user.sees("tuimon-table.md")
+            assert (tmp_path / "tuimon-table.md").read_text() == user.app.clipboard
             await user.press(">", "enter")
-            await user.sees("Saved")
+            await user.sees("tuimon-loss-2.png")
     assert (tmp_path / "tuimon-loss.png").read_text() == "mine"
     assert (tmp_path / "tuimon-loss-2.png").read_bytes().startswith(b"\x89PNG")
     assert len(list(logs.iterdir())) == 60

@@ -42,7 +42,7 @@ def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[RunSection,
         # A saved query can name a setting of runs that have not been read yet.
         runs = list(snapshot.runs)
     runs = unhidden(runs, query)
-    runs.sort(key=lambda run: (run.status != "running", not is_live(run), _is_text(run), _name_key(run.name)))
+    runs.sort(key=lambda run: (_place_of(run), _name_key(run.name)))
     if group_by:
         groups = grouped(runs, group_by)
         return tuple(RunSection(label, tuple(groups[label])) for label in sorted(groups, key=natural_key))
@@ -55,9 +55,13 @@ def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[RunSection,
     return tuple(RunSection(name if len(each) > 1 else "", tuple(each)) for name, each in folders.items())
 
 
-def _is_text(run: Run) -> bool:
-    """Whether the run has been read, and has neither metrics nor a failure."""
-    return not (run.series or run.cause or run.partial)
+def _place_of(run: Run) -> int:
+    """Running, otherwise live, failed and not acknowledged, ended, and last those with only text."""
+    if run.status == "running" or is_live(run):
+        return 0 if run.status == "running" else 1
+    if run.status == "failed" and not run.acknowledged:
+        return 2
+    return 3 if run.series or run.cause or run.partial else 4
 
 
 @lru_cache(maxsize=1 << 14)

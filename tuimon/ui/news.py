@@ -23,8 +23,8 @@ _TOLD_STATUSES: dict[str, EventKind] = {
     "finished": "finish",
 }
 _SAME_DAY_SECONDS, _SAME_WEEK_SECONDS = 20 * 3600, 6 * 86_400
-# The lines of a log's own warnings and errors would drown the timeline of all runs.
-_UNLISTED_EVENTS = (ROUTINE_EVENTS - {"finish", "resume"}) | {"warning", "error", "traceback"}
+# A log's own warnings and errors, and the plateau that most runs end on, would drown the news.
+_UNLISTED_EVENTS = (ROUTINE_EVENTS - {"finish", "resume"}) | {"warning", "error", "traceback", "plateau"}
 _EVENTS_OF_A_RUN = 10
 
 
@@ -102,11 +102,13 @@ def news_line(news: News, seen: Seen, now: float) -> Line:
 
 
 @lru_cache(maxsize=1)
-def timeline_of(runs: tuple[Run, ...]) -> list[DatedEvent]:
-    """The endings and findings of all runs, the newest first."""
+def timeline_of(runs: tuple[Run, ...], new_bests: tuple[str, ...] = ()) -> list[DatedEvent]:
+    """The endings and findings of all runs, and the best score of those named, the newest first."""
     dated = []
     for run in runs:
         notable = [event for event in run.events if event.kind not in _UNLISTED_EVENTS][-_EVENTS_OF_A_RUN:]
+        if run.id in new_bests:
+            notable += [event for event in run.events if event.kind == "best"][-1:]
         if run.status in _TOLD_STATUSES and run.evidence not in notable:
             notable.append(run.evidence or _ending_of(run))
         dated += [
@@ -133,7 +135,11 @@ def _word_for(run: Run, seen: Seen) -> str | None:
         return run.status
     if before is None:
         return "started"
-    return "with a finding" if any(event.kind not in before.split() for event in run.findings) else None
+    return "with a finding" if _new_findings(run, before) else None
+
+
+def _new_findings(run: Run, before: str) -> set[str]:
+    return {event.kind for event in run.findings} - _UNLISTED_EVENTS - set(before.split())
 
 
 def _records(runs: Sequence[Run]) -> dict[str, tuple[float, Run]]:

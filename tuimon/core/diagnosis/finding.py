@@ -18,6 +18,7 @@ _SERIOUSNESS: tuple[EventKind, ...] = (
     "diverge",
     "no_learning",
     "bad_resume",
+    "straggler",
     "memory",
     "rule",
     "overfit",

@@ -28,6 +28,8 @@ from tuimon.core.model import Cause, Event, Status
 
 # Seconds for the root cause to be followed by its echoes, or for training to show that it goes on.
 _GRACE = 8
+# A NaN that has lasted this many points needs no grace, which a single look at a live run never sees out.
+_ENDLESS_NAN_POINTS = 100
 # How long a doubtful ending waits for the next point, if the run's pace is unknown.
 _DEFAULT_WAIT = 60
 # A silence longer than this, and than a few stall timeouts, is history rather than a stall.
@@ -130,9 +132,16 @@ class _StatusJudge:
             return True
         if failure.is_outlived or self._may_be_quoted(failure):
             return self.silence >= self._wait_for_next_point()
+        if failure.cause == "nan" and self._points_since(failure.event) >= _ENDLESS_NAN_POINTS:
+            return True
         if failure.certain:
             return not self.is_watched or max(self.silence, self.failure_age) >= _GRACE
         return self.silence >= (self._wait_for_next_point() if self.is_watched else self.limits.unusual)
+
+    def _points_since(self, event: Event) -> float:
+        if event.step is None or self.run.step is None or not self.run.stride:
+            return 0
+        return (self.run.step - event.step) / self.run.stride
 
     def _may_be_quoted(self, failure: FailureEvidence) -> bool:
         """Whether a traceback may be text that a live job printed, such as a sample from its model."""

@@ -29,7 +29,8 @@ def verdict(decision: StatusDecision, progress: Progress, eta: float | None, rem
     """The status with its step and its ETA or reason, then any conflicting evidence, then the remarks."""
     if decision.status == "unknown":
         return decision.reason
-    return "; ".join(filter(None, (_headline(decision, progress, eta), decision.conflict, *remarks)))
+    clauses = dict.fromkeys((_headline(decision, progress, eta), decision.conflict, *remarks))
+    return "; ".join(filter(None, clauses))
 
 
 def _headline(decision: StatusDecision, progress: Progress, eta: float | None) -> str:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from tuimon.core import wording
 from tuimon.core.diagnosis.liveness import Liveness
 from tuimon.core.draft import Draft
 from tuimon.core.engine.activity import WRITES_KEPT
 from tuimon.core.engine.watched import WatchedFile
+from tuimon.core.formats.trainer import TRAINER_STATE
 from tuimon.core.model import Job
 
 
@@ -45,7 +47,7 @@ def liveness(draft: Draft, files: Sequence[WatchedFile], job: Job | None, now: f
         job=job,
         memory=memory.samples if memory else (),
         memory_limit=memory.limit if memory else None,
-        path_exists=files[0].path_exists if files else None,
+        path_exists=partial(_path_exists, files) if files else None,
     )
 
 
@@ -61,6 +63,13 @@ def problems(files: Sequence[WatchedFile], now: float) -> list[str]:
     if logs and all(file.report.is_deleted for file in logs):
         found.append(f"{logs[0].location.source}: deleted")
     return found
+
+
+def _path_exists(files: Sequence[WatchedFile], path: str) -> bool | None:
+    """The Trainer's state names its checkpoints from its own folder, and a console from another."""
+    states = [file for file in files[1:] if file.contents.format is TRAINER_STATE]
+    answers = [file.path_exists(path) for file in (files[0], *states[-1:])]
+    return any(answers) or answers[0]
 
 
 def _writes(files: Sequence[WatchedFile]) -> tuple[float, ...]:

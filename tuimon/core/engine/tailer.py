@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Collection
 
 from tuimon.core.engine.errors import logger, report_bug
+from tuimon.core.engine.last_writer import LastWriter
 from tuimon.core.engine.loader import FileLoader
 from tuimon.core.engine.reports import LOADING_STATES, Contents, FileReport, FileSpec, FileState, ReadRequest
 from tuimon.core.engine.workers import IoTimer
@@ -28,6 +29,7 @@ class FileTailer:
         self._location = spec.location
         self._loader = FileLoader(spec)
         self._writer = spec.location.files.writer(spec.location.path)
+        self._last_writer = LastWriter(None if spec.location.files.prefix else spec.cache, spec.location.id)
         self._report = FileReport(contents=self._loader.contents)
         self._has_searched_for_writer = False
         self._has_grown = False
@@ -92,7 +94,16 @@ class FileTailer:
             if contents is before.contents
             else self._is_cut_by_full_disk(report, request.now)
         )
-        return replace(report, writer_pid=writer.pid, writer_alive=writer.is_alive, is_disk_full=is_full)
+        is_alive = None
+        if self._has_searched_for_writer and (writer.pid or not writer.needs_update):
+            is_alive = self._last_writer.is_alive(writer, report.stat, request.now)
+        return replace(
+            report,
+            writer_pid=writer.pid,
+            writer_alive=writer.is_alive if is_alive is None else is_alive,
+            is_disk_full=is_full,
+            needs_step=report.needs_step or self._last_writer.is_waiting,
+        )
 
     def _measure_writer(self, now: float) -> MemoryUse | None:
         if self._writer.pid is None or now < self._next_measurement:

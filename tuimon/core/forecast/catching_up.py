@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tuimon.core.forecast.extrapolation import extrapolate
+from tuimon.core.forecast.extrapolation import extrapolate, steepening_gain
 from tuimon.core.forecast.history import LossHistory
 
 # Before this, the order of a sweep says little of how it will end.
@@ -42,7 +42,7 @@ def best_possible(history: LossHistory, weights: AdviceWeights = WEIGHTS) -> flo
     allowance = (
         weights.margin
         + annealing
-        + weights.gain * (estimate.level - estimate.final)
+        + weights.gain * max(estimate.level - estimate.final, steepening_gain(history))
         + weights.noise * history.noise
     )
     return history.best * math.exp(-allowance)

@@ -18,6 +18,8 @@ MIN_POINTS = 4
 # Earlier than this, a curve is still in its warm-up.
 MIN_PROGRESS = 0.05
 _STEEPEST_SLOPE = -3.0
+# A curve steepens if its slope has grown this many times, and is at least that many times its noise.
+_STEEPENING, _CLEAR_SLOPE = 1.2, 10
 # A learning rate below this share of its peak has begun to decay.
 _DECAYED = 0.995
 # The share of the annealing gain to expect while the rate has not been seen to fall.
@@ -77,6 +79,18 @@ def extrapolate(history: LossHistory, weights: ExtrapolationWeights = WEIGHTS) -
         change = _flattened_change(recent._replace(slope=slope), distance, flattening) - expected * gain
     change = weights.straight * slope * distance + (1 - weights.straight) * change
     return Estimate(level, level + change, _spread(history, change, max(0, recent.slope) * distance))
+
+
+def steepening_gain(history: LossHistory) -> float:
+    """What a curve that still bends downwards in log-log space gains at its present pace. 0 for any other."""
+    count, x, y = len(history), np.log(history.steps), np.log(history.values)
+    if count < 2 * MIN_POINTS:
+        return 0.0
+    halves = slice(count // 4, count // 2), slice(count // 2, None)
+    earlier, recent = (_fit(x[part], y[part]).slope for part in halves)
+    if recent >= min(_STEEPENING * earlier, -_CLEAR_SLOPE * history.noise, 0):
+        return 0.0
+    return -recent * max(0.0, 1 / history.progress - 1)
 
 
 def _spread(history: LossHistory, change: float, rise: float) -> float:

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
+from tuimon.core.analysis.health import breakdown
 from tuimon.core.forecast.run_curves import GRID_POINTS, ScoreCurve
 from tuimon.core.model import Advice, Run
 from tuimon.core.wording import count, duration, number
@@ -23,7 +24,8 @@ def contest_of(curve: ScoreCurve) -> Hashable:
 class Ranking:
     def __init__(self, runs: Mapping[ScoreCurve, Run]) -> None:
         self._runs = runs
-        self._leader = min(runs, key=lambda curve: curve.history.best)
+        # One that has broken down is no mark to be measured against, whatever it once reached.
+        self._leader = min(runs, key=lambda curve: (bool(breakdown(runs[curve])), curve.history.best))
         self._values = np.array([curve.on_grid for curve in runs])
 
     def standing(self, curve: ScoreCurve) -> tuple[int, int] | None:
@@ -35,7 +37,7 @@ class Ranking:
 
     def advice(self, curve: ScoreCurve) -> Advice | None:
         leader, bound = self._leader, curve.best_possible
-        if curve is leader or bound is None or bound <= leader.history.best:
+        if curve is leader or breakdown(self._runs[leader]) or bound is None or bound <= leader.history.best:
             return None
         best, limit, target = (
             number(curve.shown(each)) for each in (curve.history.best, bound, leader.history.best)

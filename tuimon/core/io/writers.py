@@ -126,6 +126,16 @@ class ProcessWriter(Writer):
         self._processes, self._search_after, self._confirmed = found, None, now
 
 
+def start_time_of(pid: int) -> float | None:
+    """With its id, this tells a process from all others. None if it has ended."""
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return process.create_time() if _lives(process) else None
+    return None
+
+
 def _search() -> dict[str, list[Process]]:
     """The processes that write each path.
 

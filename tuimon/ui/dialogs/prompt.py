@@ -39,7 +39,8 @@ class PromptScreen(ModalScreen[None]):
     """`accept` takes the answer. If it raises ValueError, the prompt stays open and shows the message.
 
     With `is_live`, `accept` is also called as the user types, and with "" on Escape. With `choices`, the text
-    narrows them, and the answer is the highlighted one.
+    narrows them, and the answer is the highlighted one. Text that leaves none is refused, unless `other_text`
+    names what it is taken as; then it is the answer.
     """
 
     AUTO_FOCUS = "Input"
@@ -58,12 +59,13 @@ class PromptScreen(ModalScreen[None]):
         *,
         is_live: bool = False,
         choices: Sequence[str] = (),
+        other_text: str = "",
     ) -> None:
         super().__init__()
         self._label = label
         self._accept = accept
         self._is_live = is_live
-        self._choices = choices
+        self._choices, self._other_text = choices, other_text
         self._highlighted = 0
         self._error = ""
         self._input = PromptInput(text)
@@ -116,6 +118,8 @@ class PromptScreen(ModalScreen[None]):
             return self._input.value
         if matching := self._matching_choices():
             return matching[self._highlighted]
+        if self._other_text:
+            return self._input.value
         raise ValueError(f"nothing is called {self._input.value}")
 
     def _try_answer(self) -> None:
@@ -134,6 +138,8 @@ class PromptScreen(ModalScreen[None]):
 
     def _choices_line(self) -> Line:
         listed = self._matching_choices()[self._highlighted :][:_MAX_LISTED_CHOICES]
+        if self._other_text and not listed:
+            listed = [self._other_text]
         items = [
             [(f" {choice} ", "prompt--choice" if number else "prompt--chosen")]
             for number, choice in enumerate(listed)

@@ -49,7 +49,18 @@ class ChartPane(FramedPane):
         to_next_pane = [] if self.is_full_screen else ["tab"]
         if self.model.metric is None:
             return ["enter", *to_next_pane, "c"]
-        return ["h", "enter", "plus", "s", "y", *to_next_pane, "x", "right_square_bracket", "full_stop"]
+        return [
+            "h",
+            "enter",
+            "plus",
+            "s",
+            "y",
+            *to_next_pane,
+            "greater_than_sign",
+            "x",
+            "right_square_bracket",
+            "full_stop",
+        ]
 
     def enter_target(self) -> str:
         has_only_text = self.model.run is not None and self.model.metric is None

@@ -14,7 +14,7 @@ from tuimon.core.analysis.groups import SEEDS, grouped
 from tuimon.core.analysis.importance import Importance, importances
 from tuimon.core.analysis.objective import shown_objective
 from tuimon.core.analysis.results import SweepResults, sweep_results
-from tuimon.core.analysis.spread import spread_of
+from tuimon.core.analysis.spread import Spread, spread_of
 from tuimon.core.model import Run
 from tuimon.ui.screens.page import PageScreen
 from tuimon.ui.text import Line, bar, cell, fit, styled
@@ -139,7 +139,7 @@ def _share_and_evidence(importance: Importance) -> Line:
         return [("too few runs", "muted")]
     is_clear = importance.evidence == "clear"
     style = "good" if is_clear else "muted"
-    words = "of the spread in rank" if is_clear else "could be chance"
+    words = "of the spread in rank" if is_clear else "of the spread, maybe by chance"
     if importance.twins:
         words = f"varied only with {', '.join(importance.twins)}"
     return [*bar(importance.share, _BAR_WIDTH, style), (f" {importance.share:4.0%} {words}", style)]
@@ -157,7 +157,7 @@ def _value_lines(results: SweepResults, setting: str, width: int) -> list[Line]:
     )
     title = "config" if setting == SEEDS else setting
     label_width = min(max(map(len, [title, *groups])), width * 2 // 5)
-    mean_width = max(len("mean ± sd"), *(len(str(each)) for each in spreads.values()))
+    mean_width = max(len("mean ± sd"), *(len(_spread_text(each)) for each in spreads.values()))
 
     def figures(label: str, count: str, mean: str) -> str:
         return f" {cell(label, label_width)}  {count:>4}  {mean:{mean_width}}  "
@@ -168,9 +168,14 @@ def _value_lines(results: SweepResults, setting: str, width: int) -> list[Line]:
     lines: list[Line] = [[(titles, "importance--title"), (low + high.rjust(cells - len(low)), "muted")]]
     for label in by_merit if setting == SEEDS else sorted(groups, key=_value_order):
         is_best = label == by_merit[0] and results.metric.series.better is not None
-        text = figures(label, str(len(groups[label])), str(spreads[label]))
+        text = figures(label, str(len(groups[label])), _spread_text(spreads[label]))
         lines.append([(text, "importance--best" if is_best else ""), *_strip(groups[label], limits, cells)])
     return lines
+
+
+def _spread_text(spread: Spread) -> str:
+    """A run counts as NaN here also if it diverged or never learned, and ended before the step."""
+    return str(spread).replace("NaN", "broken")
 
 
 def _value_order(label: str) -> list[tuple[str, float]]:

@@ -55,13 +55,19 @@ class MarkKeysScreen(SessionScreen):
         }
         chosen: list[str] = []
 
+        def add_to_note(text: str) -> None:
+            self._save(run, lambda _, marks: _with_note(marks, "; ".join(filter(None, (marks.note, text)))))
+
         def carry_out(_: None) -> None:
             for choice in chosen:
-                choices[choice]()
+                choices.get(choice, partial(add_to_note, choice))()
 
         # The second question waits for the first to close.
         prompt = PromptScreen(
-            f"mark {self.model.brief_name(run)[-30:]}", chosen.append, choices=list(choices)
+            f"mark {self.model.brief_name(run)[-30:]}",
+            chosen.append,
+            choices=list(choices),
+            other_text="add to the note",
         )
         self.app.push_screen(prompt, carry_out)
 

@@ -65,6 +65,8 @@ class NewsPane(CursorListPane):
     def draw(self, width: int, height: int) -> list[Line]:
         events = self._events
         self.heading = [(self.TITLE, ""), (f" {len(events):,}", "muted")]
+        if not all(each.is_exact for each in events):
+            self.heading.append((" · ≤ at or before the log's last write", "muted"))
         if not events:
             self.visible_items(0, height)
             return notice("No run has ended or had a finding.", width, height)
@@ -89,7 +91,7 @@ class NewsPane(CursorListPane):
 
     @property
     def _events(self) -> list[DatedEvent]:
-        return timeline_of(self.model.runs)
+        return timeline_of(self.model.runs, self._news.new_bests)
 
 
 class NewsScreen(PageScreen):

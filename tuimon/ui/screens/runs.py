@@ -77,7 +77,7 @@ class RunsPane(ListPane):
             return ["j", "space", "c", "escape", "greater_than_sign", "t", "m", "s", "right_square_bracket"]
         has_trouble = any(run.status in ("failed", "stalled") for run in self.model.runs)
         trouble, sweep = ["n"] if has_trouble else [], ["W"] if self.model.is_sweep else []
-        return ["j", "tab", "enter", "space", "t", *trouble, "slash", "v", "c", "m", *sweep]
+        return ["j", *trouble, "tab", "enter", "t", "space", "slash", "v", "c", "m", *sweep]
 
     def enter_target(self) -> str:
         return "chart" if self.view.cursor is None and self.model.metric else "log"

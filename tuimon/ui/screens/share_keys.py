@@ -20,6 +20,7 @@ from tuimon.ui.screens.mark_keys import MarkKeysScreen
 from tuimon.ui.view_model import ViewModel
 
 _TOAST_SECONDS = 10
+_PATIENCE_SECONDS = 0.4
 
 
 class ShareKeysScreen(MarkKeysScreen):
@@ -48,16 +49,20 @@ class ShareKeysScreen(MarkKeysScreen):
         self.app.push_screen(PromptScreen("share", lambda choice: choices[choice](), choices=order))
 
     def _copy_table(self, style: str) -> None:
-        from tuimon.ui.share.saving import table_text
+        from tuimon.ui.share.saving import save_table, table_text
 
         runs = self.model.compared or self.model.runs
-        self.app.copy_to_clipboard(table_text(runs, style))
+        text = table_text(runs, style)
+        self.app.copy_to_clipboard(text)
         self.notify(f"A table of {plural(len(runs), 'run')} was sent to your terminal's clipboard.")
+        # Nothing tells whether the terminal took it, and tmux does not by default.
+        self._save_file(partial(save_table, text, self.session.monitor, style))
 
     @work(group="sharing")
     async def _save_file(self, save: Callable[[], Path]) -> None:
         from tuimon.ui.share.figure import FigureError
 
+        waiting = self.set_timer(_PATIENCE_SECONDS, partial(self.notify, "Saving…"))
         try:
             path = await in_daemon_thread(save)
         except FigureError as error:
@@ -68,3 +73,4 @@ class ShareKeysScreen(MarkKeysScreen):
             self.notify(report_fault("saving a file", error), severity="error", markup=False)
         else:
             self.notify(f"Saved {path}", timeout=_TOAST_SECONDS, markup=False)
+        waiting.stop()

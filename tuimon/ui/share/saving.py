@@ -21,7 +21,8 @@ from tuimon.ui.view_model import ViewModel
 if TYPE_CHECKING:
     from tuimon.core.engine import Monitor
 
-TABLE_STYLES = ("markdown", "latex", "csv")
+# Each with the ending of its file.
+TABLE_STYLES = {"markdown": "md", "latex": "tex", "csv": "csv"}
 
 
 def save_figure(model: ViewModel, monitor: Monitor, ending: str) -> Path:
@@ -46,6 +47,10 @@ def save_report(model: ViewModel, monitor: Monitor, title: str) -> Path:
 def table_text(runs: Sequence[Run], style: str) -> str:
     ordering = by_objective(runs)
     return TABLE_WRITERS[style](result_columns(ordering), ordering.runs)
+
+
+def save_table(text: str, monitor: Monitor, style: str) -> Path:
+    return _write_new(monitor.roots, "tuimon-table", TABLE_STYLES[style], text.encode())
 
 
 def _write_new(watched: Sequence[str], stem: str, ending: str, content: bytes) -> Path:

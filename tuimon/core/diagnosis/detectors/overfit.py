@@ -1,4 +1,4 @@
-"""A held-out score that worsens while the training loss improves."""
+"""A held-out score that worsens while the training loss improves, or far worsens while that is flat."""
 
 from __future__ import annotations
 
@@ -15,6 +15,10 @@ from tuimon.core.vocabulary.names import label
 from tuimon.core.wording import at_step, number
 
 _MIN_CHANGE = 0.03
+# The training loss has fallen, or risen, if by more than this share.
+_LOSS_CHANGE = 0.01
+# Beside a flat training loss, the score must have worsened by this share of its best.
+_FAR_WORSE = 0.25
 
 
 def detect(run: RunData) -> Iterator[Finding]:
@@ -22,11 +26,16 @@ def detect(run: RunData) -> Iterator[Finding]:
     if loss is None or not len(records):
         return
     score, best = run.held_out[0], int(records[-1])
-    if len(score) - best <= 3 or not _worsens(score) or not _improves(loss, score.step[best]):
+    if len(score) - best <= 3 or not _worsens(score):
+        return
+    change = _relative_change(loss, score.step[best])
+    has_fallen = change < -_LOSS_CHANGE
+    is_far_worse = abs(score.value[-1] - score.value[best]) > _FAR_WORSE * abs(score.value[best])
+    if not has_fallen and not (is_far_worse and change <= _LOSS_CHANGE):
         return
     text = (
         f"{label(score)} went from its best {number(score.value[best])}{at_step(score.step[best])} "
-        f"to {number(score.value[-1])} while {loss.name} fell"
+        f"to {number(score.value[-1])} while {loss.name} {'fell' if has_fallen else 'stayed flat'}"
     )
     event = event_at("overfit", score, best, text)
     margin = _MIN_CHANGE * abs(score.value[best])
@@ -55,9 +64,13 @@ def _worsens(score: Series) -> bool:
     return bool(change > max(_MIN_CHANGE * abs(runs[low]), doubt))
 
 
-def _improves(loss: Series, since_step: float) -> bool:
+def _relative_change(loss: Series, since_step: float) -> float:
+    """From the first third of the points since that step to the last. NaN if there are too few."""
     index = sample(len(loss))
     values = loss.value[index[loss.step[index] >= since_step]]
     values = values[np.isfinite(values)]
     third = len(values) // 3
-    return third > 0 and median(values[-third:]) < median(values[:third]) - 0.01 * abs(median(values[:third]))
+    if not third:
+        return np.nan
+    before = median(values[:third])
+    return (median(values[-third:]) - before) / (abs(before) or np.nan)
