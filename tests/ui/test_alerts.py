@@ -26,7 +26,7 @@ input()
 
 def toasts(*versions):
     app = Mock()
-    presenter = AlertPresenter(app)
+    presenter = AlertPresenter(app, set())
     for version in versions:
         presenter.present(Snapshot(runs=(version,)))
     return [call.args[0] for call in app.notify.call_args_list]
@@ -42,7 +42,7 @@ def test_a_finding_that_needs_the_owner_alerts_once_and_not_on_opening(kind):
 
 def test_many_findings_at_once_are_one_toast_that_counts_the_runs():
     app, found = Mock(), (Event(kind="collapse", text="reward fell", step=20),)
-    presenter = AlertPresenter(app)
+    presenter = AlertPresenter(app, set())
     for events in ((), found):
         runs = (replace(LIVE, id=name, name=name, events=events) for name in "abcde")
         presenter.present(Snapshot(runs=tuple(runs)))

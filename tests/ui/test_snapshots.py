@@ -135,7 +135,7 @@ def test_samples(snap_compare, monkeypatch, recording, keys, words):
     catalog = catalog_of(RECORDINGS / recording)
     monitor = StillMonitor(
         *(
-            replace(each, name="tiny", last_write=NOW, status="finished", verdict="finished")
+            replace(each, name="tiny", last_write=NOW, status="finished", verdict="finished", evidence=None)
             for each in catalog.snapshot.runs
         )
     )

@@ -12,7 +12,7 @@ async def test_it_names_the_setting_that_matters_and_shows_each_against_the_obje
     async with opened(StillMonitor(*trials())) as user:
         await user.press("W")
         await user.sees("lr matters most", "val_loss at step 4,000, in 16 runs")
-        assert "could be chance" in user.row("decay") and user.row(" 0.001 ").split()[1] == "4"
+        assert "maybe by chance" in user.row("decay") and user.row(" 0.001 ").split()[1] == "4"
         await user.press("h")
         assert user.row("lr=0.001 decay=0.1").split()[2:5:2] == ["2", "±"]
 
