@@ -7,6 +7,7 @@ import pytest
 
 from tests.diagnosis.curves import LONG_AGO, diagnosed, draft, falling, series
 from tests.diagnosis.logs import events, raised, read, stamp, tally, training
+from tuimon.core.analysis.metrics import main_metric
 from tuimon.core.diagnosis import Diagnoser
 from tuimon.core.draft import Note
 from tuimon.core.vocabulary.details import checkpoint_path
@@ -159,3 +160,4 @@ def test_a_rank_that_falls_silent_while_the_others_go_on_is_named(tmp_path, last
 
     run = read(tmp_path, lines(range(1, 51), range(4)), between, lines(range(51, last), (0, 1, 3)), age=0)
     assert (run.status, "rank 2 fell silent first, at step 50" in run.verdict) == ("running", is_found)
+    assert main_metric(run).last == pytest.approx(9 / (last - 1) + 4 / 27, abs=1e-3)

@@ -2,9 +2,13 @@
 
 import signal
 
+import psutil
+
 from tests.cli.test_stop import training
 from tests.ui.driving import opened
 from tuimon.core.engine import Monitor
+from tuimon.demo import Demo
+from tuimon.ui.view import ViewState
 
 
 async def sees_writers(user, count):
@@ -51,3 +55,16 @@ async def test_a_refusal_and_a_failure_each_give_their_reason(tmp_path):
             trainer.wait()
             await user.press("y")
             await user.sees("Told 0 runs to stop", "a, bb is not stopped: the process has ended")
+
+
+async def test_the_run_that_the_demo_advises_to_stop_can_be_stopped(tmp_path):
+    with Demo(tmp_path).running(), Monitor([str(tmp_path)]) as monitor:
+        async with opened(monitor, view=ViewState(query="advice:stop")) as user:
+            await user.until(lambda: len(user.model.runs) == 1 and user.model.run.writer_pid)
+            process = psutil.Process(user.model.run.writer_pid)
+            await user.press("X")
+            await user.sees("Stop 1 run?", "yes, stop")
+            await user.press("y")
+            await user.until(lambda: process.status() == psutil.STATUS_ZOMBIE)
+            others = [each.writer_pid for each in user.model.snapshot.runs if each.writer_pid]
+    assert len(others) >= 2 and not any(map(psutil.pid_exists, others))

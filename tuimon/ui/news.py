@@ -138,7 +138,7 @@ def _word_for(run: Run, seen: Seen) -> str | None:
     return "with a finding" if _new_findings(run, before) else None
 
 
-def _new_findings(run: Run, before: str) -> set[str]:
+def _new_findings(run: Run, before: str) -> set[EventKind]:
     return {event.kind for event in run.findings} - _UNLISTED_EVENTS - set(before.split())
 
 

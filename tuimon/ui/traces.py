@@ -13,7 +13,7 @@ import numpy as np
 from tuimon.core.analysis.axes import AxisMapping, axis_mapping
 from tuimon.core.analysis.curve import Envelope, StepCurve, envelopes
 from tuimon.core.analysis.groups import mean_envelope
-from tuimon.core.analysis.metrics import Metric, held_out, metrics
+from tuimon.core.analysis.metrics import Metric, ended_long_before, held_out, metrics
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Forecast, Run
 from tuimon.core.store.column import Floats
@@ -87,7 +87,9 @@ class Trace:
             min(max(reached), math.inf if x is None else x),
         )
         there = [
-            m for m, last in zip(self.members, reached, strict=True) if not last < end - abs(end - start) / 5
+            m
+            for m, last in zip(self.members, reached, strict=True)
+            if not ended_long_before(last, start, end)
         ]
         values = [float(m.curve.series.value[-1 if x is None else m.index_at(x)]) for m in there]
         finite = [value for value in values if math.isfinite(value)] or values[:1]

@@ -44,7 +44,15 @@ class Metric:
 
     @property
     def last(self) -> float:
-        return sum(float(series.value[-1]) for series in self.devices) / len(self.devices)
+        """Averaged over the devices, without those that fell silent long ago."""
+        ends = [float(series.step[-1]) for series in self.devices]
+        values = [float(each.value[-1]) for each in self.devices]
+        if len(values) > 1:
+            start, end = float(self.series.step[0]), max(ends)
+            values = [
+                v for v, own in zip(values, ends, strict=True) if not ended_long_before(own, start, end)
+            ]
+        return sum(values) / len(values)
 
     @cached_property
     def best(self) -> float:
@@ -53,6 +61,11 @@ class Metric:
             return math.nan
         pick = np.fmin if self.series.better == "lower" else np.fmax
         return sum(extreme(series, pick) for series in self.devices) / len(self.devices)
+
+
+def ended_long_before(last: float, start: float, end: float) -> bool:
+    """Whether a curve that ends at `last` misses the final fifth of the range."""
+    return last < end - abs(end - start) / 5
 
 
 _metrics_by_run: WeakKeyDictionary[Run, Mapping[str, Metric]] = WeakKeyDictionary()
