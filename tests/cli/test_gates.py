@@ -57,6 +57,7 @@ def test_until_a_failure_does_not_wait_for_the_others(tuimon, logs):
     assert tuimon("wait", "logs", "--until", "failed", "--timeout", "60").code == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "then", "code"),
     [

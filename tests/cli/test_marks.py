@@ -87,6 +87,7 @@ def test_another_run_at_the_same_path_has_no_marks(tuimon, logs):
     assert notes(logs) == {}
 
 
+@pytest.mark.slow
 def test_many_tuimons_at_once_lose_no_mark(logs):
     marking = [subprocess.Popen([*TUIMON, "mark", logs, "--tag", tag]) for tag in "abc"]
     assert [process.wait() for process in marking] == [0, 0, 0]

@@ -12,6 +12,8 @@ from tests.cli.sweep import BEST, FAILED, write_sweep
 from tests.diagnosis.logs import raised, training, written
 from tuimon.mcp.quoting import MOST_CHARACTERS, NOTICE
 
+pytestmark = pytest.mark.slow
+
 TOOLS = {
     "list_runs": {"filter", "sort", "limit", "offset"},
     "explain_run": {"run"},

@@ -24,6 +24,8 @@ from tests.io.servers import free_port
 from tuimon.cli import notifier
 from tuimon.core.notices import Notice, message
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def service(monkeypatch):

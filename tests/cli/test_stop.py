@@ -16,6 +16,8 @@ from tests.io.servers import family, kill, slurm_cluster
 from tests.ui.terminal import TUIMON, Terminal
 from tuimon.core.engine.stopping import carry_out, plan_stop
 
+pytestmark = pytest.mark.slow
+
 TRAIN = """
 import sys, time
 

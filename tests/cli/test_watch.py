@@ -5,9 +5,13 @@ import shlex
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
 from tests.cli.calling import TUIMON, started
 from tests.diagnosis.logs import raised, training, written
 from tests.engine.watching import eventually
+
+pytestmark = pytest.mark.slow
 
 OOM = raised("RuntimeError: CUDA out of memory.")
 

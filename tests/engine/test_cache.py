@@ -24,7 +24,8 @@ from tuimon.core.engine.clock import Clock
 from tuimon.core.engine.workers import WorkerThreads
 from tuimon.core.io import writers
 from tuimon.core.readers.text import TextReader
-from tuimon.core.store.cache import DiskCache, user_cache_folder
+from tuimon.core.store.cache import DiskCache
+from tuimon.core.user_folders import user_folder
 
 
 @pytest.fixture
@@ -65,6 +66,7 @@ def edit_the_middle(log):
     log.write_bytes(data.replace(b"step 50 loss 0.02", b"step 50 loss 0.07"))
 
 
+@pytest.mark.slow
 @settings(max_examples=20, deadline=None, derandomize=True, database=None)
 @given(
     st.lists(
@@ -145,7 +147,7 @@ def test_a_cached_file_is_followed_live_like_any_other(tmp_path, is_reader_lost)
     catalog_of(tmp_path)
     with Monitor([str(tmp_path)]) as monitor:
         monitor.read_all()
-        for entry in user_cache_folder().glob("*-reader.bin") if is_reader_lost else ():
+        for entry in user_folder("cache").glob("*-reader.bin") if is_reader_lost else ():
             entry.unlink()
         append(log, lines(101, 110))
         rotate(log)
@@ -195,7 +197,7 @@ def test_the_app_shares_the_detectors_results_and_carries_on_from_them(tmp_path,
     log = write(tmp_path / "a.log", lines(1, 100))
     with Monitor([str(tmp_path)]) as monitor:
         monitor.read_all()
-        eventually(lambda: list(user_cache_folder().glob("*-runs.bin")))
+        eventually(lambda: list(user_folder("cache").glob("*-runs.bin")))
     with Monitor([str(tmp_path)]) as monitor:
         monitor.read_all()
         assert detected == [100]
@@ -228,7 +230,7 @@ def test_a_correction_drops_only_the_entries_of_the_logs_that_it_applies_to(tmp_
 def test_a_damaged_or_unwritable_cache_costs_time_only(tmp_path, monkeypatch):
     write(tmp_path / "logs/a.log", lines(1, 100))
     expected = described(tmp_path / "logs")
-    entries = list(user_cache_folder().glob("*.bin"))
+    entries = list(user_folder("cache").glob("*.bin"))
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:-9] + b"123456789")
     assert (len(entries), described(tmp_path / "logs")) == (3, expected)
@@ -240,9 +242,9 @@ def test_it_is_private_and_the_flag_leaves_it_alone(tmp_path):
     write(tmp_path / "a.log", lines(1, 100))
     command = [sys.executable, "-m", "tuimon", "ls", tmp_path]
     subprocess.run([*command, "--no-cache"], check=True, capture_output=True)
-    assert not user_cache_folder().exists()
+    assert not user_folder("cache").exists()
     catalog_of(tmp_path)
-    paths = [user_cache_folder(), *user_cache_folder().glob("*.bin")]
+    paths = [user_folder("cache"), *user_folder("cache").glob("*.bin")]
     assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o600, 0o600, 0o600]
 
 
@@ -279,3 +281,12 @@ for number in range(10**9):
         finally:
             writer.kill()
     assert len(cache.get("key")) == 100_000
+
+
+def test_a_user_with_no_home_folder_reads_without_it(tmp_path, monkeypatch):
+    for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "getuid", lambda: 987_654)
+    monkeypatch.chdir(tmp_path)
+    log = write(tmp_path / "a.log", lines(1, 100))
+    assert (len(catalog_of(tmp_path).snapshot.runs), list(tmp_path.iterdir())) == (1, [log])

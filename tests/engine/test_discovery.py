@@ -158,6 +158,7 @@ def test_a_folder_that_is_back_within_the_limit_says_no_more_of_it(tmp_path, mon
         assert monitor.read_all().problems == ()
 
 
+@pytest.mark.slow
 def test_more_runs_than_open_files_are_allowed(tmp_path):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     allowed = max(map(int, os.listdir("/dev/fd"))) + 10  # noqa: PTH208

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
@@ -12,6 +13,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 from tests.engine.watching import steps
 from tests.io.following import append, lines, rotate, write_at
 from tuimon.core.engine import Monitor
+
+pytestmark = pytest.mark.slow
 
 
 class Operations(RuleBasedStateMachine):

@@ -349,6 +349,7 @@ def test_quiet_files_are_polled_less_often_but_within_bounds(watched):
     assert watched / polling.interval(86_400, load, "none") <= 20
 
 
+@pytest.mark.slow
 def test_the_app_quits_while_a_read_hangs(tmp_path):
     program = """
 import sys, threading

@@ -12,6 +12,8 @@ from tests.io.following import lines
 from tuimon.core.engine import batch, processes
 from tuimon.core.export import run_fields
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def use_processes(monkeypatch):

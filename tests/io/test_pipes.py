@@ -17,6 +17,8 @@ from tests.io.servers import family, kill
 from tests.ui.terminal import TUIMON, Terminal
 from tuimon.core.engine import Monitor, TargetError
 
+pytestmark = pytest.mark.slow
+
 COMMAND = shlex.join(TUIMON)
 
 

@@ -5,11 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tuimon.ui.saved_view import load_view
 
 FIRST = Path(__file__).with_name("first")
 
 
+@pytest.mark.slow
 def test_a_program_of_the_first_release_runs_unchanged(tmp_path):
     subprocess.run([sys.executable, FIRST / "program.py"], cwd=tmp_path, check=True)
 

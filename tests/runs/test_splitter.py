@@ -91,6 +91,7 @@ def test_what_is_neither_a_new_run_nor_a_resume(case):
     assert (draft.notes, sum(map(len, draft.series))) == ((), len(ONE_RUN[case]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(25))
 def test_following_gives_what_reading_at_once_gives_and_settled_points_never_change(seed):
     rng, logged = random.Random(seed), []

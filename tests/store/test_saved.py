@@ -38,6 +38,7 @@ values = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(values)
 def test_plain_values_come_back_equal(value):
     assert loads(dumps(value)) == value

@@ -19,6 +19,7 @@ written = st.one_of(
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.lists(written, max_size=6), min_size=1, max_size=6))
 def test_bulk_values_equal_float_of_their_text(rows):

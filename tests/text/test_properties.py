@@ -20,6 +20,8 @@ from tests.text.reading import (
 )
 from tuimon.core.store import saved
 
+pytestmark = pytest.mark.slow
+
 # A folder of real logs, to hold the same property on them.
 REAL_LOGS = os.environ.get("TUIMON_REAL_LOGS")
 MIXED = (

@@ -12,6 +12,8 @@ from tests.trackers.reading import everything, points, reader_for
 from tests.trackers.writing import field
 from tuimon.core.store import saved
 
+pytestmark = pytest.mark.slow
+
 NAMES = ("loss", "val/loss", "a rather long name/of a metric", "epoch", "global_step")
 
 

@@ -9,6 +9,8 @@ from tests.ui.driving import opened
 from tuimon.ui.messages import SnapshotFetched
 from tuimon.ui.screens.shortcuts import shortcut_groups
 
+pytestmark = pytest.mark.slow
+
 SIZES = (1, 1), (12, 4), (40, 10), (59, 19), (80, 24), (110, 32), (200, 60)
 
 

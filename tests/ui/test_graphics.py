@@ -127,6 +127,7 @@ def test_a_picture_shows_only_while_nothing_covers_its_cells():
     assert layer.changes().endswith("PIXELS")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("term", "images_in"), [("xterm-256color", sixel_images), ("xterm-kitty", kitty_images)]
 )

@@ -13,6 +13,8 @@ import pytest
 
 from tests.ui.terminal import TUIMON, Terminal
 
+pytestmark = pytest.mark.slow
+
 TRAINER = """
 import sys
 for step, line in enumerate(sys.stdin, 1):

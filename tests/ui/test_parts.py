@@ -6,17 +6,20 @@ from itertools import pairwise
 from pathlib import Path
 from random import Random
 from threading import Event
+from typing import get_args
 
 import numpy as np
 import pyte
 import pytest
 
 from tests.ui.builders import Text, loss, noise, oddities, series
+from tuimon.core.model import EventKind
 from tuimon.ui import log_pages
 from tuimon.ui.alerts import desktop_notification
 from tuimon.ui.chart import frame, static_chart
 from tuimon.ui.chart.scale import y_scale
 from tuimon.ui.frame_diff import FrameDiffer
+from tuimon.ui.glyphs import EVENTS
 from tuimon.ui.saved_view import load_view, save_view
 from tuimon.ui.view import ViewState
 
@@ -28,6 +31,10 @@ def test_a_spike_of_one_step_shows(at):
     top, *_, note = static_chart([loss(values)], 60, 12)
     assert (top.count("↑"), note.strip()) == (1, "↑ clipped")
     assert top.index("↑") == 7 + int(53 * (at + 1) / 500_000)
+
+
+def test_every_kind_of_event_has_a_glyph():
+    assert set(EVENTS) == set(get_args(EventKind))
 
 
 def test_a_constant_is_drawn_at_its_own_value():

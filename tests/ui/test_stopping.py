@@ -3,6 +3,7 @@
 import signal
 
 import psutil
+import pytest
 
 from tests.cli.test_stop import training
 from tests.ui.driving import opened
@@ -57,6 +58,7 @@ async def test_a_refusal_and_a_failure_each_give_their_reason(tmp_path):
             await user.sees("Told 0 runs to stop", "a, bb is not stopped: the process has ended")
 
 
+@pytest.mark.slow
 async def test_the_run_that_the_demo_advises_to_stop_can_be_stopped(tmp_path):
     with Demo(tmp_path).running(), Monitor([str(tmp_path)]) as monitor:
         async with opened(monitor, view=ViewState(query="advice:stop")) as user:

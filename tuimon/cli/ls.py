@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from tuimon.cli.options import UsageError, add_paths, add_selection
-from tuimon.cli.output import Page, print_error, width_of
+from tuimon.cli.output import Page, print_error
 from tuimon.cli.reading import evidence_of, listed, open_targets, read_chosen, read_snapshot, say_if_none
-from tuimon.core.wording import count, duration, number, plural, shortened
+from tuimon.core.wording import count, duration, number, plural, shortened, width_of
 
 if TYPE_CHECKING:
     from tuimon.core.analysis.ordering import Ordering

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tuimon.core.plain import plain
-from tuimon.core.wording import width_of as width_of
+from tuimon.core.wording import width_of
 
 _COLOURS = {"good": "32", "warn": "33", "bad": "31", "done": "36", "muted": "2", "heading": "1"}
 

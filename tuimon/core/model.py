@@ -14,6 +14,9 @@ Role = Literal["loss", "lr", "throughput", "metric"]
 Split = Literal["train", "val", "test"]
 Better = Literal["lower", "higher"]
 Status = Literal["running", "stalled", "finished", "failed", "stopped", "unknown"]
+# The statuses of a run that is at work, and of one that may be.
+LIVE_STATUSES: tuple[Status, ...] = ("running", "stalled")
+OPEN_STATUSES: tuple[Status, ...] = (*LIVE_STATUSES, "unknown")
 Cause = Literal[
     "oom", "nan", "nccl", "cuda", "time_limit", "preempted", "killed", "interrupted", "disk_full", "exception"
 ]

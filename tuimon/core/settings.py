@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import glob
 import json
-import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Better, Split
 from tuimon.core.rules import parse_rule
 from tuimon.core.store.saved import saved_type
+from tuimon.core.user_folders import user_folder
 
 if TYPE_CHECKING:
     import regex
@@ -188,7 +187,10 @@ def parse_settings(data: bytes, file: str) -> Settings:
 
 
 def _user_file() -> tuple[Settings, tuple[str, ...]]:
-    path = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "tuimon", FILE_NAME)
+    try:
+        path = user_folder("config") / FILE_NAME
+    except RuntimeError:
+        return Settings(), ()
     try:
         document = _document(path.read_bytes(), str(path))
     except (FileNotFoundError, NotADirectoryError):

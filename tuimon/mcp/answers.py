@@ -22,7 +22,7 @@ from tuimon.core.diagnosis.kinds import NEWS, counts, parse_kinds
 from tuimon.core.engine.catalog import Catalog
 from tuimon.core.engine.excerpts import LogLine, evidence_lines, lines_around, offset_of_line, search
 from tuimon.core.io.files import reason
-from tuimon.core.model import Event, Run
+from tuimon.core.model import LIVE_STATUSES, Event, Run
 from tuimon.core.wording import at_step, count, number, plural
 from tuimon.mcp.live_runs import LiveRuns, find_run
 from tuimon.mcp.protocol import ToolError
@@ -153,7 +153,7 @@ class Answers:
         if news:
             return answer(f"{quoted(each.name)} ({each.status}): {_event(event)}" for each, event in news)
         runs = [each for each in self._runs.current().snapshot.runs if run_id in (None, each.id)]
-        live = sum(each.status in ("running", "stalled") for each in runs)
+        live = sum(each.status in LIVE_STATUSES for each in runs)
         return answer([f"Nothing happened. Of {plural(len(runs), 'run')}, {count(live)} may still go on."])
 
     def _explanation(self, catalog: Catalog, run: Run) -> Iterator[str]:

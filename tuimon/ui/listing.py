@@ -8,7 +8,7 @@ from functools import lru_cache
 from tuimon.core.analysis.groups import grouped
 from tuimon.core.analysis.query import QueryError, select, unhidden
 from tuimon.core.frozen import frozen
-from tuimon.core.model import EventKind, Run, Snapshot
+from tuimon.core.model import OPEN_STATUSES, EventKind, Run, Snapshot
 from tuimon.core.wording import natural_key
 
 # A run with one of these goes on, but needs its owner.
@@ -26,7 +26,7 @@ class RunSection:
 
 
 def is_live(run: Run) -> bool:
-    return run.status in ("running", "stalled", "unknown") and not run.partial
+    return run.status in OPEN_STATUSES and not run.partial
 
 
 def is_queued(run: Run) -> bool:

@@ -8,7 +8,7 @@ import textwrap
 from tuimon.core import wording
 from tuimon.core.analysis.health import breakdown
 from tuimon.core.analysis.levels import BaselineGap
-from tuimon.core.model import EventKind, Forecast, Run
+from tuimon.core.model import LIVE_STATUSES, EventKind, Forecast, Run
 from tuimon.ui.text import Line, clean
 
 # Each finding's name, and its name in four cells.
@@ -28,7 +28,7 @@ _FAR = 10.0
 
 def shown_forecast(run: Run, key: str) -> Forecast | None:
     """The forecast of that metric, if the run is still on its way and has not broken down."""
-    if run.status not in ("running", "stalled") or breakdown(run):
+    if run.status not in LIVE_STATUSES or breakdown(run):
         return None
     return next((each for each in (run.forecast, run.objective_forecast) if each and each.key == key), None)
 

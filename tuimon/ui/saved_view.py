@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tuimon.core.analysis.axes import AXES, METRIC_AXIS
+from tuimon.core.user_folders import user_folder
 from tuimon.ui.news import Seen
 from tuimon.ui.view import SMOOTHING, THEMES, SavedView, ViewState
 
@@ -59,8 +60,7 @@ def _seen_in(saved: Any) -> Seen | None:
 
 
 def _path(key: str) -> Path:
-    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
-    return Path(state, "tuimon", hashlib.sha256(os.fsencode(key)).hexdigest()[:24] + ".json")
+    return user_folder("state") / (hashlib.sha256(os.fsencode(key)).hexdigest()[:24] + ".json")
 
 
 def _is_valid(name: str, value: Any, default: object) -> bool:

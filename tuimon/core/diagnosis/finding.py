@@ -11,7 +11,7 @@ from tuimon.core.model import Event, EventKind, Series
 from tuimon.core.store.saved import saved_type
 from tuimon.core.wording import count
 
-# The order in which the verdict names findings: the most serious first.
+# The order in which the verdict names findings: the most serious first, and any other kind last.
 _SERIOUSNESS: tuple[EventKind, ...] = (
     "nan",
     "collapse",
@@ -75,7 +75,8 @@ def carried_over(
 
 
 def most_serious_first(findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: _SERIOUSNESS.index(finding.event.kind))
+    places = {kind: place for place, kind in enumerate(_SERIOUSNESS)}
+    return sorted(findings, key=lambda finding: places.get(finding.event.kind, len(places)))
 
 
 def since(event: Event) -> str:

@@ -19,7 +19,7 @@ from tuimon.core.io.follower import Position
 from tuimon.core.io.pipe import Pipe
 from tuimon.core.io.targets import Location, Target
 from tuimon.core.settings import Settings
-from tuimon.core.store.cache import DiskCache, user_cache_folder
+from tuimon.core.store.cache import user_cache
 
 
 class Registry:
@@ -30,7 +30,7 @@ class Registry:
     """
 
     def __init__(self, options: EngineOptions) -> None:
-        self.cache = DiskCache(user_cache_folder()) if options.use_cache else None
+        self.cache = user_cache() if options.use_cache else None
         self._overrides = Settings(alerts=options.alerts, objective=options.objective)
         self._settings: dict[Target, Settings] = {}
         self._changes: list[Callable[[Settings], Settings]] = []

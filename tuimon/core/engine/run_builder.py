@@ -21,7 +21,7 @@ from tuimon.core.engine.watched import WatchedFile
 from tuimon.core.forecast.forecaster import NO_OUTLOOK, Outlook
 from tuimon.core.inference.format_keys import with_reading_of
 from tuimon.core.inference.roles import assign_roles
-from tuimon.core.model import Job, OfferedNumber, Run
+from tuimon.core.model import OPEN_STATUSES, Job, OfferedNumber, Run
 from tuimon.core.plain import plain
 from tuimon.core.rules import parse_rule
 from tuimon.core.runs.join import Group, Merger
@@ -29,8 +29,6 @@ from tuimon.core.secrets import masked, masked_text
 from tuimon.core.settings import Settings
 from tuimon.core.store.copying import replace
 
-# The statuses that the mere passing of time can change.
-OPEN_STATUSES = ("running", "stalled", "unknown")
 _DIAGNOSED_FIELDS = [field.name for field in fields(Diagnosis) if field.name != "problems"]
 _DRAFTED_FIELDS = ("series", "first_line", "last_line", "doubts", "format_key", "file_key")
 _VERDICT_FIELDS = ("status", "cause", "verdict", "evidence", "eta_seconds")

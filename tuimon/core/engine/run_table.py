@@ -13,12 +13,12 @@ from tuimon.core.engine.errors import report_bug
 from tuimon.core.engine.junk import objection_to, reason_unread
 from tuimon.core.engine.registry import Registry
 from tuimon.core.engine.reports import Contents, FileState
-from tuimon.core.engine.run_builder import OPEN_STATUSES, RunBuilder
+from tuimon.core.engine.run_builder import RunBuilder
 from tuimon.core.engine.run_cache import RunCache
 from tuimon.core.engine.watched import WatchedFile
 from tuimon.core.forecast.forecaster import NO_OUTLOOK, Forecaster
 from tuimon.core.io.targets import Target
-from tuimon.core.model import Job, SkippedFile, Snapshot
+from tuimon.core.model import OPEN_STATUSES, Job, SkippedFile, Snapshot
 from tuimon.core.plain import plain
 from tuimon.core.runs.job_folders import marked_folder
 from tuimon.core.runs.join import File, Group, Joiner

@@ -25,12 +25,11 @@ from tuimon.core.io.files import reason
 from tuimon.core.io.job_processes import SHELLS, job_root, process_tree, written_files
 from tuimon.core.io.targets import TargetError, Targets
 from tuimon.core.io.writers import OpenFiles
-from tuimon.core.model import Run
+from tuimon.core.model import OPEN_STATUSES, Run
 from tuimon.core.plain import plain
 from tuimon.core.secrets import masked_text
 from tuimon.core.wording import shortened
 
-_ACTIVE = ("running", "stalled", "unknown")
 # These hold a log open for a training, and are not it.
 _NOT_TRAINERS = re.compile(
     r"tee|cat|ts|tail|script|tmux.*|screen|sshd.*|slurmstepd|wandb-(?:core|service).*|gpu_stats"
@@ -66,7 +65,7 @@ class _Refused(Exception):
 def plan_stop(catalog: Catalog, chosen: Sequence[Run]) -> StopPlan:
     """This looks at processes and may read files, so it can block."""
     plan, open_files = StopPlan(), OpenFiles()
-    active = [run for run in chosen if run.status in _ACTIVE or run.writer_pid]
+    active = [run for run in chosen if run.status in OPEN_STATUSES or run.writer_pid]
     plan.ended = [run for run in chosen if run not in active]
     by_subject: dict[psutil.Process | str, list[Run]] = {}
     for run in active:
@@ -132,7 +131,7 @@ def _action_for(
     others = [
         run
         for run in catalog.snapshot.runs
-        if run.status in _ACTIVE and run.id not in {each.id for each in chosen}
+        if run.status in OPEN_STATUSES and run.id not in {each.id for each in chosen}
     ]
     if isinstance(subject, str):
         _refuse_for([run.name for run in others if run.job and run.job.id == subject], f"job {subject}")
@@ -172,7 +171,7 @@ def _other_runs_written(tree: Sequence[psutil.Process], chosen_paths: set[str]) 
             catalog = load_catalog(targets, EngineOptions())
     except TargetError as error:
         raise _Refused(f"cannot tell what else the process writes: {error}") from None
-    runs = (run for run in catalog.snapshot.runs if run.series and run.status in _ACTIVE)
+    runs = (run for run in catalog.snapshot.runs if run.series and run.status in OPEN_STATUSES)
     return [run.path for run in runs if chosen_paths.isdisjoint(_paths_of(catalog, [run]))]
 
 

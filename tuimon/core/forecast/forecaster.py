@@ -15,12 +15,11 @@ from tuimon.core.forecast.run_curves import RunCurves, ScoreCurve
 from tuimon.core.forecast.siblings import FinishedRuns
 from tuimon.core.frozen import frozen
 from tuimon.core.grouping import grouped
-from tuimon.core.model import Advice, Forecast, Run
+from tuimon.core.model import LIVE_STATUSES, Advice, Forecast, Run
 from tuimon.core.wording import number
 
 # A forecast is made again each time that the run has grown by this share.
 _GROWTH = 0.01
-_LIVE = ("running", "stalled")
 # A run that has come this far shows how a curve of its sweep ends.
 _COMPLETE = 0.98
 
@@ -83,7 +82,7 @@ class _Sweep:
         unfinished = [entry for entry in entries if not entry.is_complete]
         keys = {curve.key for entry in unfinished for curve in entry.curves.distinct}
         siblings = {key: self._finished_runs(key) for key in keys}
-        rankings = self._rankings() if any(entry.run.status in _LIVE for entry in unfinished) else {}
+        rankings = self._rankings() if any(entry.run.status in LIVE_STATUSES for entry in unfinished) else {}
         with np.errstate(all="ignore"):
             self.outlooks = {entry.run.id: _outlook(entry, siblings, rankings) for entry in unfinished}
 
@@ -171,7 +170,7 @@ def _outlook(
         forecast=_forecast(entry, loss, siblings[loss.key]) if loss else None,
         objective_forecast=_forecast(entry, objective, siblings[objective.key]) if objective else None,
     )
-    if objective is None or entry.run.status not in _LIVE:
+    if objective is None or entry.run.status not in LIVE_STATUSES:
         return outlook
     ranking = rankings[contest_of(objective)]
     return replace(outlook, advice=ranking.advice(objective), standing=ranking.standing(objective))

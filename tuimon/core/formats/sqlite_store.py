@@ -77,7 +77,7 @@ class DatabaseReader(Reader):
 
     def drafts(self, modified: float, *, is_final: bool = False) -> list[Draft]:
         if self.origin.local_path is None:
-            self._read_error = "a SQLite store cannot be read over SSH; run tuimon on that host"
+            self._read_error = "a SQLite store cannot be read over SSH or from a bucket; run tuimon beside it"
         else:
             self._read_error = self._read_new_rows(self.origin.local_path)
         return self._store.drafts() if self._store else []

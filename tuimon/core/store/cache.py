@@ -16,6 +16,7 @@ from typing import Any
 
 from tuimon.core import limits
 from tuimon.core.store import saved
+from tuimon.core.user_folders import user_folder
 
 # tuimon skips files with these suffixes, should the cache lie in a watched folder.
 _SUFFIX, _UNFINISHED_SUFFIX = ".bin", ".tmp"
@@ -27,8 +28,12 @@ _PRUNE_SECONDS = 600
 _PRUNE_SHARE = 8
 
 
-def user_cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "tuimon")  # noqa: PTH111
+def user_cache() -> DiskCache | None:
+    """None for a user with no home folder."""
+    try:
+        return DiskCache(user_folder("cache"))
+    except RuntimeError:
+        return None
 
 
 class DiskCache:

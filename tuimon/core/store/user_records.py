@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from tuimon.core.frozen import frozen
+from tuimon.core.user_folders import user_folder
 
 Record = TypeVar("Record")
 
@@ -35,10 +36,9 @@ class UserRecords(Generic[Record]):
     @property
     def path(self) -> Path:
         try:
-            data = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
+            return user_folder("data") / self.file_name
         except RuntimeError:
             raise StoreError(f"{self.file_name} needs a home folder or XDG_DATA_HOME") from None
-        return Path(data, "tuimon", self.file_name)
 
     def load(self) -> tuple[tuple[Record, ...], tuple[str, ...]]:
         """The records, and what is wrong with the file, in sentences for the user. Never raises."""
