@@ -216,3 +216,36 @@ def test_settings(dump, name):
 
 def test_a_clock_is_no_setting():
     assert only("Epoch 1 begins 21:38:10\n" + training([10, 20])).config == {}
+
+
+def test_a_count_that_starts_again_elsewhere_than_before_with_fresh_values_is_a_new_run():
+    losses = [2.0, 1.6, 1.3, 1.1, 1.0, 0.9, 0.85, 0.8, 0.75, 0.7, 2.1, 1.7]
+    counts = [10, 20, 30, *range(10, 80, 10), 10, 20]
+    assert [len(each) for each in counts_of(training(counts, losses))] == [10, 2]
+
+
+def test_a_resume_goes_back_epochs_even_though_the_batch_count_rises():
+    places = [(epoch, batch) for epoch in (1, 2, 3, 4) for batch in (10, 20, 30)]
+    places[-2:] = [(2, 20), (2, 30)]
+    text = "".join(f"epoch {e} batch {b}/30 loss 0.{90 - n}\n" for n, (e, b) in enumerate(places))
+    assert counts_of(text)[0][-3:] == [100, 50, 60]
+
+
+def test_a_shorter_pass_between_epochs_is_no_training_however_level_the_loss():
+    epoch = (
+        "Epoch {}/2\n" + training(["20/40", "40/40"], (0.51, 0.55)) + training(["3/6", "6/6"], (0.5, 0.52))
+    )
+    assert counts_of(epoch.format(1) + epoch.format(2)) == [[20, 40, 60, 80]]
+
+
+@pytest.mark.parametrize(("points", "runs"), [(8, 8), (9, 1)])
+def test_what_looks_like_a_launch_before_most_of_many_uncounted_points_is_none(points, runs):
+    assert (
+        len(read(lines("Namespace(lr=0.1, seed=1, batch_size=8)\nloss: {loss}", range(20, 20 + points))))
+        == runs
+    )
+
+
+def test_a_number_that_varies_in_one_run_is_shown_in_a_run_where_it_stands_still():
+    text = lines("step {step} loss {loss} frob 0.{n}") + lines("step {step} loss {loss} frob 0.5")
+    assert [len(curves(draft)["frob"]) for draft in read(text)] == [4, 4]

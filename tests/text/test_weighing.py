@@ -202,3 +202,11 @@ def test_bars_left_at_any_frame_split_no_run_while_the_epochs_count_up():
 
 def test_scores_after_each_epochs_only_frame_are_of_validation():
     assert "mAP50@val" in curves(only(lines("Epoch {n}/4 88/88 [======] - loss: {loss}\nmAP50: 0.{n}")))
+
+
+def test_explain_describes_a_table_as_its_own_reader_took_it(tmp_path):
+    table = tmp_path / "metrics.csv"
+    table.write_bytes(b'step,"loss, total",note\n' + lines('{step},{loss},"loss 7, at step 3"'))
+    said = subprocess.run([sys.executable, "-m", "tuimon", "explain", table], capture_output=True, text=True)
+    assert "line 2, 4 times" in said.stdout
+    assert "at:      step 10\n      read:    loss, total (train)\n" in said.stdout

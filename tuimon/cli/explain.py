@@ -15,7 +15,7 @@ from tuimon.core.formats.base import Origin
 from tuimon.core.io.logtext import LogText
 from tuimon.core.model import Run
 from tuimon.core.plain import plain
-from tuimon.core.readers.explanation import TemplateExplanation, explain_text
+from tuimon.core.readers.explanation import TemplateExplanation, explain_file
 from tuimon.core.runs.join import Group
 from tuimon.core.secrets import masked_text
 from tuimon.core.settings import RUN_ACTIONS, Settings, as_toml
@@ -69,7 +69,7 @@ def _explain(page: Page, inspection: Inspection, args: Namespace) -> None:
     if not format or not format.is_text:
         return
     origin = Origin(source=inspection.source, settings=inspection.settings)
-    explanation = explain_text(origin, _chunks(inspection.text), time.time())
+    explanation = explain_file(format, origin, _chunks(inspection.text), time.time())
     page.line()
     if explanation.axis:
         page.line(f"The x axis is {explanation.axis}.")
@@ -137,6 +137,7 @@ def _list_shape(page: Page, shape: TemplateExplanation, reveal_secrets: bool) ->
         page.line(f"    {masked}")
     written = [(label, sample[slice(*span)].strip()) for span, label in marks]
     places = [f"{label} {text}" for label, text in written if label in ("step", "epoch", "time", "device")]
+    places += shape.places
     by_reason: dict[str, list[str]] = {}
     for reason, text in (*written, *((reason, name) for name, reason in shape.dropped.items())):
         if reason not in _FIELDS:

@@ -13,6 +13,10 @@ from tuimon.core.store.column import Floats
 MEASURED_VALUES = 256
 # Below that, they are taken again each time the curve has grown by about one part in so many.
 _REMEASURE_PARTS = 8
+# A `Behaviour.trend` beyond this is plain to the eye.
+CLEAR_TREND = 0.3
+# Keep one extreme curve from outweighing every other feature.
+_MAX_DECADES_OF_SPREAD, _MAX_DECADES_OF_SIZE = 3, 4
 # Keeps sums of squares finite, and a ratio to zero.
 _HUGE, _TINY = 1e100, 1e-12
 
@@ -73,12 +77,12 @@ def measure(values: Floats) -> Behaviour:
         falls=np.count_nonzero(changes < 0) / len(changes),
         turns=np.count_nonzero(changes[1:] * changes[:-1] < 0) / len(changes),
         roughness=float(np.abs(changes[1:] - changes[:-1]).sum()) / moved,
-        spread=_within(log10(float(ordered[-1] - ordered[0]) / middle), 3) / 2,
+        spread=_within(log10(float(ordered[-1] - ordered[0]) / middle), _MAX_DECADES_OF_SPREAD) / 2,
         alternates=max(0, 1 - float(np.abs(changed[2:] - changed[:-2]).sum()) / moved) if count > 3 else 0,
         whole=np.count_nonzero(changed % 1 == 0) / count,
         distinct=(1 + np.count_nonzero(ordered[1:] != ordered[:-1])) / len(values),
         negative=np.count_nonzero(changed < 0) / count,
-        magnitude=_within(log10(middle), 4) / 2,
+        magnitude=_within(log10(middle), _MAX_DECADES_OF_SIZE) / 2,
         starts_high=np.count_nonzero(changed < changed[0]) / len(changes),
     )
 

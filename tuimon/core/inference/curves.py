@@ -59,7 +59,10 @@ def find_curves(tables: Mapping[int, NumberTable]) -> list[TextCurve]:
         line = tuple(metric.name for metric in schema.metrics)
         for index, metric in enumerate(schema.metrics + schema.spares):
             is_loss = metric.split in (None, "train") and metric.loss_rank is not None
-            counting = "bar" if schema.is_bar else schema.counters or is_loss or line
+            # A tracker's tag such as `actor/loss` is one curve, whether or not an epoch stands beside it.
+            is_tag = "/" in metric.name and "step" in schema.counters
+            counters = ("step",) if is_tag else schema.counters
+            counting = "bar" if schema.is_bar else counters or is_loss or line
             key = (
                 metric.name,
                 metric.split or "train",

@@ -1,4 +1,4 @@
-"""Says in plain words which choices of a run's loss and step were close calls."""
+"""Says in plain words which choices of a run's loss, step, splits and extent were close calls."""
 
 from __future__ import annotations
 
@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tuimon.core.inference.behaviour import CLEAR_TREND
 from tuimon.core.inference.chosen_step import could_count
 from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.layout import Layout
-from tuimon.core.inference.loss_candidates import LossCandidate
+from tuimon.core.inference.loss_candidates import MIN_POINTS, LossCandidate
 from tuimon.core.inference.main_curve import MainCurve
+from tuimon.core.inference.points import CurvePoints
 from tuimon.core.inference.selection import SeriesCandidate, SeriesChoice
 from tuimon.core.model import SAMPLE_VALUES, Doubt, OfferedNumber
 from tuimon.core.vocabulary import counters
-from tuimon.core.vocabulary.names import is_time
+from tuimon.core.vocabulary.names import better, is_time
 
 NO_LOSS = "none"
-# A `Behaviour.trend` beyond this is plain to the eye.
-_CLEAR_TREND = 0.3
 # The step is judged from so many first points.
 _JUDGED_POINTS = 8
 
@@ -26,9 +26,17 @@ _JUDGED_POINTS = 8
 def loss_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
     """A loss that only its values vouch for is always in doubt."""
     loss, rival = main.loss, main.runner_up
-    if not (main.is_close or (loss and not loss.has_loss_name)):
-        return
     names: dict[TextCurve, str] = {each.candidate.curve: each.name for each in choices}
+    if not (main.is_close or (loss and not loss.has_loss_name)):
+        if main.overlooked:
+            name = names.get(main.overlooked, main.overlooked.metric.name)
+            yield Doubt(
+                topic="loss",
+                choice=names.get(loss.curve, loss.curve.metric.name) if loss else NO_LOSS,
+                runner_up=name,
+                reasons=(f"{name} has no name, but falls and is printed more often than any named loss",),
+            )
+        return
     named = [(names.get(each.curve, each.curve.metric.name), each) for each in (loss, rival) if each]
     yield Doubt(
         topic="loss",
@@ -53,8 +61,10 @@ def step_doubts(main: MainCurve, choices: Sequence[SeriesChoice], layout: Layout
     own = next((each.candidate for each in choices if each.candidate.curve is main.curve), None)
     if own is None or own.points.settled < _JUDGED_POINTS or own.curve.schema.step_rank == counters.CHOSEN:
         return
-    steps = own.points.step[:_JUDGED_POINTS]
-    stands_still = 2 * np.count_nonzero(steps[1:] != steps[:-1]) < len(steps) and not own.curve.schema.is_bar
+    steps, values = own.points.step[:_JUDGED_POINTS], own.points.values[own.column][:_JUDGED_POINTS]
+    # A line that is printed twice is no second point.
+    new_values = np.count_nonzero(values[1:] != values[:-1])
+    stands_still = 2 * np.count_nonzero(steps[1:] != steps[:-1]) <= new_values and not own.curve.schema.is_bar
     if not (stands_still or layout.axis == "position"):
         return
     on_line = (each for each in choices if each.candidate.curve.shares_lines(own.curve))
@@ -65,6 +75,57 @@ def step_doubts(main: MainCurve, choices: Sequence[SeriesChoice], layout: Layout
         ]
         reasons += [f"{rival} counts upwards in whole numbers"] if rival else []
         yield Doubt(topic="step", choice=layout.axis, runner_up=rival, reasons=tuple(reasons))
+
+
+def split_doubts(choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
+    """A score on a line of its own that comes as often as the loss could be of either split."""
+    for choice in choices:
+        is_curve = choice.by_device and choice.candidate.size >= MIN_POINTS
+        if choice.is_split_close and is_curve and better(choice.name):
+            yield Doubt(
+                topic="split",
+                choice=f"{choice.name} as training",
+                runner_up="validation",
+                reasons=("its line names no split and no loss, and comes as often as the loss",),
+            )
+            return
+
+
+def launch_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
+    """Signs that a run holds a second launch, though its counter never went back."""
+    own = next((each.candidate for each in choices if each.candidate.curve is main.curve), None)
+    if own is None or not own.points.settled:
+        return
+    first, last = own.points.offset[[0, own.points.settled - 1]].tolist()
+    steps, values = own.points.step[:_JUDGED_POINTS], own.points.values[own.column]
+    if own.is_in_other_runs and own.points.settled >= MIN_POINTS and not own.curve.schema.is_bar:
+        rises = np.diff(steps[: own.points.settled]) > 0
+        if not rises[0] and rises[1:].all() and values[0] != values[1]:
+            yield _same_run(own.points, 1, "only the first step comes twice, with two values")
+    for other in (each.candidate for each in choices):
+        metric, points = other.curve.metric, other.points
+        is_counted_loss = (
+            metric.loss_rank is not None and other.curve.is_training and other.curve.schema.counters
+        )
+        if is_counted_loss and points.settled >= _JUDGED_POINTS and main.loss:
+            if points.offset[points.settled - 1] < first:
+                yield _same_run(own.points, 0, f"{metric.name} is printed on other lines until here")
+                return
+            if points.offset[0] > last:
+                yield _same_run(points, 0, f"{metric.name} is printed on other lines from here on")
+                return
+
+
+def _same_run(points: CurvePoints, at: int, reason: str) -> Doubt:
+    line, offset = int(points.line[at]), int(points.offset[at])
+    return Doubt(
+        topic="runs",
+        choice="the same run",
+        runner_up="a new run",
+        reasons=(reason,),
+        line=line,
+        offset=offset,
+    )
 
 
 def _counts(candidate: SeriesCandidate) -> bool:
@@ -81,7 +142,7 @@ def _evidence(candidate: LossCandidate) -> str:
     else:
         name = "has an unknown name" if curve.metric.is_named else "has no name"
     course = "falls" if trend < 0 else "rises"
-    if abs(trend) < _CLEAR_TREND:
+    if abs(trend) < CLEAR_TREND:
         course = "shows no trend"
     counter = "beside a counter" if curve.schema.counters else "with no counter"
     return f"{name}, {course}, and is printed {_how_often(candidate.size)} {counter}"

@@ -12,12 +12,26 @@ from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.frozen import frozen
 from tuimon.core.inference.clock import LogClock
 from tuimon.core.inference.curves import TextCurve
+from tuimon.core.inference.epoch_scale import EpochScale, find_epoch_scale
+from tuimon.core.inference.loss_candidates import MIN_POINTS
 from tuimon.core.inference.rows import TableColumns, TableRows, first_rows, latest_values
-from tuimon.core.store.column import Floats
+from tuimon.core.store.column import Floats, Ints
 from tuimon.core.vocabulary import counters
 
 # Decisions rest on so many first rows, so that they stop changing as the log grows.
 FIRST_ROWS = 64
+# A resume prints a step a second time, so a marker may stand still at one row in so many.
+_ROWS_PER_REPEAT = 8
+# A counter falls, at a new epoch or launch, at no more than one row in so many.
+_ROWS_PER_FALL = 4
+# Fewer launches of one point each may be false starts.
+_MIN_ROUTINE_GAPS = 8
+# Fewer falls than this can all be resumes.
+_MIN_RANDOM_FALLS = 4
+# Eight ranks may each print the first step. A count that outlasts so many points is a setting.
+_MAX_POINTS_AT_ONE_STEP = 12
+# The epoch serves as the step if it changes at this share of the points. Two points an epoch are too many.
+_MIN_SHARE_OF_NEW_EPOCHS = 0.6
 
 
 @frozen
@@ -37,12 +51,16 @@ class Layout:
     epoch_marker: int | None = None
     # Set if the marker closes an epoch rather than opens it: the epoch before its first row.
     first_epoch: float | None = None
+    # Set if the steps are worked out from the epochs.
+    epoch_scale: EpochScale | None = None
     # `Batch 2/300` is batch 300 of epoch 2.
     total_is_step: bool = False
     # The step is called global, so it never starts again with an epoch.
     is_global: bool = False
     # Each point is of a new epoch, whatever serves as the step.
     has_point_per_epoch: bool = False
+    # No counter is printed, and what looks like a launch comes before most points, so it is none.
+    announces_each_point: bool = False
 
     def with_counters(self, tables: Mapping[int, NumberTable], rows: TableRows) -> TableRows:
         """The rows, with the counters that they borrow from markers."""
@@ -51,6 +69,9 @@ class Layout:
             coordinates["epoch"], coordinates["step"] = coordinates["step"], coordinates.pop("total_steps")
         if self.step_marker is not None and "step" not in coordinates:
             coordinates |= latest_values(tables[self.step_marker], ("step", "total_steps"), rows.offset)
+        if self.epoch_scale and "epoch" in coordinates and "step" not in coordinates:
+            coordinates["step"] = self.epoch_scale.steps(coordinates["epoch"])
+            coordinates["total_steps"] = np.full(len(rows), self.epoch_scale.total_steps)
         if self.epoch_marker is not None and "epoch" not in coordinates:
             coordinates |= latest_values(tables[self.epoch_marker], ("epoch", "total_epochs"), rows.offset)
             if self.first_epoch is not None:
@@ -64,7 +85,10 @@ class Layout:
         return rows.where((rows["device"] == self.device) | np.isnan(rows["device"]))
 
 
-def find_layout(tables: Mapping[int, NumberTable], main_curve: TextCurve, modified: float) -> Layout:
+def find_layout(
+    tables: Mapping[int, NumberTable], main_curve: TextCurve, launch_lines: Ints, modified: float
+) -> Layout:
+    """`launch_lines` are the offsets of the lines that seem to announce a launch."""
     clock_evidence = [tables[number].clock_evidence for number in main_curve.tables]
     layout = Layout(tuple(main_curve.columns), LogClock.of(clock_evidence, modified))
     layout = replace(layout, is_global=main_curve.schema.step_rank >= counters.GLOBAL)
@@ -72,9 +96,9 @@ def find_layout(tables: Mapping[int, NumberTable], main_curve: TextCurve, modifi
     if "device" in rows.coordinates:
         layout = replace(layout, device=float(np.fmin.reduce(rows["device"])))
         rows = layout.of_leading_device(rows)
-    if "total_steps" in rows.coordinates and _share_of_changes(rows["total_steps"]) > 0.5 > _share_of_changes(
-        rows["step"]
-    ):
+    if "total_steps" in rows.coordinates and _share_of_changes(
+        rows["total_steps"]
+    ) > 1 / 2 > _share_of_changes(rows["step"]):
         layout = replace(layout, total_is_step=True)
     others = {
         number: table
@@ -83,6 +107,9 @@ def find_layout(tables: Mapping[int, NumberTable], main_curve: TextCurve, modifi
     }
     if "step" not in rows.coordinates:
         layout = replace(layout, step_marker=_step_marker(others, rows, main_curve.schema.is_continuation))
+        is_even = (np.diff(layout.with_counters(tables, rows)["step"], 2) == 0).all()
+        if not is_even and (scale := find_epoch_scale(tables, main_curve)):
+            layout = replace(layout, step_marker=None, epoch_scale=scale)
     if "epoch" not in layout.with_counters(tables, rows).coordinates:
         layout = _with_epoch_marker(layout, others, rows)
     rows = layout.with_counters(tables, rows)
@@ -92,21 +119,30 @@ def find_layout(tables: Mapping[int, NumberTable], main_curve: TextCurve, modifi
     is_length = (
         not _share_of_changes(step) and _share_of_changes(epoch) and "total_steps" not in rows.coordinates
     )
-    is_per_epoch = len(rows) > 2 and bool((np.diff(epoch) >= 1).all())
+    is_per_epoch = len(rows) >= MIN_POINTS and bool((np.diff(epoch) >= 1).all())
     layout = replace(layout, has_point_per_epoch=is_per_epoch)
     # Of each epoch's bar only one frame is left, and where that stopped means nothing.
     is_leftover = is_per_epoch and main_curve.schema.is_bar and bool((np.diff(step) < 0).any())
+    # A count that stays short of its total while the epochs go by is of folds, or of a bar's last frame.
+    is_outer = _share_of_changes(step) < _share_of_changes(epoch) / 2 and (step < rows["total_steps"]).any()
     is_count = (
         not np.isnan(step).all()
         and not is_leftover
+        and not is_outer
         and not is_length
         and ("total_steps" in rows.coordinates or not _falls_at_random(step, epoch))
     )
-    if is_count and (_share_of_changes(step) or _share_of_changes(epoch) or is_new_value.sum() < 12):
+    if is_count and (
+        _share_of_changes(step) or _share_of_changes(epoch) or is_new_value.sum() < _MAX_POINTS_AT_ONE_STEP
+    ):
         return replace(layout, axis="step", stride=_stride(step))
-    if (epoch % 1 == 0).all() and (is_new_value.sum() == 1 or _share_of_changes(epoch[is_new_value]) > 0.6):
+    if (epoch % 1 == 0).all() and (
+        is_new_value.sum() == 1 or _share_of_changes(epoch[is_new_value]) > _MIN_SHARE_OF_NEW_EPOCHS
+    ):
         return replace(layout, axis="epoch", stride=_stride(epoch))
-    return layout
+    is_announced = np.diff(launch_lines.searchsorted(rows.offset)) > 0
+    is_routine = len(is_announced) >= _MIN_ROUTINE_GAPS and is_announced.mean() > 1 / 2
+    return replace(layout, announces_each_point=bool(is_routine))
 
 
 def _share_of_changes(counter: Floats) -> float:
@@ -117,7 +153,10 @@ def _share_of_changes(counter: Floats) -> float:
 def _falls_at_random(step: Floats, epoch: Floats) -> bool:
     """Whether it falls often within an epoch, and to a new place each time, as no counter does."""
     landings = step[1:][(np.diff(step) < 0) & ~(np.abs(np.diff(epoch)) > 0)]
-    return len(landings) >= max(4, len(step) / 4) and len(set(landings.tolist())) > len(landings) / 2
+    return (
+        len(landings) >= max(_MIN_RANDOM_FALLS, len(step) / _ROWS_PER_FALL)
+        and len(set(landings.tolist())) > len(landings) / 2
+    )
 
 
 def _stride(counter: Floats) -> float:
@@ -128,19 +167,15 @@ def _stride(counter: Floats) -> float:
 
 
 def _step_marker(others: Mapping[int, NumberTable], rows: TableRows, is_continuation: bool) -> int | None:
-    """A table whose step is new at every row. Buffered output fails that, as it lands beside one frame."""
+    """A table whose step is new at nearly every row, unlike that beside which buffered lines land."""
     candidates = []
     for number, table in others.items():
         schema = table.schema
         if "step" in schema.coordinates and not schema.split and len(table) >= len(rows):
             steps = latest_values(table, ("step",), rows.offset)["step"]
             is_near = len(rows) > 1 or not schema.is_bar or is_continuation
-            if (
-                is_near
-                and not np.isnan(steps).any()
-                and (np.diff(steps) != 0).all()
-                and _mostly_rises(steps, rows)
-            ):
+            is_new = np.count_nonzero(np.diff(steps) == 0) <= len(steps) // _ROWS_PER_REPEAT
+            if is_near and is_new and not np.isnan(steps).any() and _mostly_rises(steps, rows):
                 candidates.append((-schema.step_rank, number))
     return min(candidates)[1] if candidates else None
 
@@ -148,7 +183,9 @@ def _step_marker(others: Mapping[int, NumberTable], rows: TableRows, is_continua
 def _mostly_rises(steps: Floats, rows: TableRows) -> bool:
     """Whether the steps fall only now and then, and never while the rows' own epoch goes on rising."""
     falls = np.diff(steps) < 0
-    return bool(falls.sum() <= len(steps) / 4 and not (falls & (np.diff(rows["epoch"]) > 0)).any())
+    return bool(
+        falls.sum() <= len(steps) / _ROWS_PER_FALL and not (falls & (np.diff(rows["epoch"]) > 0)).any()
+    )
 
 
 def _with_epoch_marker(layout: Layout, others: Mapping[int, NumberTable], rows: TableRows) -> Layout:

@@ -20,8 +20,9 @@ MIN_POINTS = 3
 SIMILAR_LENGTH = 0.8
 # Bounds the work on a log with thousands of names. The longest are kept.
 _MAX_CANDIDATES = 64
-# The worst `names.loss_rank` of a name with the word `loss` in it.
-_RANK_OF_PART = 2
+_LOSS_RANKS = range(names.FIRST_ALIAS_RANK + len(names.LOSS_ALIASES))
+# Longer curves and names tell the model nothing more.
+_MAX_DECADES_OF_LENGTH, _MAX_EXTRA_WORDS = 3, 3
 
 
 @frozen
@@ -37,7 +38,7 @@ class LossCandidate:
     @property
     def says_loss(self) -> bool:
         rank = self.curve.metric.loss_rank
-        return rank is not None and rank <= _RANK_OF_PART
+        return rank is not None and rank < names.FIRST_ALIAS_RANK
 
 
 class CandidateFinder:
@@ -54,9 +55,11 @@ class CandidateFinder:
         fit = [each for each, size in sizes.items() if each.is_training and (size > 1 or not has_training)]
         found = self._varying([each for each in fit if each.metric.loss_rank is not None], sizes)
         if not any(each.says_loss for each in found):
-            found += self._varying(
-                [each for each in fit if sizes[each] >= MIN_POINTS and _is_open(each)], sizes
-            )
+            unknown = [each for each in fit if sizes[each] >= MIN_POINTS and _is_open(each)]
+            if any(size >= MIN_POINTS and _is_counted_metric(each) for each, size in sizes.items()):
+                # Beside a proper report, a number with neither a name nor a counter is part of some dump.
+                unknown = [each for each in unknown if each.metric.is_named or each.schema.counters]
+            found += self._varying(unknown, sizes)
         return found
 
     def behaviour(self, curve: TextCurve, size: int) -> Behaviour:
@@ -78,10 +81,13 @@ def is_curve(curve: TextCurve, behaviour: Behaviour) -> bool:
     return behaviour.distinct > 0 and (curve.metric.is_known or behaviour.whole < 1)
 
 
-def _shows_training(curve: TextCurve) -> bool:
+def _is_counted_metric(curve: TextCurve) -> bool:
     name = curve.metric.name
-    is_counted_metric = bool(curve.schema.counters) and names.is_known(name) and not names.is_lr(name)
-    return curve.is_training and (is_counted_metric or curve.metric.loss_rank is not None)
+    return bool(curve.schema.counters) and names.is_known(name) and not names.is_lr(name)
+
+
+def _shows_training(curve: TextCurve) -> bool:
+    return curve.is_training and (_is_counted_metric(curve) or curve.metric.loss_rank is not None)
 
 
 def _is_open(curve: TextCurve) -> bool:
@@ -106,7 +112,7 @@ def features(candidates: Sequence[LossCandidate], sizes: Mapping[TextCurve, int]
             "has held-out twin": names.bare(each.curve.metric.name) in held_out,
             **_line_features(each.curve),
             **_rival_features(each, candidates),
-            "length": min(log10(each.size), 3) / 2,
+            "length": min(log10(each.size), _MAX_DECADES_OF_LENGTH) / 2,
             "length among all": max(log10(each.size / longest), -2),
             **each.behaviour._asdict(),
         }
@@ -119,12 +125,12 @@ def _name_features(curve: TextCurve, word_uses: Mapping[str, int]) -> dict[str, 
     words = [word for word in names.words(metric.name) if word not in names.SPLITS]
     own_words = [word for word in words if word not in names.TOTAL_WORDS]
     return {
-        **{f"loss rank {rank}": metric.loss_rank == rank for rank in range(6)},
+        **{f"loss rank {rank}": metric.loss_rank == rank for rank in _LOSS_RANKS},
         "unnamed": not metric.is_named,
         "spare": metric.why_spare is not None,
         "says train": metric.split == "train",
         "says total": len(own_words) < len(words),
-        "extra words": min(3, max(0, len(own_words) - 1)) / 2 if metric.is_named else 0,
+        "extra words": min(_MAX_EXTRA_WORDS, max(0, len(own_words) - 1)) / 2 if metric.is_named else 0,
         "shares a word": metric.is_named and any(word_uses[word] > 1 for word in own_words),
         "shares every word": metric.is_named and all(word_uses[word] > 1 for word in own_words),
     }

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from tuimon.core.formats.text.interpret.schema import MetricColumn
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.frozen import frozen
+from tuimon.core.inference.behaviour import CLEAR_TREND
 from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.loss_candidates import (
     MIN_POINTS,
@@ -23,6 +26,10 @@ from tuimon.core.vocabulary import names
 _RIVAL_CHANCE = 0.25
 # With no counter beside it, an unnamed number needs so many points to be a curve.
 _MIN_UNCOUNTED_POINTS = 20
+# A line with so many times the points of the loss's reports batches where that reports epochs.
+_MUCH_MORE_OFTEN = 2
+# A line with so many scores and no counter sums up an evaluation.
+_SCORES_OF_A_SUMMARY = 3
 
 
 @frozen
@@ -33,6 +40,8 @@ class MainCurve:
     # The best candidate that lost, and whether it came close.
     runner_up: LossCandidate | None = None
     is_close: bool = False
+    # A curve that was no candidate, but is printed much more often than the loss and could be one.
+    overlooked: TextCurve | None = None
 
 
 class MainCurveFinder:
@@ -44,6 +53,23 @@ class MainCurveFinder:
         sizes = curve_sizes(self._tables, curves)
         if settings.loss and (chosen := [curve for curve in curves if curve.is_called(settings.loss)]):
             return MainCurve(max(chosen, key=lambda curve: (curve.is_training, sizes[curve])))
+        main = self._weigh(sizes, settings)
+        least = max(MIN_POINTS, _MUCH_MORE_OFTEN * main.loss.size if main.loss else 0)
+        longer = (curve for curve, size in sizes.items() if size >= least and curve is not main.curve)
+        return replace(main, overlooked=next(filter(self._is_unnamed_loss, longer), None))
+
+    def _is_unnamed_loss(self, curve: TextCurve) -> bool:
+        """Whether it is a falling number with no name, beside a counter or the word `loss`."""
+        schema = curve.schema
+        if curve.metric.is_named or not curve.is_training or any(map(_has_loss_name, schema.metrics)):
+            return False
+        says_loss = "loss" in self._tables[curve.tables[0]].sample.lower()
+        if not (says_loss or (schema.counters and not curve.is_spare)):
+            return False
+        behaviour = self._candidates.behaviour(curve, len(self._tables[curve.tables[0]]))
+        return behaviour.trend < -CLEAR_TREND and behaviour.whole < 1
+
+    def _weigh(self, sizes: Mapping[TextCurve, int], settings: Settings) -> MainCurve:
         candidates = self._candidates.find(sizes)
         has_loss = any(each.has_loss_name for each in candidates)
         if has_loss and len(candidates) == 1:
@@ -78,6 +104,10 @@ def curve_sizes(tables: Mapping[int, NumberTable], curves: Sequence[TextCurve]) 
     return {curve: sum(len(tables[number]) for number in curve.tables) for curve in curves}
 
 
+def _has_loss_name(metric: MetricColumn) -> bool:
+    return metric.loss_rank is not None
+
+
 def _tier(curve: TextCurve, size: int) -> int | None:
     """How fit the curve is to stand in for a loss, 0 being the fittest. None if it is unfit."""
     name, schema = curve.metric.name, curve.schema
@@ -95,7 +125,7 @@ def _tier(curve: TextCurve, size: int) -> int | None:
         return 1 if curve.metric.is_time else 0
     if names.is_reward(name) or curve.metric.loss_rank is not None or (counts and is_known):
         return 1
-    is_summary = len(schema.metrics) > 2 and curve.is_training
+    is_summary = len(schema.metrics) >= _SCORES_OF_A_SUMMARY and curve.is_training
     return 2 if is_known and names.better(name) and size >= MIN_POINTS and not is_summary else None
 
 

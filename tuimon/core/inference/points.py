@@ -25,8 +25,6 @@ class CurvePoints:
     # As in `Series`. The lineage is that of the first curve; those of the others follow on from it.
     settled: int
     lineage: int
-    # The columns of `values` that take more than one value.
-    varying: frozenset[int]
 
     def __len__(self) -> int:
         return len(self.offset)

@@ -38,11 +38,13 @@ def assign_roles(draft: Draft, settings: Settings) -> Draft:
     reward = min(rewards, key=lambda name: len(names.words(name)), default=None)
     pairs = sorted(zip(kept, with_roles, strict=True), key=lambda pair: _display_order(pair[1], reward))
     renamed = [(read, _renamed(series, read, settings)) for read, series in pairs]
+    # What the user has decided is in no doubt.
+    settled = {topic for topic, is_chosen in (("loss", chosen), ("split", settings.split)) if is_chosen}
     return replace(
         draft,
         series=tuple(series for _, series in renamed),
         numbers=_numbers(draft, {(read.name, read.split): series for read, series in renamed}),
-        doubts=tuple(each for each in draft.doubts if not (chosen and each.topic == "loss")),
+        doubts=tuple(each for each in draft.doubts if each.topic not in settled),
     )
 
 

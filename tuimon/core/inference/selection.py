@@ -18,6 +18,16 @@ from tuimon.core.vocabulary import names
 
 # Bounds the work that each update does on a long curve.
 _STEPS_COMPARED = 4096
+# A line is printed more rarely than another if that has so many times its points. Less can be a lost line.
+_RARER = 2
+# A line that came before the training is a setting, unless it has one point for so many of the main curve.
+_MAIN_POINTS_PER_SETTING = 4
+# With fewer points, it is chance that values stand still or crowd at one step.
+_MIN_POINTS_TO_JUDGE = 4
+# A number of unknown name is a curve once it has come so often, or once less beside a counter or a split.
+_RECURRENCES = 3
+# So many lines that print one name equally often are a list, such as a score for each class.
+_MIN_LISTED = 3
 
 
 class RunSummary(NamedTuple):
@@ -45,6 +55,8 @@ class SeriesCandidate:
     # Whether it was printed before the first point of the file.
     is_in_preamble: bool
     is_in_other_runs: bool
+    # Whether it takes more than one value in any run.
+    varies: bool
     size: int = field(init=False)
 
     def __post_init__(self) -> None:
@@ -66,13 +78,9 @@ class SeriesCandidate:
         """Whether it tells of each batch of an evaluation rather than of the result."""
         return (
             not self.curve.is_training
-            and self.size > 3
+            and self.size >= _MIN_POINTS_TO_JUDGE
             and 2 * self.step_changes[0] < self.step_changes[1] - 2
         )
-
-    @property
-    def varies(self) -> bool:
-        return any(self.column in points.varying for _, points in self.by_device)
 
 
 @dataclass
@@ -85,6 +93,8 @@ class SeriesChoice:
     why_hidden: str | None
     role: Role = "metric"
     by_device: Sequence[tuple[int, CurvePoints]] = ()
+    # True for a score that names no split and is printed as often as the loss, unless its kind tells.
+    is_split_close: bool = False
 
 
 def select_series(
@@ -104,18 +114,22 @@ def select_series(
     for candidate in sorted(candidates, key=lambda each: _precedence(each, main_curve)):
         curve, size = candidate.curve, candidate.size
         name, split = curve.metric.name, curve.metric.split or "train"
-        is_rarer = 2 * size <= main_size or evaluates_each_time
-        has_held_out_twin = 2 * held_out[names.bare(name)] > size
-        if (
-            (run.counts_by_epoch or is_rarer)
-            and not has_held_out_twin
-            and _scores_an_evaluation(curve, main_curve, is_rarer)
-        ):
-            split = "val"
+        is_rarer = _RARER * size <= main_size or evaluates_each_time
+        is_once_an_epoch = run.counts_by_epoch and size <= _RARER * (main_size + 1)
+        has_held_out_twin = _RARER * held_out[names.bare(name)] > size
+        is_split_close = False
+        if not has_held_out_twin and _is_lone_score(curve, main_curve):
+            # Accuracy that is printed as often as the loss is most often the training's own.
+            may_be_training = all(map(names.is_measured_in_training, curve.schema.scores))
+            if is_rarer or (is_once_an_epoch and not may_be_training):
+                split = "val"
+            else:
+                is_split_close = is_once_an_epoch or not may_be_training
         reason = None if curve is main_curve else _why_hidden(candidate, split, run, main_curve, main_size)
-        # One of a list, such as a score for each class.
         is_listed = (
-            curve is not main_curve and curve.schema.leading_words and same_name_and_size[name, size] > 2
+            curve is not main_curve
+            and curve.schema.leading_words
+            and same_name_and_size[name, size] >= _MIN_LISTED
         )
         qualified = _qualified_name(candidate)
         is_called_so = not named.isdisjoint(names.spellings(qualified, split))
@@ -129,7 +143,7 @@ def select_series(
             and (is_called_so or _is_wanted(candidate, split, named, candidates))
         ):
             reason = None
-        choice = choices[curve] = SeriesChoice(candidate, name, split, reason)
+        choice = choices[curve] = SeriesChoice(candidate, name, split, reason, is_split_close=is_split_close)
         if not reason:
             is_loss = curve is main_curve and main.loss is not None
             choice.role = "loss" if is_loss and split == "train" else curve.metric.role
@@ -177,7 +191,12 @@ def _why_hidden(
     """Why the candidate is no series, in words for the user. None if it is one."""
     curve, size = candidate.curve, candidate.size
     is_known, has_counter = curve.metric.is_known, bool(curve.schema.counters)
-    if not is_known and size >= 3 and not candidate.varies and names.split_in(curve.metric.name) != "val":
+    if (
+        not is_known
+        and size >= _RECURRENCES
+        and not candidate.varies
+        and names.split_in(curve.metric.name) != "val"
+    ):
         return "it never changes"
     if curve.shares_lines(main_curve):
         return None
@@ -189,9 +208,14 @@ def _why_hidden(
         if before == size:
             return "it comes only before training"
         step_changes, compared = candidate.step_changes
-        if compared > 3 and (not step_changes or (not is_known and step_changes < compared / 3)):
+        is_listed = not step_changes or (not is_known and _MIN_LISTED * step_changes < compared)
+        if compared >= _MIN_POINTS_TO_JUDGE and is_listed:
             return "its values crowd at a few steps, like those of a list of classes"
-        is_rare = 4 * size < main_size and not (is_known and candidate.varies) and curve.metric.role != "lr"
+        is_rare = (
+            _MAIN_POINTS_PER_SETTING * size < main_size
+            and not (is_known and candidate.varies)
+            and curve.metric.role != "lr"
+        )
         is_crowded = step_changes < min(compared, main_size) / 2 or step_changes <= run.resumes
         if candidate.is_in_preamble and split == "train" and (is_rare or is_crowded):
             return "it comes only when a launch begins"
@@ -205,15 +229,13 @@ def _why_hidden(
     repeats = run.resumes if before else 0
     if is_line_known and (during > repeats or (has_counter and size > 1 and before < size)):
         return None
-    recurs = during >= repeats + (2 if has_counter or split != "train" else 3) and 2 * during >= size
+    least = _RECURRENCES - 1 if has_counter or split != "train" else _RECURRENCES
+    recurs = during >= repeats + least and 2 * during >= size
     return None if recurs and candidate.varies else "it does not recur during training"
 
 
-def _scores_an_evaluation(curve: TextCurve, main_curve: TextCurve, is_rarer: bool) -> bool:
-    """A line of scores with no loss and no split, apart from the training line, reports on held-out data."""
+def _is_lone_score(curve: TextCurve, main_curve: TextCurve) -> bool:
+    """Whether it is on a line of scores with no loss and no split, apart from the training line."""
     if curve.metric.split or curve.metric.is_time or not curve.schema.scores:
         return False
-    if curve.shares_lines(main_curve) or names.is_reward(main_curve.metric.name):
-        return False
-    # Accuracy that is printed as often as the loss is most often the training batch's.
-    return is_rarer or not all({"acc", "accuracy"} & set(names.words(name)) for name in curve.schema.scores)
+    return not (curve.shares_lines(main_curve) or names.is_reward(main_curve.metric.name))

@@ -1,17 +1,19 @@
-"""Says what became of each template of a text log, for `tuimon explain`."""
+"""Says what became of each template of a text log, or each kind of record, for `tuimon explain`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from tuimon.core.formats.base import Origin
+from tuimon.core.formats.base import Format, Origin
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
 from tuimon.core.formats.text.interpret.sample_line import Span
-from tuimon.core.formats.text.interpret.schema import TableSchema
+from tuimon.core.formats.text.interpret.schema import Coordinate, TableSchema
 from tuimon.core.formats.text.parser import TextParser
 from tuimon.core.formats.text.records import Records
+from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.frozen import frozen
+from tuimon.core.readers.records import RecordReader
 from tuimon.core.runs.text.assembler import RunAssembler
 from tuimon.core.runs.text.offers import NO_TRAINING
 from tuimon.core.store.column import Ints, group
@@ -21,6 +23,8 @@ _AXES = {
     "epoch": "the epoch, since no step is printed",
     "position": "each point's position, since no counter tells the points apart",
 }
+_WORKED_OUT = "the step, worked out from the epoch and a progress bar"
+_PLACES: tuple[Coordinate, ...] = ("epoch", "step", "device")
 
 
 @dataclass
@@ -32,6 +36,8 @@ class TemplateExplanation:
     marks: list[tuple[Span, str]] = field(default_factory=list)
     # The series that it feeds, and what else it does.
     uses: list[str] = field(default_factory=list)
+    # For a record, whose fields have no marks: where the sample stands, as in `step 10`.
+    places: list[str] = field(default_factory=list)
     # Each metric that is in no series, and why.
     dropped: dict[str, str] = field(default_factory=dict)
     gives_points: bool = False
@@ -44,8 +50,38 @@ class TextExplanation:
     templates: list[TemplateExplanation]
 
 
+def explain_file(format: Format, origin: Origin, chunks: Iterable[bytes], modified: float) -> TextExplanation:
+    """Read a whole file afresh, and say how each kind of line or record in it was read."""
+    reader = format.reader(origin)
+    if not isinstance(reader, RecordReader):
+        return explain_text(origin, chunks, modified)
+    for chunk in chunks:
+        reader.feed(chunk)
+    reader.drafts(modified, is_final=True)
+    uses = _TableUses(reader.tables, reader.assembler)
+    explanations = []
+    for number, table in reader.tables.items():
+        places = _first_places(reader.assembler.corrections.tables[number])
+        explanations.append(
+            TemplateExplanation(table.sample, int(table.line.view[0]), len(table), places=places)
+        )
+        uses.add_to(explanations[-1], table.schema)
+    return TextExplanation(_axis(reader.assembler), explanations)
+
+
+def _first_places(table: NumberTable) -> list[str]:
+    columns = {name: table.coordinate(name) for name in _PLACES}
+    return [f"{name} {column[0]:.12g}" for name, column in columns.items() if column is not None]
+
+
+def _axis(assembler: RunAssembler) -> str | None:
+    if assembler.index is None:
+        return None
+    layout = assembler.index.layout
+    return _WORKED_OUT if layout.epoch_scale else _AXES[layout.axis]
+
+
 def explain_text(origin: Origin, chunks: Iterable[bytes], modified: float) -> TextExplanation:
-    """Read a whole file afresh, and say how each kind of line in it was read."""
     explanations: dict[int, TemplateExplanation] = {}
 
     def count_lines(records: Records, ids: Ints) -> None:
@@ -59,22 +95,20 @@ def explain_text(origin: Origin, chunks: Iterable[bytes], modified: float) -> Te
     parser.flush()
     assembler = RunAssembler(origin, parser.tables.by_number, parser.kept)
     assembler.update(modified)
-    uses = _TableUses(parser, assembler)
+    uses = _TableUses(parser.tables.by_number, assembler)
     for template, explanation in explanations.items():
         line = parser.templates.interpretation(template)
         explanation.marks = sorted(line.marks)
         for mapping in line.mappings:
             uses.add_to(explanation, mapping.schema)
         explanation.uses += _other_uses(line)
-    axis = None if assembler.index is None else _AXES[assembler.index.layout.axis]
-    return TextExplanation(axis, [each for each in explanations.values() if each.sample.strip()])
+    return TextExplanation(_axis(assembler), [each for each in explanations.values() if each.sample.strip()])
 
 
 class _TableUses:
     """What became of each table's columns."""
 
-    def __init__(self, parser: TextParser, assembler: RunAssembler) -> None:
-        tables = parser.tables.by_number
+    def __init__(self, tables: Mapping[int, NumberTable], assembler: RunAssembler) -> None:
         # By schema and metric name: the first series that it became, or why it became none.
         self._series: dict[tuple[TableSchema, str], str] = {}
         self._why_hidden: dict[tuple[TableSchema, str], str] = {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from tuimon.core.draft import Draft
 from tuimon.core.formats.base import Origin, Reader, StaleReading
 from tuimon.core.formats.text.parser import SavedParser, TextParser
 from tuimon.core.formats.text.records import ends_records, holds_box_rows
+from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.formats.text.unfinished import UnfinishedLine
 from tuimon.core.runs.text.assembler import LinePreview, RunAssembler
 from tuimon.core.runs.text.drafts import ConfigCache, DraftBuilder
@@ -44,6 +45,14 @@ class TextReader(Reader):
         self._builder = DraftBuilder(origin.source, self._assembler)
         # The end of the file, if it was parsed as whole although nothing has ended it yet.
         self._parsed_tail = b""
+
+    @property
+    def tables(self) -> Mapping[int, NumberTable]:
+        return self._parser.tables.by_number
+
+    @property
+    def assembler(self) -> RunAssembler:
+        return self._assembler
 
     def feed(self, data: bytes) -> None:
         if data and self._parsed_tail:

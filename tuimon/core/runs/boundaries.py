@@ -40,6 +40,8 @@ _EPOCHS_THAT_PROVE_GLOBAL = 2
 _CLOCK_SLACK = 2
 # A decision about a break is in doubt unless the signs for it outweigh those against it by this much.
 _SURE_MARGIN = 1
+# Values have moved if they have changed by this share of the first, which is more than most noise.
+_CLEAR_CHANGE = 0.25
 
 
 class Counting(Protocol):
@@ -144,14 +146,16 @@ def classify(
     `between` is what the file has said since that last point; `start` is any sign of a launch. `is_bar`
     says that the points are frames of a progress bar.
     """
-    change = _Change(run, point, counting, between, is_bar)
+    change = Change(run, point, counting, between, is_bar)
     if counting.axis == "position":
         return change.without_counter()
     if change.follows_last_epoch():
         return Boundary.ASIDE
     if point.count > run.last.count:
         is_new = change.leaps_to_other_training() or change.returns_to_first_epoch()
-        return Boundary.NEW_RUN if is_new else Boundary.NONE
+        if is_new:
+            return Boundary.NEW_RUN
+        return Boundary.RESUME if change.returns_to_earlier_epoch() else Boundary.NONE
     if change.repeats_earlier_result() or change.is_held_out_pass():
         return Boundary.ASIDE
     if change.enters_numbered_epoch():
@@ -166,10 +170,15 @@ def classify(
 
 
 def signs_of_doubt(
-    boundary: Boundary, run: Launch, point: Point, counting: Counting, between: Collection[NoteKind]
+    boundary: Boundary,
+    run: Launch,
+    point: Point,
+    counting: Counting,
+    between: Collection[NoteKind],
+    is_bar: bool,
 ) -> list[Sign]:
     """The evidence about a break if it leaves the answer of `classify` in doubt, and otherwise nothing."""
-    change = _Change(run, point, counting, between, is_bar=False)
+    change = Change(run, point, counting, between, is_bar)
     if boundary is Boundary.ASIDE or (boundary is Boundary.NONE and "start" not in between):
         return []
     signs = change.signs()
@@ -178,7 +187,7 @@ def signs_of_doubt(
     return signs if margin < _SURE_MARGIN else []
 
 
-class _Change:
+class Change:
     """The evidence about one point, and the single decisions that `classify` is made of.
 
     A comparison with an unknown number is false, so `not a > b` differs from `a <= b` on purpose.
@@ -193,6 +202,7 @@ class _Change:
         self.fall = run.last.count - point.count
         self._is_launched = "start" in between or _differ(point.epochs, run.last.epochs)
         self._is_resumed = "resume" in between
+        self._has_died = "exception" in between or "fatal" in between
         self._is_announced = self._is_launched or self._is_resumed
         # People tell a fresh start from a new epoch by whether the loss is back where it began.
         self._is_fresh = not abs(point.value - run.last.value) < abs(point.value - run.first.value)
@@ -201,6 +211,9 @@ class _Change:
         """What the log says outright weighs most, and its counters more than its values."""
         is_at_start, has_course = self._is_back_at_start(), self._last.offset > self._first.offset
         is_unnumbered = self.fall > 0 and isnan(self._point.epoch)
+        has_total, has_moved = not isnan(self._last.steps), self._have_values_moved()
+        is_uncounted = self._counting.axis == "position" and not self.epoch_went_back()
+        is_anew = self._is_launched or self.epoch_went_back() or (self._is_fresh and has_moved)
         signs = (
             (self._is_resumed, Sign(-4, "the log says that it resumes")),
             (self._is_launched, Sign(2, "a launch is announced, or its settings are printed")),
@@ -209,11 +222,18 @@ class _Change:
             (is_at_start, Sign(1, "the count is back at its start")),
             (
                 self._point.count > self._first.count and not is_at_start,
-                Sign(-1, "the count is past its start"),
+                Sign(-2, "the count is past its start"),
             ),
             (is_unnumbered and bool(self._run.epoch_length), Sign(-1, "the count has started again before")),
+            (is_unnumbered and not has_total, Sign(1, "no epoch and no total is printed")),
+            (self._falls_from_total() and not is_anew, Sign(-2, "the count has reached its total")),
+            (
+                self._is_bar and self.fall > 0 and not is_anew,
+                Sign(-1, "each epoch may have a bar of its own"),
+            ),
+            (is_uncounted and self._is_fresh, Sign(-3, "no counter tells the points apart")),
             (has_course and self._is_fresh, Sign(1, "the values are back where they began")),
-            (has_course and not self._is_fresh, Sign(-2, "the values carry on")),
+            (has_moved and not self._is_fresh, Sign(-2, "the values carry on")),
             (not has_course, Sign(-2, "only one point comes before")),
         )
         return [sign for holds, sign in signs if holds]
@@ -239,6 +259,11 @@ class _Change:
         is_far_back = self._last.epoch > self._point.epoch + 1
         return is_far_back or self._is_launched or _differ(self._point.steps, self._last.steps)
 
+    def returns_to_earlier_epoch(self) -> bool:
+        """As `returns_to_first_epoch`, but to a later one."""
+        is_far_back = self._last.epoch > self._point.epoch + 1
+        return self.epoch_went_back() and (is_far_back or self._is_announced or self._has_died)
+
     def follows_last_epoch(self) -> bool:
         """Each epoch has had one bar, and after the last comes another with no epoch of its own."""
         last, run = self._last, self._run
@@ -255,9 +280,10 @@ class _Change:
 
     def is_held_out_pass(self) -> bool:
         """A shorter pass follows a complete one in the same epoch."""
-        if self._is_launched or self._is_fresh:
-            return False
         point, last = self._point, self._last
+        # A training of one epoch may be followed by a shorter one.
+        if self._is_launched or (self._is_fresh and not last.epochs > 1):
+            return False
         return point.steps < last.steps <= last.count + self._stride and point.epoch == last.epoch
 
     def enters_numbered_epoch(self) -> bool:
@@ -276,8 +302,7 @@ class _Change:
 
     def is_jitter(self) -> bool:
         """A small fall, with no other sign of a break."""
-        has_died = "exception" in self._between or "fatal" in self._between
-        if has_died or self._is_announced or self.epoch_went_back() or self._falls_from_total():
+        if self._has_died or self._is_announced or self.epoch_went_back() or self._falls_from_total():
             return False
         if self.fall > 0 and self._point.count <= self._first.count:
             return False
@@ -289,7 +314,9 @@ class _Change:
             return False
         if not (self._is_back_at_start() or self._point.count <= self._stride):
             return False
-        if isnan(self._point.epoch) and (self._run.epoch_length or not self._is_fresh):
+        if self._has_died and not self._falls_from_total():
+            return False
+        if isnan(self._point.epoch) and (self._ends_usual_epoch() or not self._is_fresh):
             return True
         return self._is_bar and (self._falls_from_total() or not self._is_fresh)
 
@@ -312,6 +339,17 @@ class _Change:
             return False
         has_outlasted_epochs = self._last.epoch >= self._first.epoch + _EPOCHS_THAT_PROVE_GLOBAL
         return bool(self._run.epoch_length) or self._is_bar or not has_outlasted_epochs
+
+    def _ends_usual_epoch(self) -> bool:
+        """Whether the count has come about as far as when it last started again. A bar may skip frames."""
+        length = self._run.epoch_length
+        return bool(length) and (
+            self._is_bar or abs(length - self._last.count) <= _JITTER_STRIDES * self._stride
+        )
+
+    def _have_values_moved(self) -> bool:
+        """Values that have stayed about level cannot show whether a training carries on."""
+        return abs(self._first.value - self._last.value) > _CLEAR_CHANGE * abs(self._first.value)
 
     def _falls_from_total(self) -> bool:
         return self.fall > 0 and self._last.count >= self._last.steps

@@ -46,6 +46,8 @@ _SETTINGS_TITLE = re.compile(
     r"(?i)\bNamespace\("
     r"|^[\w ]{0,24}(?:config\w*|args|arguments|hyper-?param\w*|hparams|options|settings)\W* [{(\w]"
 )
+# A training line may name one or two settings beside its metrics.
+_MIN_SETTINGS = 3
 
 
 @frozen
@@ -124,6 +126,6 @@ def is_clock(name: str) -> bool:
 def lists_settings(message: str) -> bool:
     """Whether the line is a config dump, even though it names a loss or an epoch."""
     separators = message.count("=") + message.count(":")
-    return separators >= 3 and (
-        bool(_SETTINGS_TITLE.search(message)) or len(set(_SETTINGS.findall(message))) >= 3
+    return separators >= _MIN_SETTINGS and (
+        bool(_SETTINGS_TITLE.search(message)) or len(set(_SETTINGS.findall(message))) >= _MIN_SETTINGS
     )

@@ -29,6 +29,8 @@ LOSS_ALIASES = (
     word_set("ppl perplexity"),
     word_set("mse rmse mae l1 l2 err error bpc bpb"),
 )
+# The `loss_rank` of the first of those. Lower ranks have the word `loss`.
+FIRST_ALIAS_RANK = 3
 # A loss that is called only this is the whole loss, not a part of it.
 TOTAL_WORDS = word_set(
     "total tot overall all avg average mean running batch current cur epoch step iter lm sum"
@@ -41,8 +43,8 @@ SELDOM_LOSSES = NOT_A_LOSS | word_set(
     "data load loading fetch forward backward"
 )
 TIMES = word_set(
-    "time times timer sec secs second seconds ms elapsed eta duration dur dt wall walltime runtime latency "
-    "remaining remain hours minutes took spent reader"
+    "time times timer timing sec secs second seconds ms elapsed eta duration dur dt wall walltime runtime "
+    "latency remaining remain hours minutes took spent reader"
 )
 TIME_UNITS = word_set("s ms us sec secs second seconds min mins minute minutes h hour hours")
 THROUGHPUTS = word_set("throughput thoughput thrpt speed fps sps tps ips wps ups qps tgs")
@@ -50,9 +52,11 @@ REWARDS = word_set("reward rewards rew return returns")
 # Scores of quality, which a line of their own most often reports for held-out data.
 HIGHER = word_set(
     "acc accuracy accu f1 auc auroc aucroc auprc ap map ar precision prec recall bleu rouge meteor cider "
-    "iou miou dice psnr ssim top em match ndcg mrr hr hit hits score r2 mcc pearson spearman correlation"
+    "iou miou dice psnr ssim top em match ndcg mrr hr hit hits score r2 mcc pearson spearman correlation "
+    "kappa fscore macc aacc mdice jaccard sensitivity specificity nmi ari chrf pesq stoi sdr sisdr"
 )
-LOWER = word_set("wer cer ler ter fid kid lpips eer mape")
+LOWER = word_set("wer cer ler ter fid kid lpips eer mape smape absrel epe mpjpe")
+_RUNNING_SCORES = word_set("acc accuracy")
 # A number after one of these is part of a sentence.
 FUNCTION_WORDS = word_set(
     "a an the and or to of in on at by for from with than over after before about into under as are has have "
@@ -74,6 +78,8 @@ _RECORD = re.compile(
 _AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
 _SHORT_LOSS = re.compile(r"^[lL]_(?!rate)(?=[A-Za-z])")
 _PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("log", "loss"): "logloss"}
+# Bounds the work on a huge name.
+_MAX_NAME_CHARS = 200
 _cached = lru_cache(maxsize=1 << 14)
 
 
@@ -81,7 +87,7 @@ _cached = lru_cache(maxsize=1 << 14)
 def words(name: str) -> tuple[str, ...]:
     """`valLoss`, `val/loss`, `VAL_LOSS` and `valloss` all give `val`, `loss`."""
     found: list[str] = []
-    for word in map(str.lower, _WORD.findall(in_english(_SHORT_LOSS.sub("loss_", name[:200])))):
+    for word in map(str.lower, _WORD.findall(in_english(_SHORT_LOSS.sub("loss_", name[:_MAX_NAME_CHARS])))):
         compound = word.endswith(_COMPOUND_ENDS) and word not in KNOWN and _COMPOUND.fullmatch(word)
         if compound:
             found += filter(None, compound.groups())
@@ -140,6 +146,11 @@ def is_throughput(name: str) -> bool:
     )
 
 
+def is_measured_in_training(name: str) -> bool:
+    """Whether a score is one that training loops keep of their own batches, unlike BLEU or mAP."""
+    return not _RUNNING_SCORES.isdisjoint(words(name))
+
+
 def is_record(text: str) -> bool:
     """Whether the words tell of the best value so far, rather than of a new one."""
     return "best" in words(text) or bool(_RECORD.search(text))
@@ -173,7 +184,12 @@ def loss_rank(name: str) -> int | None:
     if "norm" in parts:
         return None
     return next(
-        (3 + rank for rank, aliases in enumerate(LOSS_ALIASES) if not aliases.isdisjoint(parts)), None
+        (
+            FIRST_ALIAS_RANK + rank
+            for rank, aliases in enumerate(LOSS_ALIASES)
+            if not aliases.isdisjoint(parts)
+        ),
+        None,
     )
 
 

@@ -26,6 +26,8 @@ _SUSPECTS: tuple[tuple[str, Cause], ...] = (
 )
 # Past this length a line is a dump, though an error may still be glued to either end of it.
 _LONGEST = 600
+# Of those, so many are taken from its start, and the rest from its end.
+_HEAD_CHARS = 400
 
 
 def classify(message: str, level: str | None = None) -> Meaning | None:
@@ -40,7 +42,7 @@ def classify(message: str, level: str | None = None) -> Meaning | None:
     if level not in (*_WARNINGS, *_ERRORS) and not _may_be_trouble(text):
         kind = _routine(text)
         return (kind, None) if kind and not _matches(routine.SETTING, text) else None
-    if _pattern(troubles.EXCEPTION).match(message[:300].strip()) and "traceback (most" not in text:
+    if _pattern(troubles.EXCEPTION).match(message[:_HEAD_CHARS].strip()) and "traceback (most" not in text:
         return "exception", None if level in _WARNINGS else cause_of_exception(text)
     return _classify_trouble(text, level)
 
@@ -165,7 +167,9 @@ def _routine(text: str) -> NoteKind | None:
 def _normalised(message: str) -> str:
     """The message in lower case, with the middle of a very long one cut out."""
     text = message.strip()
-    return (text if len(text) <= _LONGEST else f"{text[:400]} … {text[-200:]}").lower()
+    return (
+        text if len(text) <= _LONGEST else f"{text[:_HEAD_CHARS]} … {text[_HEAD_CHARS - _LONGEST :]}"
+    ).lower()
 
 
 @lru_cache(maxsize=4096)

@@ -44,6 +44,10 @@ _QUOTES = ("'", '"')
 _KEY_AND_VALUE = ("key", "value")
 # Each rank and each launch prints the same lines again.
 _CACHED_LINES = 2048
+# A message this long is a dump of settings even if it has the words of an error, and is no single value.
+_DUMP_CHARS = 400
+# A value with more words is a sentence.
+_MAX_VALUE_WORDS = 8
 
 
 class _ListingLine(NamedTuple):
@@ -85,7 +89,7 @@ def _read_line(text: str) -> _ListingLine | str | dict[str, Setting] | None:
     message, level, _ = next(without_prefixes(text))
     kind, _ = phrases.classify(message, level) or ("start", None)
     is_structured = message.lstrip().startswith(_PUNCTUATION) or "{" in message
-    if kind not in ("start", "resume", "checkpoint") and not is_structured and len(message) < 400:
+    if kind not in ("start", "resume", "checkpoint") and not is_structured and len(message) < _DUMP_CHARS:
         return None
     if is_structured or _ASSIGNMENTS.search(message) or "Namespace(" in message or "dict(" in message:
         return message
@@ -95,7 +99,9 @@ def _read_line(text: str) -> _ListingLine | str | dict[str, Setting] | None:
     if not (listed := _LISTING_LINE.fullmatch(message)):
         return None
     name, value = listed["name"].rstrip(" ."), listed["value"].strip(" |,\t")
-    is_sentence = len(value) >= 400 or value.count(" ") >= 8 or (" " in name and not value)
+    is_sentence = (
+        len(value) >= _DUMP_CHARS or len(value.split(" ")) > _MAX_VALUE_WORDS or (" " in name and not value)
+    )
     # In `began at 21:38`, the colon is a clock's.
     if is_sentence or (_ENDS_IN_A_NUMBER.search(name) and value[:1].isdigit()):
         return None

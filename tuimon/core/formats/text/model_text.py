@@ -27,6 +27,8 @@ _EVERYDAY_METRICS = names.word_set(wording.EVERYDAY_METRICS)
 _DECORATION = r"[\W_]{0,80}?"
 _MIN_LABELLED_WORDS = 3
 _MAX_SENTENCE_WORDS = 3
+# A prefix, and whether a line is prose, show within so many first characters.
+_PREFIX_CHARS, _PROSE_CHARS = 48, 200
 
 
 class _Patterns:
@@ -228,7 +230,9 @@ def open_passage(line: str, has_points: bool) -> Passage | None:
 
 
 def _first_message(line: str) -> PlainMessage:
-    may_have_prefix = line.lstrip()[:1] in "([" or re.search(r"\d[:/-]\d|^\d+: |INFO|WARN|ERROR", line[:48])
+    may_have_prefix = line.lstrip()[:1] in "([" or re.search(
+        r"\d[:/-]\d|^\d+: |INFO|WARN|ERROR", line[:_PREFIX_CHARS]
+    )
     return next(without_prefixes(line)) if may_have_prefix else PlainMessage(line, None, has_timestamp=False)
 
 
@@ -243,7 +247,7 @@ def _introduces_text(label: re.Match[str], has_points: bool) -> bool:
     if re.match(r"\W*(?:[\w/ -]{0,24}[:= ] ?)?-?\d+\.\d+(?:\W*$|\S* *[,|]| +\S+[:=])", text):
         return False
     is_plain_label = not (label["weak"] or label["title"]) and has_points and not text[0].isdigit()
-    words = re.findall(r"(?<!\S)[^\W\d_]+[,.?!]?(?!\S)", text[:200])
+    words = re.findall(r"(?<!\S)[^\W\d_]+[,.?!]?(?!\S)", text[:_PROSE_CHARS])
     if len(words) < _MIN_LABELLED_WORDS + 2 and re.search(r"\w[=:] ?-?\d", text):
         return False
     return is_plain_label or text.startswith("<") or len(words) >= _MIN_LABELLED_WORDS

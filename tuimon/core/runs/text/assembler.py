@@ -146,6 +146,7 @@ class RunAssembler:
                     devices_agree=all(are_copies(first, other) for other in others),
                     is_in_preamble=curve.first_offset < first_point,
                     is_in_other_runs=is_in_other_runs,
+                    varies=any(column in store.varying for _, store in stores),
                 )
                 candidates.append(candidate)
         candidates.sort(key=lambda candidate: candidate.curve.columns[0])
@@ -172,7 +173,9 @@ class RunAssembler:
                 if not curve.is_spare or curve is self.main.curve or any(map(curve.is_called, named))
             ]
             self._curves_by_group = group_curves(placed)
-        return find_layout(self._tables, self.main.curve, modified) if self.main.curve else None
+        if self.main.curve is None:
+            return None
+        return find_layout(self._tables, self.main.curve, self.kept.launch_lines.offset.view, modified)
 
     def _discard_from(self, offset: int) -> None:
         """Drop whatever has placed a line at or after this offset, so that it is placed again."""

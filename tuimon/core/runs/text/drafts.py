@@ -10,7 +10,13 @@ from tuimon.core import limits
 from tuimon.core.draft import Draft, Note
 from tuimon.core.formats.text.config import read_config
 from tuimon.core.formats.text.kept_lines import END
-from tuimon.core.inference.doubts import doubts_without_points, loss_doubts, step_doubts
+from tuimon.core.inference.doubts import (
+    doubts_without_points,
+    launch_doubts,
+    loss_doubts,
+    split_doubts,
+    step_doubts,
+)
 from tuimon.core.inference.points import NO_DEVICE, CurvePoints
 from tuimon.core.inference.selection import SeriesChoice
 from tuimon.core.model import Series, Setting
@@ -130,6 +136,8 @@ class DraftBuilder:
                 *loss_doubts(self._assembler.main, choices),
                 *step_doubts(self._assembler.main, choices, index.layout),
                 *index.doubts.get(run, ()),
+                *launch_doubts(self._assembler.main, choices),
+                *split_doubts(choices),
             ),
             format_key=self._assembler.corrections.format_key(self._assembler.main.curve),
             file_key=self._assembler.corrections.file_key,

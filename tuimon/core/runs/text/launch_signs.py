@@ -56,7 +56,7 @@ def find_launch_after_last_point(kept: KeptLines, points: Ints, launches: Sequen
     starts += [resume.point.offset for launch in launches for resume in launch.resumes]
     offsets, templates = lines.offset.view[: late.start], lines.items.view[: late.start]
     precedes_start = np.isin(points[points.searchsorted(offsets)], starts)
-    banner = {template for template in set(templates) if precedes_start[templates == template].mean() > 0.5}
+    banner = {template for template in set(templates) if precedes_start[templates == template].mean() > 1 / 2}
     return _first_of(lines, late, banner) if banner.intersection(lines.items.view[late]) else None
 
 

@@ -120,7 +120,7 @@ def shares_main_counter(
 
 def _may_count_training_steps(schema: TableSchema, main_schema: TableSchema, layout: Layout) -> bool:
     if "step" not in schema.coordinates:
-        return layout.step_marker is not None
+        return layout.step_marker is not None or layout.epoch_scale is not None
     if schema.step_rank >= counters.STEP:
         return True
     # A bar often counts something else, so its counter must have a surer name than the main curve's.

@@ -36,8 +36,8 @@ class PointStore:
         self._schema = schema
         self._columns = [Column(np.int64 if index < STEP else np.float64) for index in range(VALUES + curves)]
         self._ranges: dict[int, _RowRange] = {}
-        # By run, the curves that have taken more than one value.
-        self._varying: dict[int, frozenset[int]] = {}
+        # The curves that have taken more than one value within some run.
+        self.varying: frozenset[int] = frozenset()
         # The latest row of a running average, which the evaluation's next batch may replace.
         self._pending: Sequence[Array] = ()
         self._lineage = new_lineage()
@@ -51,7 +51,7 @@ class PointStore:
 
     def version(self, run: int) -> object:
         """Changes whenever the run's points do."""
-        return self._lineage, self._ranges.get(run), self._is_pending_in(run)
+        return self._lineage, self._ranges.get(run), self.varying, self._is_pending_in(run)
 
     def points(self, run: int) -> CurvePoints:
         return self._points(run, self._pending if self._is_pending_in(run) else ())
@@ -96,9 +96,7 @@ class PointStore:
                 columns = [np.concatenate(pair) for pair in zip(columns, unsettled[OFFSET:], strict=True)]
         offset, line, step, epoch, time, *values = columns
         lineage = self._lineage << _STORE_SHIFT | (run + 1) << _RUN_SHIFT
-        return CurvePoints(
-            offset, line, step, epoch, time, values, size, lineage, self._varying.get(run, frozenset())
-        )
+        return CurvePoints(offset, line, step, epoch, time, values, size, lineage)
 
     def _settled_columns(self, run: int) -> list[Array]:
         """The run's rows of each column from OFFSET on."""
@@ -145,10 +143,9 @@ class PointStore:
             self._ranges[run] = _RowRange(before.start, known + start + size, before.size + size)
 
         first_rows = [self._ranges[run].start for run in runs]
-        varying = {run: set(self._varying.get(run, ())) for run in runs}
-        for curve, column in enumerate(self._columns[VALUES:]):
-            if len(runs) > 1 or curve not in varying[runs[0]]:
-                differs = column.view[known:] != column.view.take(first_rows).repeat(sizes)
-                for part in np.logical_or.reduceat(differs, starts).nonzero()[0].tolist():
-                    varying[runs[part]].add(curve)
-        self._varying.update((run, frozenset(curves)) for run, curves in varying.items())
+        self.varying |= {
+            curve
+            for curve, column in enumerate(self._columns[VALUES:])
+            if curve not in self.varying
+            and (column.view[known:] != column.view.take(first_rows).repeat(sizes)).any()
+        }

@@ -246,7 +246,9 @@ class RunIndex:
         gap = (max(launch.last.offset, self._last_aside), point.offset)
         launched_at = find_launch(self._kept, self.launches[0].first.offset, *gap)
         between = events_between(self._kept, *gap)
-        if launched_at is not None:
+        if self.layout.announces_each_point:
+            launched_at, between = None, between - {"start"}
+        elif launched_at is not None:
             between.add("start")
         edits = [edit.action for edit in self._edits if launch.last.offset < edit.offset <= point.offset]
         if not edits and "start" not in between and self._switch_process(point, row):
@@ -259,7 +261,7 @@ class RunIndex:
                 if edits[-1] == "split_runs"
                 else joined(boundary, launch, point, self.layout)
             )
-        elif signs := signs_of_doubt(boundary, launch, point, self.layout, between):
+        elif signs := signs_of_doubt(boundary, launch, point, self.layout, between, is_bar):
             self._doubt(boundary, point, signs)
         launch.follows_aside = boundary is Boundary.ASIDE
         match boundary:

@@ -14,6 +14,10 @@ from tuimon.core.vocabulary.counters import CounterName
 
 _UNIX_TIME = re.compile(r"1[4-9]\d{8}\.\d{3,7}")
 _PREPOSITION = re.compile(r"(?i)\s*(?:@|\b(?:at|after|for|in|of|on|the|this))\s*$")
+# A larger number after `GPU` is its memory or its model.
+_MAX_DEVICE_DIGITS = 3
+# The unit of a Unix time, by the digits before its point.
+_SECONDS_BY_DIGITS = {10: 1, 13: 1e-3}
 
 
 @dataclass
@@ -43,6 +47,9 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
     for pair in pairs:
         if carried and not pair.name:
             pair = replace(pair, name=carried, has_separator=True)
+        elif split := names.split_in(carried):
+            # As in `validation loss at step 5 | lm loss: 2.1`.
+            words += f" {split}"
         carried = ""
         kind = CounterName("step", counters.CHOSEN) if pair.name == chosen_step else _counter(pair, epochs)
         if not kind and pair.is_integer and not coordinates.rest:
@@ -54,7 +61,7 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
         elif timestamp := _unix_timestamp(pair):
             coordinates.found["timestamp"] = timestamp
             line.marks.append((pair.span, "time"))
-        elif pair.is_integer and not pair.unit and len(pair.written) < 4 and counters.is_device(pair.name):
+        elif _is_device(pair):
             coordinates.found["device"] = pair.number
             line.marks.append((pair.span, "device"))
         elif _counts_without_a_name(pair, is_first=not coordinates.rest) and not _is_first_value(pair, pairs):
@@ -84,10 +91,24 @@ def _counter(pair: Pair, epochs: list[Pair]) -> CounterName | None:
         and (kind.kind == "step" or names.is_known(kind.words_before))
     ):
         return None
+    if kind.kind == "step" and _is_measured(pair, kind):
+        return None
     if pair.name.endswith("s") and kind.kind == "step" and not (pair.is_integer or pair.unit):
         return None
     is_episode_length = pair.name.endswith("s") and kind.rank == counters.STEP and not pair.total
     return None if is_episode_length and epochs and "episode" in epochs[0].name.lower() else kind
+
+
+def _is_measured(pair: Pair, kind: CounterName) -> bool:
+    """As in `time_iter: 0.12` and `batch: 0.5`. A sure counter may be written as `100.0` or `1.2k`."""
+    if pair.is_integer or pair.unit or not kind.rank:
+        return False
+    return kind.rank == counters.BATCH or not float(pair.written.replace(",", "")).is_integer()
+
+
+def _is_device(pair: Pair) -> bool:
+    is_small = pair.is_integer and not pair.unit and len(pair.written) <= _MAX_DEVICE_DIGITS
+    return is_small and counters.is_device(pair.name)
 
 
 def _is_clock_reading(pair: Pair) -> bool:
@@ -102,8 +123,10 @@ def _is_label(line: SampleLine, pair: Pair) -> bool:
 
 def _unix_timestamp(pair: Pair) -> TimestampField | None:
     digits = len(pair.written.partition(".")[0])
-    if digits in (10, 13) and (counters.is_clock(pair.name) or (not pair.name and not pair.is_integer)):
-        return TimestampField((("unix", replace(pair.number, scale=1 if digits == 10 else 1e-3)),))
+    if digits in _SECONDS_BY_DIGITS and (
+        counters.is_clock(pair.name) or (not pair.name and not pair.is_integer)
+    ):
+        return TimestampField((("unix", replace(pair.number, scale=_SECONDS_BY_DIGITS[digits])),))
     return None
 
 

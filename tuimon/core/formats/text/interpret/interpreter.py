@@ -44,6 +44,8 @@ _MAX_HEADING_WORDS = 8
 _MAX_COUNTER_LINE_WORDS, _MAX_BAR_WORDS = 16, 36
 _CONTINUATION_INDENT = " " * 8
 _HELD_OUT = ("val", "test")
+# These bound the work on a long line: a class's name opens it, and so does a setting's.
+_OPENING_CHARS, _SETTING_CHARS = 80, 400
 
 
 def interpret_line(
@@ -87,7 +89,7 @@ class _MessageInterpreter:
             result.is_traceback_frame, result.keeps_heading = True, False
         elif not self.message.strip(_RULE_CHARACTERS):
             result.is_traceback_frame, result.keeps_heading = False, not result.mappings
-        elif _MODEL_LAYER.match(self.message) and not _SETTINGS_OBJECT.search(self.message[:80]):
+        elif _MODEL_LAYER.match(self.message) and not _SETTINGS_OBJECT.search(self.message[:_OPENING_CHARS]):
             self.line.take((self.prefix.end, len(self.line.rest)), "model dump")
         else:
             self._read_content(headers)
@@ -108,7 +110,7 @@ class _MessageInterpreter:
             chosen = []
             if not self.is_bar:
                 coordinates = Coordinates()
-        if not is_point and not self.is_bar and _SETTING.search(self.message[:400]):
+        if not is_point and not self.is_bar and _SETTING.search(self.message[:_SETTING_CHARS]):
             result.is_setting = True
 
         opening = chosen[0].before if chosen else f"{coordinates.words} {self.line.rest[self.prefix.end :]}"
@@ -280,9 +282,10 @@ class _MessageInterpreter:
 
 
 def _is_point(coordinates: Coordinates, chosen: list[Pair]) -> bool:
-    """Whether a counter stands beside a usual metric. `epoch = 50, lr = 0.01` is a pair of settings."""
+    """Whether a counter stands beside a usual metric. `epoch=50, batch=32, lr=0.01` are settings."""
     known = [pair.name for pair in chosen if names.is_known(pair.name)]
-    if "step" in coordinates.found:
+    may_be_batch_size = coordinates.step_rank == counters.BATCH and "total_steps" not in coordinates.found
+    if "step" in coordinates.found and not may_be_batch_size:
         return bool(known)
     return coordinates.has_counter and not all(map(names.is_lr, known))
 

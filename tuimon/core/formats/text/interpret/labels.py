@@ -10,11 +10,11 @@ from tuimon.core.formats.text.interpret.values import NUMBER, Pair
 from tuimon.core.vocabulary import counters, names
 
 _LIST_ITEMS = re.compile(rf"(?:,? +'?{NUMBER}'?){{1,64}} ?[\])]")
-_WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$ ]){0,12}"
+_WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$~≈ ]){0,12}"
 # The lookaheads keep a run of spaces or dots from being tried at each of its lengths.
 _SEPARATOR = re.compile(
-    rf"[\"'\]]? *(?! )(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}(?!\.)|(?<= )-(?= )|\b(?:is|was)\b:?|为|是|(?<=\w'),)?"
-    rf"[^\S{TAKEN}]*(?! )(?P<wrapper>{_WRAPPER})$"
+    rf"[\"'\]]? *(?! )(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}(?!\.)|(?<= )-(?= )|\b(?:is|was)\b:?|为|是|(?<=\w'),"
+    rf"|(?<=[A-Za-z])\|(?= ))?[^\S{TAKEN}]*(?! )(?P<wrapper>{_WRAPPER})$"
 )
 WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"
 _NAME = re.compile(
@@ -31,7 +31,11 @@ _COUNTER_AFTER = re.compile(
 )
 _NAME_AND_COMMA = re.compile(r"(?:^|[,;:|\t] ?)([^\W\d][\w/@.-]{0,40}(?: [\w/@.-]{1,40}){0,2}) ?[,;] ?$")
 _NAME_AND_BRACKETS = re.compile(rf"((?:{WORD} ){{0,3}}{WORD}) ?[(\[][^()\[\]]{{1,60}}[)\]] ?[:=]? ?$")
-_NAME_CHARS = 96
+_AVERAGE_OF = re.compile(r"(?i)(?:avg|average|mean) (.+)")
+# So far before a value are its name, its sign and a counter's word looked for, which bounds the work.
+_NAME_CHARS, _SEPARATOR_CHARS, _COUNTER_CHARS = 96, 48, 12
+# A full stop this early in a name ends a word such as `Avg.`, and not a sentence.
+_ABBREVIATION_CHARS = 4
 
 
 def name_before(text: str, pair: Pair, previous_end: int, end: int) -> tuple[Pair, int]:
@@ -40,7 +44,7 @@ def name_before(text: str, pair: Pair, previous_end: int, end: int) -> tuple[Pai
     `previous_end` is where the pair before ended. `end` moves if the number turns out to open a list.
     """
     start = pair.span[0]
-    window = max(previous_end, start - 48)
+    window = max(previous_end, start - _SEPARATOR_CHARS)
     separator = _SEPARATOR.search(text, window, start - (text[start - 1 : start] in "-_" and start > window))
     name_end, wrapper = (separator.start(), separator["wrapper"]) if separator else (start, "")
     is_bracketed = "[" in wrapper or ("(" in wrapper and not wrapper[0].isalpha())
@@ -55,7 +59,9 @@ def name_before(text: str, pair: Pair, previous_end: int, end: int) -> tuple[Pai
         return replace(pair, name=pair.unit, unit=""), end
     if not (found := _NAME.search(text, *reach)):
         return pair, end
-    name_start = found.start() + found[0].rfind(". ") + 2 if ". " in found[0][4:] else found.start()
+    name_start = (
+        found.start() + found[0].rfind(". ") + 2 if ". " in found[0][_ABBREVIATION_CHARS:] else found.start()
+    )
     if linking := _LINKING_WORDS.match(text, name_start, name_end):
         name_start = linking.end()
     name = text[name_start:name_end].strip(" .-")
@@ -105,10 +111,18 @@ def name_before_brackets(text: str, pair: Pair, earlier: list[Pair]) -> Pair:
     return replace(pair, name=found[1], name_span=found.span(1), has_separator=True)
 
 
+def name_from_average(pair: Pair, following: Pair) -> Pair:
+    """As in `0.31, 0.35 avg loss`, where a number with no name is what the next one is the average of."""
+    averaged = _AVERAGE_OF.fullmatch(following.name)
+    if pair.name or pair.is_integer or not averaged or following.name_span < following.span:
+        return pair
+    return replace(pair, name=averaged[1], has_separator=True)
+
+
 def _counts_in_its_unit(pair: Pair, before: str) -> bool:
     """As in `3epoch`. A bar's `3it` has rules of its own."""
     is_counted = pair.is_integer and pair.unit != "it" and counters.counter(pair.unit)
-    return bool(is_counted) and not counters.counter(before.strip()[-12:])
+    return bool(is_counted) and not counters.counter(before.strip()[-_COUNTER_CHARS:])
 
 
 def name_after(text: str, pair: Pair, previous_end: int, end: int, names_follow: bool) -> tuple[Pair, int]:

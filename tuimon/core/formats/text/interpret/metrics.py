@@ -28,11 +28,29 @@ _TWO_SPLITS = lazy_pattern(r"([A-Za-z]+)/([A-Za-z]+)[ _](.+)")
 # As `seat1` in `seat0: loss=1 seat1: loss=2`.
 _LABEL = lazy_pattern(r"\b([^\W\d]\w{0,24}): *$")
 _QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
+# Bounds the work on a long line.
+_MAX_SEARCHED_CHARS, _SPLIT_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 32
+# Later words are more likely a path or a sample that varies than the name of a kind of line.
+_MAX_LEADING_WORDS = 6
+# A line with more words outside its names is a sentence. A usual metric beside a counter proves much more.
+_MAX_WORDS_AROUND_NUMBERS, _MAX_WORDS_AROUND_A_POINT, _WORDS_PER_PAIR = 8, 24, 2
+# A line of numbers with no names may have a label as long as `disc train phase`.
+_MAX_WORDS_OF_A_BARE_LINE = 3
+# A name may come once for each of a few splits or models. More often, the line lists earlier points.
+_MAX_USES_OF_A_NAME = 4
+# `Best` speaks of a value that follows within so many characters.
+_RECORD_CHARS = 40
+# With no sign before the value, more words are a sentence. Sentences mostly hold whole numbers.
+_MAX_WORDS_OF_A_NAME, _MAX_WORDS_OF_A_SHORT_NAME = 4, 3
+# `total` is a sum only beside so many other numbers.
+_PARTS_OF_A_SUM = 2
 
 
 def split_of(words: str) -> Split | None:
     """The last split that the words mention."""
-    return next(filter(None, (names.SPLITS.get(word) for word in reversed(names.words(words[-160:])))), None)
+    return next(
+        filter(None, (names.SPLITS.get(word) for word in reversed(names.words(words[-_SPLIT_CHARS:])))), None
+    )
 
 
 def line_split(message: str, leading_words: str) -> Split | None:
@@ -43,14 +61,14 @@ def line_split(message: str, leading_words: str) -> Split | None:
 
 def leading_words(before: str) -> str:
     """The words before a line's first metric that tell one kind of line from another."""
-    tokens = _TOKEN.findall(_RUN_NAME.sub(" ", _QUOTED.sub(" ", before[:400])))
+    tokens = _TOKEN.findall(_RUN_NAME.sub(" ", _QUOTED.sub(" ", before[:_MAX_SEARCHED_CHARS])))
     distinctive = (
         token
         for token in tokens
         if token.lower() not in names.FUNCTION_WORDS
         and not (names.split_in(token) == "train" or names.is_time(token) or counters.counter(token))
     )
-    return " ".join(list(distinctive)[:6])
+    return " ".join(list(distinctive)[:_MAX_LEADING_WORDS])
 
 
 def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]:
@@ -59,17 +77,21 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
     has_known = any(names.is_known(pair.name) and not _is_prose(pair) for pair in pairs)
     other_words = sum(len(_TOKEN.findall(_QUOTED.sub(" ", pair.before))) for pair in pairs)
     other_words += len(_TOKEN.findall(_QUOTED.sub(" ", line.rest[pairs[-1].span[1] :]))) if pairs else 0
-    if other_words > (24 if has_known and has_counter else 8) + 2 * len(pairs):
+    most_words = _MAX_WORDS_AROUND_A_POINT if has_known and has_counter else _MAX_WORDS_AROUND_NUMBERS
+    if other_words > most_words + _WORDS_PER_PAIR * len(pairs):
         line.marks += [(pair.span, IN_A_SENTENCE) for pair in pairs]
         return []
-    if max(Counter(pair.name for pair in pairs if names.is_known(pair.name)).values(), default=0) > 4:
+    if (
+        max(Counter(pair.name for pair in pairs if names.is_known(pair.name)).values(), default=0)
+        > _MAX_USES_OF_A_NAME
+    ):
         line.marks += [(pair.span, "a list of earlier points") for pair in pairs]
         return []
     if pairs and not any(pair.name for pair in pairs):
         return [] if _is_tuple(line, pairs) else list(_positional(pairs, other_words, has_counter))
     chosen: dict[str, Pair] = {}
     for index, pair in enumerate(pairs):
-        if names.is_record(f"{pair.before[-40:]} {pair.name}"):
+        if names.is_record(f"{pair.before[-_RECORD_CHARS:]} {pair.name}"):
             line.marks.append((pair.span, "a best value"))
             if chosen or (has_counter and counters.counter(pair.name.rpartition(" ")[2])):
                 continue
@@ -85,7 +107,11 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
             name = f"{pair.group}/{name}"
         if name.lower() == "rate" and has_known and not pair.unit and abs(float(pair.written)) < 1:
             pair = replace(pair, unit="lr")
-        if name in chosen and is_plain and (split := _last_split(pairs[max(0, index - 32) : index + 1])):
+        if (
+            name in chosen
+            and is_plain
+            and (split := _last_split(pairs[max(0, index - _MAX_PAIRS_AFTER_SPLIT) : index + 1]))
+        ):
             name = f"{split} {name}"
         if name in chosen and (label := _LABEL.search(pair.before)):
             name = f"{label[1]} {name}"
@@ -114,14 +140,15 @@ def _is_prose(pair: Pair) -> bool:
         return False
     if tokens[-1] == "of" and names.is_known(" ".join(tokens[-2:])):
         return False
-    return (
-        tokens[-1] in names.FUNCTION_WORDS or len(tokens) > 4 or (pair.is_surely_integer and len(tokens) > 3)
-    )
+    most_words = _MAX_WORDS_OF_A_SHORT_NAME if pair.is_surely_integer else _MAX_WORDS_OF_A_NAME
+    return tokens[-1] in names.FUNCTION_WORDS or len(tokens) > most_words
 
 
 def _is_sentence(name: str) -> bool:
     tokens = name.lower().split()
-    return len(tokens) > 3 and not (names.FUNCTION_WORDS - {"per", "of"}).isdisjoint(tokens)
+    return len(tokens) > _MAX_WORDS_OF_A_SHORT_NAME and not (names.FUNCTION_WORDS - {"per", "of"}).isdisjoint(
+        tokens
+    )
 
 
 def _is_tuple(line: SampleLine, pairs: list[Pair]) -> bool:
@@ -132,7 +159,9 @@ def _is_tuple(line: SampleLine, pairs: list[Pair]) -> bool:
 
 def _positional(pairs: list[Pair], other_words: int, has_counter: bool) -> Iterator[Pair]:
     """Names the numbers of a line that has no names by their position."""
-    is_bare = other_words <= 3 and (has_counter or (len(pairs) == 1 and not other_words))
+    is_bare = other_words <= _MAX_WORDS_OF_A_BARE_LINE and (
+        has_counter or (len(pairs) == 1 and not other_words)
+    )
     if is_bare and not (pairs[0].is_surely_integer if has_counter else pairs[0].is_integer):
         yield from (replace(pair, name=f"value {index}", unit="?") for index, pair in enumerate(pairs, 1))
 
@@ -191,8 +220,8 @@ def _loss_rank(pair: Pair, metrics: int, has_loss: bool) -> int | None:
         is_sum = names.bare(pair.name) in ("total", "tot")
         if is_sum and has_loss:
             return 1
-        if (is_sum and metrics > 2) or (pair.name in ("L", "l") and not has_loss):
-            return 3
+        if (is_sum and metrics > _PARTS_OF_A_SUM) or (pair.name in ("L", "l") and not has_loss):
+            return names.FIRST_ALIAS_RANK
     return names.loss_rank(pair.name)
 
 

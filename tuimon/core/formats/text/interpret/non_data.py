@@ -57,11 +57,13 @@ _NON_DATA = {
         r"(?:Size\(|shape ?[=:]? ?)[(\[][\d, ]{0,80}[)\]]|(?<![\w.])\d+(?: x +\d+)+\b", hint="Size|shape|x "
     ),
 }
+# Bounds the work on a line to which a whole log is glued.
+_MAX_MESSAGES = 16
 
 
 def message_spans(text: str) -> list[Span]:
     """Where each message of the line stands. A warning or a traceback often lands in the middle of a bar."""
-    boundaries = [boundary.end() for boundary in islice(_MESSAGE_BOUNDARY.finditer(text), 16)]
+    boundaries = [boundary.end() for boundary in islice(_MESSAGE_BOUNDARY.finditer(text), _MAX_MESSAGES)]
     return list(pairwise([0, *boundaries, len(text)]))
 
 

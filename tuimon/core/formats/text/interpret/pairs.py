@@ -13,6 +13,7 @@ from tuimon.core.formats.text.interpret.labels import (
     name_before,
     name_before_brackets,
     name_before_comma,
+    name_from_average,
 )
 from tuimon.core.formats.text.interpret.sample_line import SampleLine
 from tuimon.core.formats.text.interpret.values import VALUE, Pair, read_value
@@ -29,6 +30,9 @@ _SCALE_IN_A_NAME = re.compile(r"(?:[(*×]1(?:\.0)?[eE][-+]?\d\d?|[*×]10+)\) ?[:
 _GROUP = re.compile(rf"(?P<name>{WORD})[\"']? ?[:=]? ?[\[{{]|[\[{{]|(?P<close>[\]}}])")
 # A few more than a run can have series, so that passing that limit shows.
 _MOST_NUMBERS = limits.SERIES_PER_RUN + 8
+_SIGN_AND_VALUE = re.compile(r" ?[:=] ?[-\d]")
+# These bound the work on a long line.
+_MAX_CONDITIONS, _MAX_GROUPS, _GROUP_CHARS, _NEAR_CHARS = 32, 8, 200, 32
 
 
 def find_pairs(line: SampleLine, start: int) -> list[Pair]:
@@ -37,7 +41,7 @@ def find_pairs(line: SampleLine, start: int) -> list[Pair]:
     groups: list[str] = []
     text, previous_end, position = line.rest, start, start
     with_conditions = _CONDITIONS.finditer(text, start) if _MAY_CONDITION.search(text) else ()
-    conditions = [found.span() for found in islice(with_conditions, 32)]
+    conditions = [found.span() for found in islice(with_conditions, _MAX_CONDITIONS)]
     for _ in range(_MOST_NUMBERS):
         if not (value := VALUE.search(text, position)):
             break
@@ -48,7 +52,7 @@ def find_pairs(line: SampleLine, start: int) -> list[Pair]:
         pair, end = read_value(line, value)
         if pair is None:
             continue
-        if span := next((each for each in conditions if 0 < pair.span[0] - each[1] <= 3), None):
+        if span := next((each for each in conditions if 0 < pair.span[0] - each[1] <= len(" = ")), None):
             pair = replace(
                 pair, name=" ".join(text[slice(*span)].split()), name_span=span, has_separator=True
             )
@@ -60,8 +64,14 @@ def find_pairs(line: SampleLine, start: int) -> list[Pair]:
                 pair = name_before_brackets(text, pair, pairs)
             names_follow = bool(pairs) and pairs[-1].name_span > pairs[-1].span
             pair, end = name_after(text, pair, previous_end, end, names_follow)
-        for bracket in _GROUP.finditer(pair.before[-200:]):
-            groups = groups[:-1] if bracket["close"] else [*groups[-8:], (bracket["name"] or "").rstrip("'")]
+            if pairs:
+                pairs[-1] = name_from_average(pairs[-1], pair)
+        for bracket in _GROUP.finditer(pair.before[-_GROUP_CHARS:]):
+            groups = (
+                groups[:-1]
+                if bracket["close"]
+                else [*groups[-_MAX_GROUPS:], (bracket["name"] or "").rstrip("'")]
+            )
         pairs.append(replace(pair, group=next(filter(None, reversed(groups)), "")))
         closing = text[end : end + 1] == "]" and pair.is_bracketed and bool(pair.name)
         previous_end = position = end + closing
@@ -70,15 +80,15 @@ def find_pairs(line: SampleLine, start: int) -> list[Pair]:
 
 def _is_part_of_a_name(text: str, value: re.Match[str], previous_end: int) -> bool:
     """As in `top 5 acc: 90`, `class 3: 0.9` and `number of nan iterations`."""
-    before = text[max(previous_end, value.start() - 12) : value.start()].lower()
+    before = text[max(previous_end, value.start() - _NEAR_CHARS) : value.start()].lower()
     if value["number"][-1].isalpha():
-        return bool(re.match(r" [a-z]{2,}[ a-z]{0,20}:", text[value.end() : value.end() + 32])) and (
+        return bool(re.match(r" [a-z]{2,}[ a-z]{0,20}:", text[value.end() : value.end() + _NEAR_CHARS])) and (
             before.endswith(" of ") or not before.strip(" |,")
         )
     if _SCALE_IN_A_NAME.match(text, max(0, value.start() - 1)):
         return True
     if value["unit"] and value["unit"].isupper() and not value["total"] and not before.strip(" |,;"):
-        return bool(re.match(r" ?[:=] ?[-\d]", text[value.end() : value.end() + 4]))
+        return bool(_SIGN_AND_VALUE.match(text, value.end()))
     if before.endswith((" the ", " on ", " over ")) and _SIZE_OF_A_SET.match(text, value.start()):
         return True
     if re.search(r"@[\d.]+:$", before):

@@ -21,8 +21,13 @@ _CELL = re.compile(
     rf"(?P<unit> ?(?:%|[A-Za-z]{{1,3}}\b))?(?: ?(?:\(|±|\+-)[^()]{{0,24}})?[\W{TAKEN}]*"
 )
 _BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
+# Such as the name of a split or of a class.
+_WORD_CELL = re.compile(r"[^\W\d_]+(?:[_-][^\W\d_]+){0,3}")
 _MAX_CELLS = 6000
+# A longer cell of a header is a sentence.
 _MAX_TITLE_WORDS = 5
+# A header with no space may have one odd title, such as `k=5`, in so many.
+_TITLES_PER_ODD_ONE = 3
 # A column under one of these titles names the number in the column `value`.
 _NAME_TITLES = ("key", "name", "metric", "tag")
 _BLANKS = ("none", "null", "na")
@@ -81,15 +86,23 @@ def _is_sentence(text: str, titles: Sequence[str], delimiters: str) -> bool:
     ]
     if delimiters:
         # With no space in the line it is no prose, and a few titles may be odd.
-        return len(odd) > (0 if " " in text.strip() else len(titles) // 3)
+        return len(odd) > (0 if " " in text.strip() else len(titles) // _TITLES_PER_ODD_ONE)
     function_words = [title for title in titles if title.lower() in names.FUNCTION_WORDS]
     return bool(odd) or len(function_words) > 1
 
 
 def read_row(line: SampleLine, span: Span, headers: Sequence[TableHeader]) -> list[Pair] | None:
-    """The row's numbers under the titles of the latest header that it fits, best without blank cells."""
-    tries = ((header, allows_blanks) for allows_blanks in (False, True) for header in reversed(headers))
-    return next(filter(None, (_row_under(line, span, *each) for each in tries)), None)
+    """The row's numbers under the titles of the latest header that it fits, best without blank cells.
+
+    A row that opens with a count such as `4/300` belongs under a header that calls that cell a counter.
+    """
+    for allows_blanks in (False, True):
+        rows = filter(None, (_row_under(line, span, header, allows_blanks) for header in reversed(headers)))
+        if latest := next(rows, None):
+            if not latest[0].total or counters.counter(latest[0].name):
+                return latest
+            return next((row for row in rows if counters.counter(row[0].name)), latest)
+    return None
 
 
 def _row_under(line: SampleLine, span: Span, header: TableHeader, allows_blanks: bool) -> list[Pair] | None:
@@ -130,7 +143,7 @@ def _cell_pairs(line: SampleLine, titled: Sequence[tuple[str, Span]]) -> list[Pa
         pair = _cell_pair(line, title, cell)
         if pair is None:
             last_text = line.rest[slice(*cell)].strip(" \"'" + TAKEN)
-            if last_text.isalpha() and last_text.lower() not in _BLANKS:
+            if _WORD_CELL.fullmatch(last_text) and last_text.lower() not in _BLANKS:
                 if counters.counter(title):
                     return []
                 words.append(last_text)

@@ -51,6 +51,8 @@ _TIME = HintedPattern(
 # A time of day with no date counts only where a logger would put it: first, or after a name or two.
 _OPENS_LINE = lazy_pattern(r"\W{0,40}(?:(?!(?i:eta|time|elapsed|remain|total))[\w.-]{1,30}\W{1,6}){0,2}")
 _FORECAST = lazy_pattern(r"(?i)(?:eta|finish|end|expected|estimated)[\w ]{0,12}\W{0,4}$")
+# These bound the work: so many times are tried, and a date and a word such as `ETA` are looked for so near.
+_MAX_TIMES, _DATE_CHARS, _FORECAST_CHARS = 8, 32, 24
 
 
 @saved_type
@@ -116,12 +118,12 @@ def days_since_1970(date: Floats) -> Floats:
 
 def find_timestamp(line: SampleLine, start: int) -> tuple[TimestampField, Span] | None:
     """The first timestamp in what is left of the line, whose message begins at `start`."""
-    for time, _ in zip(_TIME.finditer(line.rest), range(8), strict=False):
-        window = max(start, time.start() - 32)
+    for time, _ in zip(_TIME.finditer(line.rest), range(_MAX_TIMES), strict=False):
+        window = max(start, time.start() - _DATE_CHARS)
         date = next(filter(None, (each.search(line.rest, window, time.start()) for each in _DATES)), None)
         if date and not time["second"] and "year" not in date.re.groupindex:
             continue
-        if date and not _FORECAST.search(line.rest, max(start, date.start() - 24), date.start()):
+        if date and not _FORECAST.search(line.rest, max(start, date.start() - _FORECAST_CHARS), date.start()):
             return _timestamp(line, time, date)
         if (
             time["second"]

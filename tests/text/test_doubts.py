@@ -1,0 +1,76 @@
+"""The signs that mark a reading as doubtful, and the like cases that they leave alone."""
+
+import pytest
+
+from tests.text.reading import curves, lines, read
+from tests.text.test_weighing import FALLING
+from tuimon.core.settings import Settings
+
+BANNER = b"Namespace(lr=0.1, seed=1, batch_size=8)\n"
+
+
+def doubts(text, settings=Settings()):  # noqa: B008
+    return [
+        (each.topic, each.choice, each.runner_up) for draft in read(text, settings) for each in draft.doubts
+    ]
+
+
+@pytest.mark.parametrize(("batches", "expected"), [(1, []), (2, [("loss", "train_loss", "value 1")])])
+def test_an_unnamed_falling_number_that_comes_twice_as_often_rivals_the_loss(batches, expected):
+    text = lines(
+        "".join(f"train {n}0 {{loss}}{n}\n" for n in range(1, batches + 1)) + "train_loss {loss}", FALLING
+    )
+    assert [each for each in doubts(text) if each[0] == "loss"] == expected
+
+
+def test_a_score_that_comes_as_often_as_the_loss_is_in_doubt_until_the_user_sets_a_split():
+    text = lines("epoch {n} loss {loss}\naccuracy: 0.{n}")
+    assert doubts(text) == [("split", "accuracy as training", "validation")]
+    assert doubts(text, Settings(split={"accuracy": "val"})) == []
+
+
+@pytest.mark.parametrize("line", ["train accuracy: 0.{n}", "BLEU: 0.{n}"])
+def test_a_score_whose_name_tells_its_split_is_in_no_doubt(line):
+    assert doubts(lines("epoch {n} loss {loss}\n" + line)) == []
+
+
+def test_a_score_that_comes_far_more_often_than_the_loss_is_of_the_training():
+    text = lines("".join(f"score: {n}.{{n}}\n" for n in range(1, 4)) + "epoch {n} loss {loss}", FALLING)
+    assert "score" in curves(read(text)[0])
+
+
+@pytest.mark.parametrize(
+    ("total", "expected"), [("", [("runs", "the next epoch", "a new run")]), ("/200", [])]
+)
+def test_an_epoch_that_neither_a_number_nor_a_total_shows_is_in_doubt(total, expected):
+    template = "batch {step}" + total + " loss {loss}"
+    assert doubts(lines(template, FALLING[:20]) + lines(template, FALLING[20:])) == expected
+
+
+def test_a_new_run_that_no_counter_shows_is_in_doubt():
+    launch = BANNER + lines("loss: {loss}", FALLING)
+    assert doubts(launch * 2) == [("runs", "a new run", "the same run")]
+
+
+@pytest.mark.parametrize(("last", "count"), [(0.8, 0), (0.7, 1)])
+def test_only_values_that_have_moved_by_a_quarter_speak_against_a_new_run(last, count):
+    template = "epoch {n} loss {loss}"
+    assert len(doubts(lines(template, [1.0, 0.9, last]) + lines(template, [last, 0.6]))) == count
+
+
+def test_a_first_step_that_comes_twice_among_several_launches_may_hide_one():
+    launch = lines("epoch {n} loss {loss}")
+    assert doubts(launch + b"epoch 1 loss 0.95\n" + launch) == [("runs", "the same run", "a new run")]
+
+
+def test_a_loss_that_is_printed_otherwise_before_the_main_one_may_be_another_training():
+    text = lines("Pretrain epoch {n} loss {loss}", FALLING[:8]) + lines("step {step} loss {loss}", FALLING)
+    assert ("runs", "the same run", "a new run") in doubts(text)
+
+
+@pytest.mark.parametrize(("second", "count"), [("{loss}", 0), ("{loss}1", 1)])
+def test_a_step_stands_still_only_if_the_values_at_it_differ(second, count):
+    assert (
+        len(doubts(lines("step {step} loss {loss} ms 1\nstep {step} loss " + second + " ms 2", FALLING)))
+        == count
+    )
