@@ -1,14 +1,25 @@
-"""Restore the corpus, check its labels, score tuimon on it, or fit the loss model. See README.md."""
+"""Restore the corpus, check or derive labels, score tuimon on it, or fit the loss model. See README.md."""
 
 from __future__ import annotations
 
+import hashlib
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from training.check import check_labels, describe
-from training.corpus import LABELS, SEALED, CorpusError, label_files, read_label_file
-from training.restore import read_logs, restore
+from training.corpus import (
+    LABELS,
+    SEALED,
+    TELLING_SUFFIXES,
+    CorpusError,
+    LabelledLog,
+    add_to_label_file,
+    label_files,
+    read_label_file,
+    repository_stem,
+)
+from training.restore import read_files, read_logs, restore
 from training.truth import plain_text, restored_logs
 
 
@@ -48,6 +59,40 @@ def _check_file(path: Path, clones: Path | None) -> list[str]:
     return faults
 
 
+def run_derive(args: Namespace) -> int:
+    try:
+        print(_derive(args))
+    except CorpusError as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0
+
+
+def _derive(args: Namespace) -> str:
+    from training.derive import derive_labels, stored_series
+
+    files = [f"{args.commit}:{path}" for path in (args.console, args.tracker)]
+    console, tracker = read_files(args.repository, files, args.clones)
+    checksum = hashlib.sha256(console).hexdigest()
+    own_file = args.labels / f"{repository_stem(args.repository)}.json"
+    if own_file.exists() and any(log.sha256 == checksum for log in read_label_file(own_file)):
+        raise CorpusError(f"{args.console}: is labelled already")
+    truth = derive_labels(plain_text(console), stored_series(args.tracker, tracker))
+    if not truth["series"]:
+        raise CorpusError(f"{args.console}: prints no series of {args.tracker}")
+    log = LabelledLog(
+        repository=args.repository,
+        commit=args.commit,
+        path=args.console,
+        sha256=checksum,
+        tool="unknown",
+        truth=truth,
+        tracker=args.tracker,
+    )
+    add_to_label_file(log, args.labels)
+    return f"{log.name}: {len(truth['series'])} series"
+
+
 def run_score(args: Namespace) -> int:
     # The other commands must work whatever state tuimon is in.
     from training.report import own_home, rows_of_log, table
@@ -74,6 +119,8 @@ def run_score(args: Namespace) -> int:
 
 def run_fit(args: Namespace) -> int:
     from training import fit
+    from training.rivals.comparison import compare
+    from training.rivals.reading import ParsedLog
     from tuimon.core.inference.loss_model import WEIGHTS
 
     logs = [log for log in restored_logs(args.folder) if log.path.resolve().parent.name != SEALED]
@@ -85,6 +132,10 @@ def run_fit(args: Namespace) -> int:
     for kind, outcomes in fit.validate(examples).items():
         print(f"{kind}: {', '.join(f'{count} {outcome}' for outcome, count in outcomes.most_common())}")
     WEIGHTS.write_text(fit.weights_text(fit.fit(examples)))
+    texts = [
+        ParsedLog.of(log, log.path.read_bytes()) for log in logs if log.path.suffix not in TELLING_SUFFIXES
+    ]
+    print(*compare(texts), sep="\n")
     return 0
 
 
@@ -94,14 +145,20 @@ def main(arguments: list[str] | None = None) -> int:
 
     restoring = commands.add_parser("restore", help="write every log and its labels into a folder")
     restoring.add_argument("folder", type=Path)
-    restoring.add_argument("--labels", type=Path, default=LABELS, help="another folder of label files")
     restoring.set_defaults(run=run_restore)
 
     checking = commands.add_parser("check", help="check label files against their logs")
     checking.add_argument("files", nargs="+", type=Path)
     checking.set_defaults(run=run_check)
 
-    for command in (restoring, checking):
+    deriving = commands.add_parser("derive", help="label a console from its own tracker's file")
+    for name in ("repository", "commit", "console", "tracker"):
+        deriving.add_argument(name)
+    deriving.set_defaults(run=run_derive)
+
+    for command in (restoring, deriving):
+        command.add_argument("--labels", type=Path, default=LABELS, help="another folder of label files")
+    for command in (restoring, checking, deriving):
         command.add_argument("--clones", type=Path, help="a folder of clones named OWNER+NAME, not GitHub")
 
     scoring = commands.add_parser("score", help="score tuimon on restored logs")

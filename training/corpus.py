@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -33,6 +33,8 @@ class LabelledLog:
     sha256: str
     tool: str
     truth: Json
+    # For derived labels, the path of the tracker's file that they come from, at the same commit.
+    tracker: str | None = None
 
     @property
     def name(self) -> str:
@@ -86,6 +88,15 @@ def read_label_file(path: Path) -> list[LabelledLog]:
         if not re.fullmatch(r"[0-9a-f]{40}", log.commit):
             raise CorpusError(f"{path}: {log.commit!r} is not a full commit id")
     return logs
+
+
+def add_to_label_file(log: LabelledLog, folder: Path = LABELS) -> None:
+    """Append the log to its repository's file, which is made if need be."""
+    path = folder / f"{repository_stem(log.repository)}.json"
+    entries = json.loads(path.read_text(encoding="utf-8"))["logs"] if path.exists() else []
+    entries.append({name: value for name, value in asdict(log).items() if name != "repository"})
+    document = {"repository": log.repository, "logs": entries}
+    path.write_text(json.dumps(document, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
 def _owner(repository: str) -> str:

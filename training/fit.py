@@ -32,7 +32,15 @@ from tuimon.core.store.column import Floats
 GENERATED_LOGS = 1200
 FOLDS = 5
 # Real logs count for more than the many generated ones.
-_WEIGHTS = {"real": 3.0, "renamed": 2.0, "changed": 1.0, "without loss": 0.5, "generated": 0.25}
+_WEIGHTS = {
+    "real": 3.0,
+    "renamed": 2.0,
+    "changed": 1.0,
+    "spliced": 1.0,
+    "split left out": 1.0,
+    "without loss": 0.5,
+    "generated": 0.25,
+}
 _HIDDEN_UNITS, _STEPS, _RATE, _DECAY = 12, 400, 0.03, 1.5e-3
 # A curve is the labelled loss if this share of the first values of each is among the other's.
 _MIN_SHARED_VALUES = 0.8
@@ -42,18 +50,20 @@ Tables = Mapping[int, NumberTable]
 
 @dataclass(frozen=True)
 class Example:
-    """One log's candidates. `right` is all false if the log has no loss."""
+    """The candidates of one choice, such as that of a log's loss. `right` is all false if none is."""
 
     kind: str
     # The owner of the repository; empty for a generated log.
     owner: str
     rows: list[dict[str, float]]
     right: list[bool]
-    may_be_none: bool
+    may_be_none: bool = False
     # False if the log has a loss that is no candidate, so that there is nothing to learn from it.
-    has_answer: bool
+    has_answer: bool = True
     # It names a loss and has none labelled, since several could be the main one.
-    is_arguable: bool
+    is_arguable: bool = False
+    # Set where rules make the same choice.
+    is_right_by_rules: bool | None = None
 
 
 def parse(text: str) -> Tables:
@@ -63,10 +73,14 @@ def parse(text: str) -> Tables:
     return parser.tables.by_number
 
 
+def owner_of(log: RestoredLog) -> str:
+    return log.path.name.partition("+")[0]
+
+
 def real_examples(log: RestoredLog) -> Iterator[Example]:
     if log.path.suffix in TELLING_SUFFIXES:
         return
-    owner, rng = log.path.name.partition("+")[0], random.Random(log.path.stem)
+    owner, rng = owner_of(log), random.Random(log.path.stem)
     losses = next((each.values for each in log.series() if each.role == "loss"), None)
     text = plain_text(log.path.read_bytes())
     tables = parse(text)
@@ -95,13 +109,13 @@ def example(
     candidates = CandidateFinder(views.tables).find(sizes)
     may_be_none = not any(each.has_loss_name for each in candidates)
     wanted = rounded(losses or ())
-    right = [_is_labelled(views.tables, each.curve, wanted) for each in candidates]
+    right = [is_labelled(views.tables, each.curve, wanted) for each in candidates]
     rows = features(candidates, sizes) if candidates else []
     has_answer = any(right) if losses else may_be_none
     return Example(kind, owner, rows, right, may_be_none, has_answer, is_arguable=not (losses or may_be_none))
 
 
-def _is_labelled(tables: Tables, curve: TextCurve, wanted: list[int]) -> bool:
+def is_labelled(tables: Tables, curve: TextCurve, wanted: list[int]) -> bool:
     read = set(rounded(first_rows(tables, curve.columns, MEASURED_VALUES).values[0]))
     first = set(wanted[: len(read)])
     is_covered = len(first & read) >= _MIN_SHARED_VALUES * len(first)
@@ -164,16 +178,23 @@ def outcome(model: LossModel, each: Example) -> str:
 def validate(examples: Sequence[Example]) -> dict[str, Counter[str]]:
     """By kind, the outcomes for logs whose owner was left out of the fit, and never shaped the rules."""
     outcomes: dict[str, Counter[str]] = {}
-    for fold in range(FOLDS):
-        model = fit([each for each in examples if _fold(each) != fold])
-        for each in examples:
-            if _fold(each) == fold and not is_seen_before(each.owner) and not each.is_arguable:
-                outcomes.setdefault(each.kind, Counter())[outcome(model, each)] += 1
+    models = fit_by_fold(examples)
+    for each in examples:
+        if each.owner and not is_seen_before(each.owner) and not each.is_arguable:
+            outcomes.setdefault(each.kind, Counter())[outcome(models[fold_of(each.owner)], each)] += 1
     return outcomes
 
 
-def _fold(each: Example) -> int | None:
-    return hashlib.sha256(each.owner.encode()).digest()[1] % FOLDS if each.owner else None
+def fit_by_fold(examples: Sequence[Example]) -> list[LossModel]:
+    """For each fold, a model that has seen no log of the owners in it."""
+    return [
+        fit([each for each in examples if not each.owner or fold_of(each.owner) != fold])
+        for fold in range(FOLDS)
+    ]
+
+
+def fold_of(owner: str) -> int:
+    return hashlib.sha256(owner.encode()).digest()[1] % FOLDS
 
 
 def weights_text(model: LossModel) -> str:

@@ -16,10 +16,18 @@ TRUTH_SUFFIX = ".truth.json"
 
 def read_logs(logs: list[LabelledLog], clones: Path | None) -> list[bytes]:
     """The checked contents of logs of one repository, from the folder `clones` or else from GitHub."""
-    repository = logs[0].repository
+    contents = read_files(logs[0].repository, [f"{log.commit}:{log.path}" for log in logs], clones)
+    for log, content in zip(logs, contents, strict=True):
+        if hashlib.sha256(content).hexdigest() != log.sha256:
+            raise CorpusError(f"{log.name}: {log.path} does not have the labelled checksum")
+    return contents
+
+
+def read_files(repository: str, files: list[str], clones: Path | None) -> list[bytes]:
+    """The contents of files that are each given as `COMMIT:PATH`."""
     with tempfile.TemporaryDirectory() as scratch:
         git_directory = find_clone(repository, clones) if clones else clone(repository, Path(scratch))
-        return [_read_log(log, git_directory) for log in logs]
+        return [git(repository, f"--git-dir={git_directory}", "cat-file", "blob", each) for each in files]
 
 
 def restore(logs: list[LabelledLog], destination: Path, clones: Path | None) -> None:
@@ -56,13 +64,6 @@ def clone(repository: str, folder: Path) -> Path:
     url = f"https://github.com/{repository}"
     git(repository, "clone", "--quiet", "--bare", "--filter=blob:none", url, str(folder))
     return folder
-
-
-def _read_log(log: LabelledLog, git_directory: Path) -> bytes:
-    content = git(log.name, f"--git-dir={git_directory}", "cat-file", "blob", f"{log.commit}:{log.path}")
-    if hashlib.sha256(content).hexdigest() != log.sha256:
-        raise CorpusError(f"{log.name}: {log.path} does not have the labelled checksum")
-    return content
 
 
 def git(subject: str, *arguments: str) -> bytes:

@@ -10,7 +10,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -40,6 +40,15 @@ class ReadCurve:
     values: list[int] = field(default_factory=list)
     steps: list[float] = field(default_factory=list)
     goes_back: bool = False
+    # Where the last point of each epoch stands among the values.
+    epoch_ends: list[int] = field(default_factory=list)
+
+    def at_epoch_ends(self) -> ReadCurve:
+        values, steps = (
+            [self.values[at] for at in self.epoch_ends],
+            [self.steps[at] for at in self.epoch_ends],
+        )
+        return replace(self, values=values, steps=steps, epoch_ends=[])
 
 
 def read_runs(path: Path) -> list[Run]:
@@ -104,6 +113,8 @@ def joined_curves(runs: Sequence[Run]) -> list[ReadCurve]:
             for device in {None, series.device}:
                 empty = ReadCurve(series.name, series.role, series.split)
                 curve = curves.setdefault((name, series.role, series.split, device), empty)
+                is_end = np.append(np.abs(np.diff(series.epoch)) > 0, True)
+                curve.epoch_ends += (len(curve.values) + np.flatnonzero(is_end[: len(series)])).tolist()
                 curve.values += rounded(series.value)
                 curve.steps += series.step.tolist()
                 if not resumed and np.any(np.diff(known_steps) < 0):
@@ -115,13 +126,14 @@ def series_fault(true: TrueSeries, curves: Sequence[ReadCurve]) -> str | None:
     """Why none of the curves is the labelled series; None if one is."""
     wanted = rounded(true.values)
     distinct = set(wanted)
+    if true.is_of_full_bars:
+        curves = [*curves, *(curve.at_epoch_ends() for curve in curves)]
     overlaps = [
-        0.0 if distinct.isdisjoint(curve.values) else _overlap(wanted, curve.values, true.redrawn)
-        for curve in curves
+        0.0 if distinct.isdisjoint(curve.values) else _overlap(wanted, curve.values, true) for curve in curves
     ]
     if not any(overlaps):
         return f"none of its {len(wanted)} points found"
-    least = LEAST_F1_REDRAWN if true.redrawn else LEAST_F1
+    least = LEAST_F1_REDRAWN if true.redrawn or true.is_of_full_bars else LEAST_F1
     if max(overlaps) < least:
         nearest = curves[overlaps.index(max(overlaps))]
         return (
@@ -132,14 +144,15 @@ def series_fault(true: TrueSeries, curves: Sequence[ReadCurve]) -> str | None:
     return None if None in faults else faults[0]
 
 
-def _overlap(wanted: list[int], read: list[int], redrawn: bool) -> float:
-    if redrawn:
+def _overlap(wanted: list[int], read: list[int], true: TrueSeries) -> float:
+    if true.redrawn or true.is_of_full_bars:
         return _f1(set(wanted), set(read))
     # A line that every rank prints may be read once.
     without_repeats = [value for value, _ in groupby(wanted)]
-    if len(without_repeats) > 1:
-        return max(_f1(wanted, read), _f1(without_repeats, read))
-    return _f1(wanted, read)
+    ways = [wanted, without_repeats] if len(without_repeats) > 1 else [wanted]
+    if true.steps:
+        ways.append([value for (_, value), _ in groupby(zip(true.steps, wanted, strict=True))])
+    return max(_f1(each, read) for each in ways)
 
 
 def _f1(wanted: Collection[int], read: Collection[int]) -> float:

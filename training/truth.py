@@ -13,6 +13,7 @@ from training.restore import TRUTH_SUFFIX
 _CONTROL_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"
 _SYSTEM_COMMAND = r"\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
 _ESCAPES = re.compile(f"{_CONTROL_SEQUENCE}|{_SYSTEM_COMMAND}")
+_FULL_BAR = re.compile(r" *(\d+)/\1 +(?:\[=+\]|━+) ")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,8 @@ class TrueSeries:
     values: list[float]
     steps: list[float] | None
     spans: list[tuple[int, int]] | None
+    # Each value stands in a bar that has reached its total.
+    is_of_full_bars: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,13 @@ def plain_text(content: bytes) -> str:
 
 def true_series(label: Json, text: str) -> TrueSeries:
     values, steps, spans = label.get("values", []), label.get("steps"), None
+    is_of_full_bars = False
     if "pattern" in label:
         pattern = re.compile(label["pattern"], re.MULTILINE)
         matches = list(pattern.finditer(text))
         values = [match["value"] for match in matches]
         spans = [match.span("value") for match in matches]
+        is_of_full_bars = bool(matches) and all(_FULL_BAR.match(match[0]) for match in matches)
         if "step" in pattern.groupindex:
             steps = [parse_number(match["step"]) for match in matches]
     return TrueSeries(
@@ -71,6 +76,7 @@ def true_series(label: Json, text: str) -> TrueSeries:
         values=[parse_number(value) for value in values],
         steps=steps,
         spans=spans,
+        is_of_full_bars=is_of_full_bars,
     )
 
 

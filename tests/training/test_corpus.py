@@ -179,3 +179,19 @@ def test_faults_of_sealed_logs_are_counted_but_never_listed(publish, capsys):
 def test_no_log_is_in_the_corpus_twice():
     checksums = [log.sha256 for path in label_files() for log in read_label_file(path)]
     assert len(checksums) == len(set(checksums))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "verdict"), [(r"^2/2 \[=+\] - ", "loss 1/1"), (r"^1/2 \[=+\] - ", "loss 0/1")]
+)
+def test_a_label_of_finished_bars_alone_is_compared_with_the_end_of_each_epoch(
+    tmp_path, capsys, pattern, verdict
+):
+    frames = (
+        f"Epoch {n}/4\n1/2 [======] - loss: {9 - n}.5\n2/2 [======] - loss: {9 - n}.1\n" for n in (1, 2, 3, 4)
+    )
+    (tmp_path / "a.log").write_text("".join(frames))
+    label = LOSS | {"pattern": pattern + r"loss: (?P<value>\S+)"}
+    (tmp_path / "a.truth.json").write_text(json.dumps({"file": "a.log", "series": [label]}))
+    main(["score", str(tmp_path)])
+    assert verdict in capsys.readouterr().out

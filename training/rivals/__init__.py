@@ -1,0 +1,1 @@
+"""Fitted rivals of the rules that decide splits, steps and breaks. `python -m training fit` compares them."""
