@@ -29,6 +29,7 @@ def test_marks_are_set_shown_filtered_and_taken_back(tuimon, logs):
     tuimon("mark", "logs", "--filter", "tag:oom", "--untag", "x")
     (run,) = json.loads(tuimon("ls", "--json", "--filter", "is:starred note:wide").out)["runs"]
     assert [run[key] for key in ("name", "tags", "note", "hidden")] == ["wide", ["oom"], "too wide", False]
+    assert "too wide" in tuimon("show", "logs/bad.log").out
     tuimon("mark", "logs/bad.log", "--untag", "oom", "--note", "", "--name", "", "--unstar")
     assert tuimon("mark", "logs").out == "bad   no marks\ngood  no marks\n"
     assert sorted(logs.rglob("*")) == before

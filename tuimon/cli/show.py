@@ -55,6 +55,8 @@ def _print_run(page: Page, run: Run, evidence: Sequence[LogLine]) -> None:
     symbol, style = STATUS[run.status]
     page.line(f"{run.name}  ({run.path})", "heading")
     page.line(f"{symbol} {run.verdict}", style)
+    if run.marks_text:
+        page.line(run.marks_text)
     _print_charts(page, run)
     _print_metrics(page, run)
     _print_checkpoints(page, run)
