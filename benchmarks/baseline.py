@@ -37,11 +37,11 @@ PATTERNS = {
 }
 
 
-def main() -> None:
+def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("format", choices=PATTERNS)
     parser.add_argument("file", type=Path)
-    args = parser.parse_args()
+    args = parser.parse_args(argv)
     pattern = re.compile(PATTERNS[args.format])
     timed = int("time" in pattern.groupindex)  # if present, it is the first group
     times: list[datetime] = []

@@ -1,17 +1,19 @@
 """How fast whole files are read: `tuimon ls --json` beside a parser written for one format, or a peer."""
 
+import gc
+import io
 import json
-import os
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
 import tuimon
-from benchmarks import loggen
+from benchmarks import baseline, loggen
 from benchmarks.bench import TUIMON, Bench, Cost, Row, empty_cache, reap, run
 from benchmarks.inputs import METRICS, WANDB_FILE
 from benchmarks.terminal import Terminal
@@ -86,29 +88,40 @@ def names(bench: Bench) -> Iterator[Row]:
 
 
 def real(bench: Bench) -> Iterator[Row]:
-    """Each log is read in this process: most take less time than starting one varies by."""
+    """Each log is read in this process, since most take less time than starting one varies by.
+
+    `baseline.py` runs just before each, so that a busy spell slows both alike.
+    """
     if not bench.real_logs:
         yield Row("Real logs", "not measured: give `--real-logs`")
         return
-    plain = bench.inputs.log("kv", bench.scaled(20))
-    whole, empty = bench.medians(*(partial(run, *BASELINE, "kv", each) for each in (plain, os.devnull)))
-    baseline = plain.stat().st_size / (whole.seconds - empty.seconds)
+    plain = bench.inputs.log("kv", 2)
     logs = sorted(path for path in bench.real_logs.iterdir() if path.suffix in (".log", ".jsonl", ".txt"))
     # Imports and compiling of patterns are start-up, and each log needs some that the others do not.
     for log in logs:
         _bytes_a_second(log)
-    speeds = {
-        log.stem: statistics.median(_bytes_a_second(log) for _ in range(bench.repeats)) / baseline
-        for log in logs
-    }
-    middle, size = statistics.median(speeds.values()), statistics.median(log.stat().st_size for log in logs)
+    # Collecting the benchmarks' own objects is no part of reading.
+    gc.freeze()
+    speeds, baselines = [], []
+    for log in logs:
+        turns = [(_baseline_bytes_a_second(plain), _bytes_a_second(log)) for _ in range(bench.repeats)]
+        speeds.append(statistics.median(ours / theirs for theirs, ours in turns))
+        baselines += (theirs for theirs, _ in turns)
+    middle, size = statistics.median(speeds), statistics.median(log.stat().st_size for log in logs)
     yield Row(
         f"{len(logs)} real logs as they are, of {size / 1000:,.0f} kB at the median, start-up aside",
-        f"median {middle:.3f}x, slowest {min(speeds.values()):.3f}x, fastest {max(speeds.values()):.3f}x",
-        f"`baseline.py` on `kv`, {baseline / 1e6:.0f} MB/s",
+        f"median {middle:.3f}x, slowest {min(speeds):.3f}x, fastest {max(speeds):.3f}x",
+        f"`baseline.py` on `kv`, {statistics.median(baselines) / 1e6:.0f} MB/s",
         "0.5x at the median",
         middle >= 0.5,
     )
+
+
+def _baseline_bytes_a_second(log: Path) -> float:
+    began = time.process_time()
+    with redirect_stdout(io.StringIO()):
+        baseline.main(["kv", str(log)])
+    return log.stat().st_size / (time.process_time() - began)
 
 
 def _bytes_a_second(log: Path) -> float:
