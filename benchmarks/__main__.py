@@ -54,6 +54,12 @@ def main() -> int:
     parser.add_argument(
         "--real-logs", type=Path, metavar="FOLDER", help="real training logs, for the row `real`"
     )
+    parser.add_argument(
+        "--release",
+        type=Path,
+        metavar="PROGRAM",
+        help="an earlier release's `tuimon`, for the row `short-runs`",
+    )
     data = Path(tempfile.gettempdir(), "tuimon-benchmarks")
     parser.add_argument(
         "--data", type=Path, default=data, metavar="FOLDER", help=f"keeps the inputs (default: {data})"
@@ -61,7 +67,9 @@ def main() -> int:
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.rows) - set(known):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
-    bench = Bench(Inputs(arguments.data), arguments.scale, arguments.repeats, arguments.real_logs)
+    bench = Bench(
+        Inputs(arguments.data), arguments.scale, arguments.repeats, arguments.real_logs, arguments.release
+    )
     # An installed package is compiled once. So is everything here, by one call that is not timed.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(arguments.data / "compiled")

@@ -49,6 +49,8 @@ class Bench:
     scale: float
     repeats: int
     real_logs: Path | None
+    # The `tuimon` program of an earlier release.
+    release: Path | None = None
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))

@@ -110,12 +110,12 @@ class Terminal:
     def screen(self) -> str:
         return next(self.screens(since=len(self.chunks) - 1))[1]
 
-    def screens(self, since: int = 0) -> Iterator[tuple[float, str]]:
+    def screens(self, since: int = 0, rows: int = LINES) -> Iterator[tuple[float, str]]:
         """The screen after each piece of output from that one on. Replaying it later disturbs no timing."""
         screen = pyte.Screen(COLUMNS, LINES)
         stream = pyte.ByteStream(screen)
         for index, (moment, data) in enumerate(self.chunks):
             stream.feed(_UNKNOWN.sub(b"", data))
             if index >= since:
-                rows = (screen.buffer[y] for y in range(LINES))
-                yield moment, "\n".join("".join(row[x].data for x in range(COLUMNS)) for row in rows)
+                shown = (screen.buffer[y] for y in range(rows))
+                yield moment, "\n".join("".join(row[x].data for x in range(COLUMNS)) for row in shown)

@@ -13,6 +13,7 @@ from tuimon.core.analysis.curve import precompute
 from tuimon.core.model import Snapshot
 from tuimon.ui.background import in_daemon_thread, wait_at_most
 from tuimon.ui.messages import FetchFailed, SnapshotFetched
+from tuimon.ui.names import brief_names
 
 if TYPE_CHECKING:
     from tuimon.core.engine import Monitor
@@ -62,9 +63,10 @@ class SnapshotFeed:
                 await self._deliver(snapshot)
 
     def _fetch(self, shown: Snapshot | None) -> Snapshot:
-        """Poll, and do here, off the UI's thread, the work on changed series that grows with their length."""
+        """Poll, and do here, off the UI's thread, the work that grows with the runs and their series."""
         snapshot = self._monitor.poll(_POLL_TIMEOUT)
         if snapshot is not shown:
+            brief_names(snapshot)  # which lists the runs too
             for run in set(snapshot.runs).difference(shown.runs if shown else ()):
                 for series in run.series:
                     precompute(series)

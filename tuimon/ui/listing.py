@@ -33,7 +33,7 @@ def is_queued(run: Run) -> bool:
     return run.job is not None and run.job.state == "PENDING"
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[RunSection, ...]:
     """The runs that meet the query, by group if `group_by` is set, else by folder."""
     try:

@@ -16,7 +16,8 @@ _LONG = 20
 _WORTH_DROPPING = 6
 
 
-@lru_cache(maxsize=1)
+# For the snapshot on screen, and the one on its way there.
+@lru_cache(maxsize=2)
 def brief_names(snapshot: Snapshot) -> dict[str, str]:
     """Maps each run name that can be shortened to its short form, which keeps its folder."""
     folders: dict[str, list[str]] = defaultdict(list)

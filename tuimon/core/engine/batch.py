@@ -19,7 +19,7 @@ from tuimon.core.engine.listing import Listing, list_folder
 from tuimon.core.engine.marker import Marker
 from tuimon.core.engine.options import EngineOptions
 from tuimon.core.engine.processes import ReaderProcesses, processes_for
-from tuimon.core.engine.registry import Registry
+from tuimon.core.engine.registry import MOST_READ, Registry
 from tuimon.core.engine.reports import Contents, FileReport
 from tuimon.core.engine.run_table import RunTable
 from tuimon.core.engine.tailer import read_to_end
@@ -106,7 +106,7 @@ def _read_files(
         return partial(read_to_end, file.spec, file.has_rotated_parts, watched, timer, on_progress)
 
     def show_progress() -> None:
-        progress(min(1.0, sum(bytes_read.copy().values()) / total))
+        progress(min(MOST_READ, sum(bytes_read.copy().values()) / total))
 
     with closing(ReaderProcesses()) as processes:
         for task, report in _run_all(dispatcher, threads, work_for, show_progress):

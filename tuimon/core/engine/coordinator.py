@@ -33,22 +33,22 @@ from tuimon.core.engine.memory import MemoryBudget
 from tuimon.core.engine.opening import BACKGROUND_LOADS, OpeningHold
 from tuimon.core.engine.options import EngineOptions
 from tuimon.core.engine.poller import Poller, Work
-from tuimon.core.engine.registry import Registry
+from tuimon.core.engine.registry import MOST_READ, Registry
+from tuimon.core.engine.rest import Rest
 from tuimon.core.engine.run_table import RunTable
 from tuimon.core.engine.watched import WatchedFile, WatchedPath
 from tuimon.core.io.targets import Target
-from tuimon.core.model import Snapshot
+from tuimon.core.model import Run, Snapshot
 
 _TICK_SECONDS = 1.0
 # The passing of time is told to so many runs a second, and to each at most once a tick.
 _AGED_RUNS_RATE = 100
+# Finding those runs visits every file, at most so many a second.
+_SURVEYED_FILES_RATE = 2000
 # The processor time that one round may spend on diagnosis before it turns to the queue again.
 _REBUILD_SECONDS = 0.05
 # The most that a snapshot waits for a fresh read of the growing files in view.
 _FRESH_READ_SECONDS = 0.06
-# Grouping and publishing touch every run. After either, this many times its cost passes before the next.
-_REGROUP_REST, _MAX_REGROUP_REST = 15, 4.0
-_PUBLISH_REST, _MAX_PUBLISH_REST = 8, 0.4
 
 
 class Coordinator:
@@ -86,7 +86,9 @@ class Coordinator:
         # The files in view that the wanted snapshot waits for.
         self._awaited: set[WatchedFile] = set()
         self._catch_ups: list[Future[None]] = []
-        self._next_tick = self._next_aging = self._next_regroup = self._next_publish = self._await_until = 0.0
+        self._next_tick = self._next_aging = self._await_until = 0.0
+        self._regroup_rest, self._publish_rest = Rest(), Rest()
+        self._published_in_view: list[Run] = []
         self._is_stopped = False
         for target in targets:
             self._poller.add_target(target)
@@ -166,14 +168,16 @@ class Coordinator:
         self._poller.review()
         if now >= self._next_aging:
             self._poller.measure_workload()
-            self._next_aging = now + self._table.mark_time() / _AGED_RUNS_RATE
+            aged = self._table.mark_time()
+            self._next_aging = now + max(
+                aged / _AGED_RUNS_RATE, len(self._registry.files) / _SURVEYED_FILES_RATE
+            )
         self._has_news |= tuple(self._problems()) != self._published_problems
 
     def _update_runs(self, now: float) -> bool:
         """Returns whether any run was rebuilt, in which case more may be waiting."""
         table = self._table
-        is_in_view_waiting = not table.ungrouped.isdisjoint(self._in_view)
-        if table.needs_regrouping and (now >= self._next_regroup or is_in_view_waiting):
+        if table.needs_regrouping and now >= self._regroup_time():
             self._regroup(now)
         has_rebuilt = table.rebuild(self._clock.time(), self._focus, _REBUILD_SECONDS)
         if has_rebuilt:
@@ -183,6 +187,10 @@ class Coordinator:
                 self._evict()
         return has_rebuilt
 
+    def _regroup_time(self) -> float:
+        ranks = [file.rank for file in self._in_view if file in self._table.ungrouped]
+        return 0.0 if 0 in ranks else self._regroup_rest.end(is_awaited=bool(ranks))
+
     def _regroup(self, now: float) -> None:
         began, before = time.thread_time(), self._table.builders
         for builder in self._table.regroup():
@@ -190,7 +198,7 @@ class Coordinator:
         if self._table.builders is not before:
             self._has_news = True
             self._rank_files()
-            self._next_regroup = now + min(_MAX_REGROUP_REST, _REGROUP_REST * (time.thread_time() - began))
+            self._regroup_rest.begin(now, time.thread_time() - began)
 
     def _look_for_named_paths(self) -> None:
         while self._table.with_unchecked_paths:
@@ -237,7 +245,11 @@ class Coordinator:
         return self._is_snapshot_wanted and self._has_news and not self._catch_ups
 
     def _publish_time(self) -> float:
-        return max(self._next_publish, self._await_until if self._awaited else 0)
+        is_awaited = not self._focus or self._runs_in_view() != self._published_in_view
+        return max(self._publish_rest.end(is_awaited=is_awaited), self._await_until if self._awaited else 0)
+
+    def _runs_in_view(self) -> list[Run]:
+        return [self._table.builders[id].run for id in self._focus if id in self._table.builders]
 
     def _publish_changes(self, now: float) -> None:
         began, before = time.thread_time(), self._snapshot
@@ -259,7 +271,8 @@ class Coordinator:
         if has_just_loaded and (write := self._table.take_cache_write()):
             self._submit(write)
         self._has_news = False
-        self._next_publish = now + min(_MAX_PUBLISH_REST, _PUBLISH_REST * (time.thread_time() - began))
+        self._published_in_view = self._runs_in_view()
+        self._publish_rest.begin(now, time.thread_time() - began)
         self._publish(catalog)
 
     def _problems(self) -> list[str]:
@@ -276,7 +289,7 @@ class Coordinator:
         is_grouping = self._snapshot.loading is not None and self._table.has_pending_rows
         if not (is_reading or is_building or is_grouping):
             return None
-        return min(0.99, round(self._registry.share_read(), 2))
+        return min(MOST_READ, round(self._registry.share_read(), 2))
 
     def _finish_catching_up(self) -> None:
         if not self._poller.has_caught_up:
@@ -304,7 +317,7 @@ class Coordinator:
     def _next_wakeup(self, opening: OpeningHold, now: float) -> float:
         times = [self._next_tick, self._poller.dispatcher.next_change(), opening.next_change(now)]
         if self._table.needs_regrouping:
-            times.append(self._next_regroup)
+            times.append(self._regroup_time())
         if self._can_publish():
             times.append(self._publish_time())
         return min(times)

@@ -21,6 +21,9 @@ from tuimon.core.io.targets import Location, Target
 from tuimon.core.settings import Settings
 from tuimon.core.store.cache import user_cache
 
+# The highest share of reading that is shown, since runs are still missing when their last byte is read.
+MOST_READ = 0.99
+
 
 class Registry:
     """An id is a real path, so whatever several targets or links lead to is watched once.

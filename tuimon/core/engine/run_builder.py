@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Sequence
 from dataclasses import fields
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from tuimon.core.diagnosis import Diagnoser, Diagnosis
@@ -25,6 +25,7 @@ from tuimon.core.model import OPEN_STATUSES, Job, OfferedNumber, Run
 from tuimon.core.plain import plain
 from tuimon.core.rules import parse_rule
 from tuimon.core.runs.join import Group, Merger
+from tuimon.core.runs.naming import RunLocation
 from tuimon.core.secrets import masked, masked_text
 from tuimon.core.settings import Settings
 from tuimon.core.store.copying import replace
@@ -34,6 +35,8 @@ _DRAFTED_FIELDS = ("series", "first_line", "last_line", "doubts", "format_key", 
 _VERDICT_FIELDS = ("status", "cause", "verdict", "evidence", "eta_seconds")
 # Stands for an empty file that only marks a launch.
 _EMPTY = Draft()
+# Each snapshot asks for that of every run.
+_location = lru_cache(maxsize=1 << 15)(RunLocation)
 
 
 class RunBuilder:
@@ -43,7 +46,7 @@ class RunBuilder:
         self.group = group
         self.sources = sources_of(group)
         self.run = Run(id=group.id, name="", path=group.path, status="unknown", logs=group.logs, partial=True)
-        self.draft = Draft()
+        self.draft = _EMPTY
         # Its files have been evicted, and only a few points are kept.
         self.is_summary = False
         # Its file has been overwritten, so the summary is all that will ever be known.
@@ -59,6 +62,10 @@ class RunBuilder:
         # As the diagnosis gave it, before the forecast is added.
         self._verdict = ""
         self._outlook = NO_OUTLOOK
+
+    @property
+    def location(self) -> RunLocation:
+        return _location(self.group.job_folder or self.run.path, self.draft.name, self.draft.experiment)
 
     def set_group(self, group: Group) -> None:
         self.group, self.sources = group, sources_of(group)

@@ -22,7 +22,7 @@ from tuimon.core.model import OPEN_STATUSES, Job, SkippedFile, Snapshot
 from tuimon.core.plain import plain
 from tuimon.core.runs.job_folders import marked_folder
 from tuimon.core.runs.join import File, Group, Joiner
-from tuimon.core.runs.naming import RunLocation, run_names
+from tuimon.core.runs.naming import run_names
 from tuimon.core.wording import natural_key
 
 # How long after a job's end its output may still arrive.
@@ -137,7 +137,7 @@ class RunTable:
         by_source: dict[str, list[RunBuilder]] = defaultdict(list)
         for group in self._in_order(self._all_groups(joined)):
             builder = self.builders.get(group.id)
-            if builder is None or builder.group != group:
+            if builder is None or (builder.group is not group and builder.group != group):
                 builder = builder or RunBuilder(group, self._cache, reveal_secrets=self._reveal_secrets)
                 builder.set_group(group)
                 changed.append(builder)
@@ -172,7 +172,7 @@ class RunTable:
     def catalog(self, problems: Sequence[str], loading: float | None) -> Catalog:
         """The present runs, with these problems and those of files that are part of no run."""
         builders = list(self.builders.values())
-        inputs = list(map(_location, builders)), [builder.draft.config for builder in builders]
+        inputs = [builder.location for builder in builders], [builder.draft.config for builder in builders]
         if inputs != self._named_from:
             self._named_from, self._names = inputs, run_names(*inputs)
         for builder, name in zip(builders, self._names, strict=True):
@@ -266,8 +266,8 @@ class RunTable:
         """The joined runs, the orphans, and a row for each listed file and each job that is in neither."""
         members = {member.source for group in joined for member in group.members}
         files = [
-            Group(id=id, path=file.location.source, members=(), logs=(file.location.source,), reasons=())
-            for id, file in self._registry.files.items()
+            file.bare_group
+            for file in self._registry.files.values()
             if file.contents.is_listed and file.location.source not in members and not self._is_skipped(file)
         ]
         jobs = [
@@ -297,12 +297,6 @@ class RunTable:
         # Files that grow after the job's end belong to the next job, which has yet to be listed.
         ended = self._job_ends.setdefault(job.id, now)
         return None if any(file.history.last_write > ended + _LATE_OUTPUT_SECONDS for file in files) else job
-
-
-def _location(builder: RunBuilder) -> RunLocation:
-    return RunLocation(
-        builder.group.job_folder or builder.run.path, builder.draft.name, builder.draft.experiment
-    )
 
 
 def _marks_launch(file: WatchedFile) -> bool:

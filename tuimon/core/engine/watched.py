@@ -13,6 +13,7 @@ from tuimon.core.engine.reports import Contents, FileReport, FileSpec, FileState
 from tuimon.core.engine.tailer import FileTailer
 from tuimon.core.io.files import Stat
 from tuimon.core.io.targets import Location, Target
+from tuimon.core.runs.group import Group
 
 # An unfinished last line is taken as whole after this much silence, and after a few of the file's own gaps.
 _FINAL_SECONDS = 5.0
@@ -83,6 +84,12 @@ class WatchedFile(WatchedPath):
     @cached_property
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.location.id)
+
+    @cached_property
+    def bare_group(self) -> Group:
+        """Its row until it is part of a run."""
+        source = self.location.source
+        return Group(id=self.location.id, path=source, members=(), logs=(source,), reasons=())
 
     @property
     def contents(self) -> Contents:
