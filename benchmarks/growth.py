@@ -9,6 +9,8 @@ from benchmarks.reading import DENSE, listing
 
 # Linear, with room for noise.
 MOST = 12
+# Starting leaves about this much memory free for use, so a smaller rise cannot be measured.
+NOISE_MEGABYTES = 10
 
 
 def growth(bench: Bench) -> Iterator[Row]:
@@ -31,13 +33,17 @@ def growth(bench: Bench) -> Iterator[Row]:
         ),
         f"{bench.scaled(1000):,} runs of 0.1 MB": lambda times: inputs.runs(bench.scaled(times * 1000), 0.1),
     }
+    # What starting takes would hide a faster growth, above all at a small `--scale`.
+    start = listing(inputs.log("kv", 0.001))
     for work, make in works.items():
         small, large = listing(make(1)), listing(make(10))
-        time, memory = large.seconds / small.seconds, large.megabytes / small.megabytes
+        time = large.seconds / small.seconds
+        memory = (large.megabytes - start.megabytes) / max(small.megabytes - start.megabytes, NOISE_MEGABYTES)
         points = _points(large) / _points(small)
         yield Row(
             f"Ten times {work}",
-            f"{large}: {time:.1f}x the time and {memory:.1f}x the memory for {points:.1f}x the points",
+            f"{large}: {time:.1f}x the time and {memory:.1f}x the memory, start-up aside, "
+            f"for {points:.1f}x the points",
             f"once that size, {small}",
             f"{MOST}x at most",
             max(time, memory) <= MOST and points > 9.5,
