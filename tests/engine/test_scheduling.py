@@ -127,3 +127,19 @@ def test_a_run_that_is_costly_to_update_is_read_less_often_and_loses_nothing(
         lengths.add(len(simulation.runs["a"].series[0]))
     assert shortest < simulation.clock.elapsed / len(lengths) < longest
     simulation.run_until(lambda: has_steps(1, 120)(simulation.runs["a"]), within=3)
+
+
+def test_reading_is_not_called_complete_while_a_run_is_missing(tmp_path):
+    write(tmp_path / "large.log", lines(1, 20_000))
+    for number in range(10):
+        write(tmp_path / f"a/b/c/run{number}/train.log", lines(1, 3))
+    simulation, seen = Simulation(tmp_path, FAR), set()
+
+    def has_loaded():
+        snapshot = simulation.catalog.snapshot
+        seen.add((snapshot.loading, sum(not run.partial for run in snapshot.runs)))
+        return snapshot.loading is None
+
+    simulation.run_until(has_loaded, within=90)
+    assert max(share for share, _ in seen if share is not None) == 0.99
+    assert [runs for share, runs in seen if share is None] == [11]

@@ -34,8 +34,8 @@ from tuimon.core.store.copying import replace
 
 # Starting a process costs about as much as reading half this much.
 _BYTES_PER_PROCESS = 24 << 20
-# Working out the templates of a log's lines costs about as much as reading this much of it.
-_BYTES_PER_LOG = 1 << 17
+# What another process saves on a log however short it is, less the cost of passing the result back.
+_BYTES_PER_LOG = 1 << 16
 # The machine may be a shared one.
 _MAX_PROCESSES = 8
 _LENGTH_BYTES = 8

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from tuimon.core.diagnosis.trend import (
     trend_of,
 )
 from tuimon.core.model import Event, Series
-from tuimon.core.store.column import Floats
+from tuimon.core.store.column import Floats, Ints
 from tuimon.core.wording import number, plural
 
 MIN_DROP = 0.05
@@ -92,13 +93,23 @@ def _deepest_dip(logs: Floats, least: int) -> tuple[int, int] | None:
     size = len(logs)
     if size < _MIN_BEFORE + least or np.ptp(logs) < MIN_DROP:
         return None
-    total = np.append(0, np.cumsum(median_filtered(logs)))
-    first, stop = np.arange(_MIN_BEFORE, size)[:, None], np.arange(size + 1)[None, :]
-    length = np.maximum(stop - first, 1)
-    drop = total[first] / first - (total[stop] - total[first]) / length
-    clarity = np.where(stop - first >= least, drop / np.sqrt(1 / first + 1 / length), 0)
-    row, end = divmod(int(clarity.argmax()), size + 1)
-    return (row + _MIN_BEFORE, end) if drop[row, end] > MIN_DROP / 2 and clarity[row, end] > 0 else None
+    total = np.concatenate(([0], median_filtered(logs).cumsum()))
+    first, stop, length, error = _stretches(size, least)
+    before = total.take(first)
+    drop = before / first - (total.take(stop) - before) / length
+    best = (drop / error).argmax()
+    return (int(first[best]), int(stop[best])) if drop[best] > MIN_DROP / 2 else None
+
+
+@cache
+def _stretches(size: int, least: int) -> tuple[Ints, Ints, Ints, Floats]:
+    """The first index, end and length of each stretch that may be a dip, and the relative error of its drop.
+
+    A trend has at most 64 levels, which bounds the cache.
+    """
+    first, stop = np.triu_indices(size + 1, least)
+    first, stop = first[first >= _MIN_BEFORE], stop[first >= _MIN_BEFORE]
+    return first, stop, stop - first, np.sqrt(1 / first + 1 / (stop - first))
 
 
 def _is_significant(usual: Floats, during: Floats, rough: float, size: int) -> bool:
