@@ -6,6 +6,7 @@ caller's script again in each process.
 
 from __future__ import annotations
 
+import gc
 import os
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from threading import Thread, get_ident
+from threading import get_ident
 from typing import IO, Any, NamedTuple
 
 from tuimon.core.engine import workers
@@ -24,7 +25,7 @@ from tuimon.core.engine.reports import Contents, FileReport, FileSpec, FileState
 from tuimon.core.engine.saved_contents import SavedContents, pack_contents, unpack_contents
 from tuimon.core.engine.tailer import read_to_end
 from tuimon.core.engine.watched import WatchedFile
-from tuimon.core.engine.workers import IoTimer
+from tuimon.core.engine.workers import IoTimer, WorkerThreads
 from tuimon.core.io.files import Files, LocalFiles
 from tuimon.core.io.targets import Location
 from tuimon.core.settings import Settings
@@ -126,16 +127,20 @@ class ReaderProcesses:
 
 def serve() -> None:
     """The other process's side. It ends, by an error, with its input."""
-    files = LocalFiles()
+    # As in the command: reading leaves little garbage, and large blocks are worth keeping once freed.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    bytes(6 << 20)
+    files, threads = LocalFiles(), WorkerThreads()
     while True:
-        report = _read_or_give_up(files, _receive(sys.stdin.buffer))
+        report = _read_or_give_up(files, threads, _receive(sys.stdin.buffer))
         _send(
             sys.stdout.buffer,
             ProcessResult(replace(report, contents=Contents()), pack_contents(report.contents)),
         )
 
 
-def _read_or_give_up(files: Files, request: ProcessRequest) -> FileReport:
+def _read_or_give_up(files: Files, threads: WorkerThreads, request: ProcessRequest) -> FileReport:
     location = Location(files, request.path, request.source, request.relative)
     disk = _cache_in(request.cache_folder) if request.cache_folder else None
     spec = FileSpec(location=location, settings=request.settings, is_named=request.is_named, cache=disk)
@@ -145,7 +150,7 @@ def _read_or_give_up(files: Files, request: ProcessRequest) -> FileReport:
     def read() -> None:
         done.set_result(read_to_end(spec, request.has_rotated_parts, request.watched_paths, timer))
 
-    Thread(target=read, daemon=True).start()
+    threads.submit(read)
     while not wait([done], timeout=1).done:
         if timer.seconds > workers.GIVE_UP_SECONDS:
             return FileReport(contents=spec.initial_contents, error=NOT_ANSWERING)
