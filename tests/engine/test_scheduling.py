@@ -113,7 +113,7 @@ def test_a_finding_in_the_end_of_a_log_does_not_outlast_reading_the_rest(tmp_pat
     assert simulation.runs["a"].findings == ()
 
 
-@pytest.mark.parametrize(("cost", "shortest", "longest"), [(0.0, 0, 1), (0.15, 1.8, 3)])
+@pytest.mark.parametrize(("cost", "shortest", "longest"), [(0.0, 0, 1), (0.125, 1.8, 3)])
 def test_a_run_that_is_costly_to_update_is_read_less_often_and_loses_nothing(
     tmp_path, monkeypatch, cost, shortest, longest
 ):

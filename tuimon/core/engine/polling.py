@@ -28,7 +28,7 @@ _STAMP_RESOLUTION = 2.5
 _HEAD_START_BYTES = 4 << 20
 # After new points, a file rests this many times as long as reading them took. Diagnosing and drawing
 # them take longer still, so this holds a run of thousands of series to about a sixth of a core.
-_REST_PER_COST, _LONGEST_REST = 14, 3.0
+_REST_PER_COST, _LONGEST_REST = 17, 3.0
 
 Interest = Literal["in view", "run", "none"]
 
