@@ -189,6 +189,14 @@ class StillMonitor:
             *(replace(each, objective=change(Settings(objective=each.objective)).objective) for each in runs)
         )
 
+    def change_marks(self, runs, change):
+        ids = {each.id for each in runs}
+        marked = (
+            replace(each, marks=change(each, each.marks)) if each.id in ids else each
+            for each in self.snapshot.runs
+        )
+        self.put(*marked)
+
     def log(self, source):
         return Text(self.logs[source])
 
