@@ -51,6 +51,10 @@ def test_a_split_before_the_counter_holds_for_a_value_with_its_own_name():
     assert curves(only(text))["lm loss value@val"] == [1.1, 1.2, 1.3, 1.4]
 
 
+def test_a_count_after_the_name_of_a_set_leaves_the_line_its_split():
+    assert list(curves(only(lines("Test set: [ {n}] Average loss: {loss}")))) == ["Average loss@test"]
+
+
 def test_a_tag_is_one_curve_with_or_without_an_epoch_beside_it():
     text = b"step:0 - val/reward:0.1\n" + lines("step:{n} - actor/loss:{loss} - val/reward:0.{n}5 - epoch:0")
     assert steps(only(text))["val/reward@val"] == [0, 1, 2, 3, 4]
@@ -64,6 +68,15 @@ def test_a_row_that_opens_with_a_count_goes_under_the_header_that_names_a_counte
     row = "    {n}/9   {loss}   1.{n}   640\n" + SCORES_HEADER + "    all   50   0.{n}1   0.{n}2"
     found = curves(only(TRAINING_HEADER.encode() + lines(row)))
     assert (found["box_loss"], len(found["mAP50@val"])) == (LOSSES, 4)
+
+
+def test_a_counter_on_a_line_of_its_own_is_no_row():
+    assert steps(only(b"conv1      (BatchNorm)\n" + lines("Epoch 1{n}/50\nloss: {loss}")))["loss"] == [
+        11,
+        12,
+        13,
+        14,
+    ]
 
 
 def test_the_row_of_a_class_stays_out_of_the_curve_of_all():

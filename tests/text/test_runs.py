@@ -224,6 +224,10 @@ def test_a_count_that_starts_again_elsewhere_than_before_with_fresh_values_is_a_
     assert [len(each) for each in counts_of(training(counts, losses))] == [10, 2]
 
 
+def test_a_count_that_starts_again_as_the_values_leap_away_is_a_new_run():
+    assert len(read(training([10, 20, 30] * 2, (9.0, 8.5, 8.0, 2.0, 1.8, 1.7)))) == 2
+
+
 def test_a_resume_goes_back_epochs_even_though_the_batch_count_rises():
     places = [(epoch, batch) for epoch in (1, 2, 3, 4) for batch in (10, 20, 30)]
     places[-2:] = [(2, 20), (2, 30)]

@@ -316,7 +316,7 @@ class Change:
             return False
         if self._has_died and not self._falls_from_total():
             return False
-        if isnan(self._point.epoch) and (self._ends_usual_epoch() or not self._is_fresh):
+        if isnan(self._point.epoch) and (self._ends_usual_epoch() or self._do_values_carry_on()):
             return True
         return self._is_bar and (self._falls_from_total() or not self._is_fresh)
 
@@ -346,6 +346,11 @@ class Change:
         return bool(length) and (
             self._is_bar or abs(length - self._last.count) <= _JITTER_STRIDES * self._stride
         )
+
+    def _do_values_carry_on(self) -> bool:
+        """They are not back at their start. Short of a total, nor have they leapt further than they came."""
+        is_leap = abs(self._point.value - self._last.value) > abs(self._first.value - self._last.value)
+        return not self._is_fresh and (self._falls_from_total() or not is_leap)
 
     def _have_values_moved(self) -> bool:
         """Values that have stayed about level cannot show whether a training carries on."""

@@ -40,7 +40,7 @@ NOT_A_LOSS = word_set("scale scaler scaling weight weights coef coeff factor lam
 SELDOM_LOSSES = NOT_A_LOSS | word_set(
     "epsilon eps alpha beta gamma tau sigma temp temperature entropy explore exploration noise grad gradient "
     "mem memory gpu cpu len length size tokens ratio rate fraction frac clip variance var adv advantage "
-    "data load loading fetch forward backward"
+    "threshold data load loading fetch forward backward"
 )
 TIMES = word_set(
     "time times timer timing sec secs second seconds ms elapsed eta duration dur dt wall walltime runtime "

@@ -137,7 +137,7 @@ def _counts_without_a_name(pair: Pair, is_first: bool) -> bool:
     if pair.total:
         is_score = pair.average and pair.has_separator and names.SPLITS.get(pair.name.lower()) != "train"
         return not names.is_known(pair.name) and not is_score
-    return is_first and (not pair.name or pair.name.lower() in names.SPLITS)
+    return is_first and (not pair.name or pair.name.lower().removesuffix(" set") in names.SPLITS)
 
 
 def _is_first_value(pair: Pair, pairs: list[Pair]) -> bool:

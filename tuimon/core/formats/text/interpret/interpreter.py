@@ -165,6 +165,9 @@ class _MessageInterpreter:
         if (not in_cells or has_numbered_titles) and (header := read_header(line, cells)):
             self.result.header = header
             return after_cells
+        if len(in_cells) == 1 and counters.counter(in_cells[0].name):
+            # `Epoch 3/50` has the two cells of many a header, and is a row of none.
+            return pairs
         if in_cells and not any(pair.has_separator or names.is_known(pair.name) for pair in in_cells):
             self.result.is_row = True
             if row := read_row(line, cells, headers):
