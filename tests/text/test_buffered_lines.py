@@ -42,6 +42,11 @@ def test_no_step_is_made_up_where_the_bar_does_not_bear_it_out(text):
     assert reader.drafts(MODIFIED)[0].series[0].step[:3].tolist() == [1, 2, 3]
 
 
+@pytest.mark.parametrize(("total", "expected"), [(10, [1, 2]), (15, [5, 10, 15])])
+def test_two_lines_are_too_few_to_show_an_interval(total, expected):
+    assert loss_of(only(buffered(total=total, epochs=1))).step.tolist() == expected
+
+
 def test_a_cut_into_appends_changes_no_step():
     data, reader, whole = buffered(total=60, burst=5), new_reader(), new_reader()
     for start in range(0, len(data), 211):

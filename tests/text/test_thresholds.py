@@ -5,8 +5,13 @@ import pytest
 
 from tests.text.reading import LOSSES, curves, lines, loss_of, only, read, steps
 from tests.text.test_weighing import FALLING
+from training.fit import parse
 from tuimon.core.formats.text.config import read_config
 from tuimon.core.inference.behaviour import measure
+from tuimon.core.inference.curves import find_curves
+from tuimon.core.inference.doubts import loss_doubts
+from tuimon.core.inference.loss_candidates import LossCandidate, features
+from tuimon.core.inference.main_curve import MainCurve
 from tuimon.core.vocabulary import counters
 
 WORDS = [first + second for first in ("zo", "ku", "vy", "wo", "ju", "qa") for second in "bcdfghjkmnp"]
@@ -29,7 +34,7 @@ def test_a_number_among_many_words_is_part_of_a_sentence(count, is_read):
     assert ("loss" in names_in(lines("loss={loss}, " + words(count), [1.5, 1.5, 1.6]))) is is_read
 
 
-@pytest.mark.parametrize(("count", "is_read"), [(26, True), (27, False)])
+@pytest.mark.parametrize(("count", "is_read"), [(25, True), (26, False)])
 def test_a_usual_metric_beside_a_counter_may_stand_among_more_words(count, is_read):
     assert ("acc" in names_in(lines("step={step} acc={loss}, " + ",".join(WORDS[:count])))) is is_read
 
@@ -178,3 +183,24 @@ def test_a_summary_of_many_scores_with_no_counter_is_no_training(scores, is_show
 def test_an_extreme_curve_has_features_of_ordinary_size():
     assert measure(np.array([1e-9, 2e-9, 3e-9, 1e9])).spread == 1.5
     assert measure(np.array([1e20, 2e20, 3e20])).magnitude == 2
+
+
+@pytest.mark.parametrize(("count", "is_header"), [(5, True), (6, False)])
+def test_a_title_of_many_words_is_a_sentence(count, is_header):
+    text = f"step | loss | {words(count)}\n".encode() + lines("{step} | {loss} | 0.{n}")
+    assert ("loss" in names_in(text)) is is_header
+
+
+@pytest.mark.parametrize(("values", "course"), [((4, 1, 2, 3), "shows no trend"), ((4, 2, 1, 3), "falls")])
+def test_a_doubt_speaks_of_a_trend_only_if_it_is_clear(values, course):
+    (table,) = parse("".join(f"step {n} loss {value}.5\n" for n, value in enumerate(values))).values()
+    (curve,) = find_curves({0: table})
+    loss = LossCandidate(curve, len(values), measure(table.metric(0)))
+    (doubt,) = loss_doubts(MainCurve(curve, loss, is_close=True), ())
+    assert course in doubt.reasons[0]
+
+
+def test_the_features_of_length_and_of_words_have_a_ceiling():
+    (curve,) = find_curves(parse(lines("step {step} a_b_c_d_e_f_g_loss={loss}").decode()))
+    (row,) = features([LossCandidate(curve, 10**5, measure(np.array(LOSSES)))], {curve: 10**5})
+    assert (row["length"], row["extra words"]) == (1.5, 1.5)
