@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -80,8 +81,12 @@ def step_doubts(main: MainCurve, choices: Sequence[SeriesChoice], layout: Layout
 def split_doubts(choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
     """A score on a line of its own that comes as often as the loss could be of either split."""
     for choice in choices:
-        is_curve = choice.by_device and choice.candidate.size >= MIN_POINTS
-        if choice.is_split_close and is_curve and better(choice.name):
+        if (
+            choice.is_split_close
+            and choice.by_device
+            and choice.candidate.size >= MIN_POINTS
+            and better(choice.name)
+        ):
             yield Doubt(
                 topic="split",
                 choice=f"{choice.name} as training",
@@ -96,24 +101,32 @@ def launch_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[
     own = next((each.candidate for each in choices if each.candidate.curve is main.curve), None)
     if own is None or not own.points.settled:
         return
-    first, last = own.points.offset[[0, own.points.settled - 1]].tolist()
-    steps, values = own.points.step[:_JUDGED_POINTS], own.points.values[own.column]
-    if own.is_in_other_runs and own.points.settled >= MIN_POINTS and not own.curve.schema.is_bar:
-        rises = np.diff(steps[: own.points.settled]) > 0
-        if not rises[0] and rises[1:].all() and values[0] != values[1]:
-            yield _same_run(own.points, 1, "only the first step comes twice, with two values")
-    for other in (each.candidate for each in choices):
-        metric, points = other.curve.metric, other.points
-        is_counted_loss = (
-            metric.loss_rank is not None and other.curve.is_training and other.curve.schema.counters
-        )
-        if is_counted_loss and points.settled >= _JUDGED_POINTS and main.loss:
-            if points.offset[points.settled - 1] < first:
-                yield _same_run(own.points, 0, f"{metric.name} is printed on other lines until here")
-                return
-            if points.offset[0] > last:
-                yield _same_run(points, 0, f"{metric.name} is printed on other lines from here on")
-                return
+    if own.is_in_other_runs and not own.curve.schema.is_bar and _repeats_only_first_step(own):
+        yield _same_run(own.points, 1, "only the first step comes twice, with two values")
+    if main.loss:
+        losses = (each.candidate for each in choices if each.candidate.curve.metric.loss_rank is not None)
+        doubts = (_doubt_of_other_loss(own.points, other) for other in losses if other is not own)
+        yield from islice(filter(None, doubts), 1)
+
+
+def _repeats_only_first_step(candidate: SeriesCandidate) -> bool:
+    points = candidate.points
+    steps, values = points.step[: min(points.settled, _JUDGED_POINTS)], points.values[candidate.column]
+    if len(steps) < MIN_POINTS or steps[0] != steps[1] or values[0] == values[1]:
+        return False
+    return bool((np.diff(steps[1:]) > 0).all())
+
+
+def _doubt_of_other_loss(own: CurvePoints, other: SeriesCandidate) -> Doubt | None:
+    """A counted training loss that is printed wholly before or after the main one may be another launch's."""
+    curve, points = other.curve, other.points
+    if points.settled < _JUDGED_POINTS or not (curve.schema.counters and curve.is_training):
+        return None
+    if points.offset[points.settled - 1] < own.offset[0]:
+        return _same_run(own, 0, f"{curve.metric.name} is printed on other lines until here")
+    if points.offset[0] > own.offset[own.settled - 1]:
+        return _same_run(points, 0, f"{curve.metric.name} is printed on other lines from here on")
+    return None
 
 
 def _same_run(points: CurvePoints, at: int, reason: str) -> Doubt:

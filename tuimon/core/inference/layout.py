@@ -18,6 +18,7 @@ from tuimon.core.inference.rows import TableColumns, TableRows, first_rows, late
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.vocabulary import counters
 
+Axis = Literal["step", "epoch", "position"]
 # Decisions rest on so many first rows, so that they stop changing as the log grows.
 FIRST_ROWS = 64
 # A resume prints a step a second time, so a marker may stand still at one row in so many.
@@ -41,7 +42,7 @@ class Layout:
     main_columns: tuple[TableColumns, ...]
     clock: LogClock
     # What serves as the step: a counter of steps, the epoch, or the point's position.
-    axis: Literal["step", "epoch", "position"] = "position"
+    axis: Axis = "position"
     # The usual distance between two points on that axis.
     stride: float = 1
     # Of ranks that each print the main curve, this one tells launches apart.
@@ -89,16 +90,30 @@ def find_layout(
     tables: Mapping[int, NumberTable], main_curve: TextCurve, launch_lines: Ints, modified: float
 ) -> Layout:
     """`launch_lines` are the offsets of the lines that seem to announce a launch."""
-    clock_evidence = [tables[number].clock_evidence for number in main_curve.tables]
-    layout = Layout(tuple(main_curve.columns), LogClock.of(clock_evidence, modified))
-    layout = replace(layout, is_global=main_curve.schema.step_rank >= counters.GLOBAL)
+    clock = LogClock.of([tables[number].clock_evidence for number in main_curve.tables], modified)
+    is_global = main_curve.schema.step_rank >= counters.GLOBAL
+    layout = Layout(tuple(main_curve.columns), clock, is_global=is_global)
     rows = first_rows(tables, main_curve.columns, FIRST_ROWS)
     if "device" in rows.coordinates:
         layout = replace(layout, device=float(np.fmin.reduce(rows["device"])))
         rows = layout.of_leading_device(rows)
-    if "total_steps" in rows.coordinates and _share_of_changes(
-        rows["total_steps"]
-    ) > 1 / 2 > _share_of_changes(rows["step"]):
+    layout = _with_borrowed_counters(layout, tables, main_curve, rows)
+    rows = layout.with_counters(tables, rows)
+    is_per_epoch = len(rows) >= MIN_POINTS and bool((np.diff(rows["epoch"]) >= 1).all())
+    axis = _axis(rows, has_bar_per_epoch=is_per_epoch and main_curve.schema.is_bar)
+    if axis != "position":
+        return replace(layout, has_point_per_epoch=is_per_epoch, axis=axis, stride=_stride(rows[axis]))
+    is_announced = np.diff(launch_lines.searchsorted(rows.offset)) > 0
+    is_routine = len(is_announced) >= _MIN_ROUTINE_GAPS and is_announced.mean() > 1 / 2
+    return replace(layout, has_point_per_epoch=is_per_epoch, announces_each_point=bool(is_routine))
+
+
+def _with_borrowed_counters(
+    layout: Layout, tables: Mapping[int, NumberTable], main_curve: TextCurve, rows: TableRows
+) -> Layout:
+    """The layout with a source for the step and for the epoch, where the rows print none."""
+    has_changing_total = "total_steps" in rows.coordinates and _share_of_changes(rows["total_steps"]) > 1 / 2
+    if has_changing_total and _share_of_changes(rows["step"]) < 1 / 2:
         layout = replace(layout, total_is_step=True)
     others = {
         number: table
@@ -107,47 +122,50 @@ def find_layout(
     }
     if "step" not in rows.coordinates:
         layout = replace(layout, step_marker=_step_marker(others, rows, main_curve.schema.is_continuation))
-        is_even = (np.diff(layout.with_counters(tables, rows)["step"], 2) == 0).all()
-        if not is_even and (scale := find_epoch_scale(tables, main_curve)):
+        may_scale = "epoch" in rows.coordinates and not _is_even(layout.with_counters(tables, rows)["step"])
+        if may_scale and (scale := find_epoch_scale(tables, main_curve)):
             layout = replace(layout, step_marker=None, epoch_scale=scale)
     if "epoch" not in layout.with_counters(tables, rows).coordinates:
         layout = _with_epoch_marker(layout, others, rows)
-    rows = layout.with_counters(tables, rows)
-    step, epoch = rows["step"], rows["epoch"]
-    is_new_value = np.append(True, rows.values[0][1:] != rows.values[0][:-1])
-    # A count with no total that stays the same from epoch to epoch is the length of one.
-    is_length = (
-        not _share_of_changes(step) and _share_of_changes(epoch) and "total_steps" not in rows.coordinates
-    )
-    is_per_epoch = len(rows) >= MIN_POINTS and bool((np.diff(epoch) >= 1).all())
-    layout = replace(layout, has_point_per_epoch=is_per_epoch)
+    return layout
+
+
+def _axis(rows: TableRows, *, has_bar_per_epoch: bool) -> Axis:
+    step, epoch, values = rows["step"], rows["epoch"], rows.values[0]
+    is_new_value = np.append(True, values[1:] != values[:-1])
+    points = int(is_new_value.sum())
     # Of each epoch's bar only one frame is left, and where that stopped means nothing.
-    is_leftover = is_per_epoch and main_curve.schema.is_bar and bool((np.diff(step) < 0).any())
-    # A count that stays short of its total while the epochs go by is of folds, or of a bar's last frame.
-    is_outer = _share_of_changes(step) < _share_of_changes(epoch) / 2 and (step < rows["total_steps"]).any()
-    is_count = (
-        not np.isnan(step).all()
-        and not is_leftover
-        and not is_outer
-        and not is_length
-        and ("total_steps" in rows.coordinates or not _falls_at_random(step, epoch))
-    )
-    if is_count and (
-        _share_of_changes(step) or _share_of_changes(epoch) or is_new_value.sum() < _MAX_POINTS_AT_ONE_STEP
-    ):
-        return replace(layout, axis="step", stride=_stride(step))
-    if (epoch % 1 == 0).all() and (
-        is_new_value.sum() == 1 or _share_of_changes(epoch[is_new_value]) > _MIN_SHARE_OF_NEW_EPOCHS
-    ):
-        return replace(layout, axis="epoch", stride=_stride(epoch))
-    is_announced = np.diff(launch_lines.searchsorted(rows.offset)) > 0
-    is_routine = len(is_announced) >= _MIN_ROUTINE_GAPS and is_announced.mean() > 1 / 2
-    return replace(layout, announces_each_point=bool(is_routine))
+    is_leftover = has_bar_per_epoch and (np.diff(step) < 0).any()
+    if not is_leftover and not np.isnan(step).all() and _counts_steps(rows, points):
+        return "step"
+    if not (epoch % 1 == 0).all():
+        return "position"
+    is_per_point = points == 1 or _share_of_changes(epoch[is_new_value]) > _MIN_SHARE_OF_NEW_EPOCHS
+    return "epoch" if is_per_point else "position"
+
+
+def _counts_steps(rows: TableRows, points: int) -> bool:
+    """Whether what the rows print as a step moves as one does. `points` of them bring a new value."""
+    step, epoch = rows["step"], rows["epoch"]
+    step_changes, epoch_changes = _share_of_changes(step), _share_of_changes(epoch)
+    if "total_steps" in rows.coordinates:
+        # A count that stays short of its total while the epochs go by is of folds, or of a bar's last frame.
+        if step_changes < epoch_changes / 2 and (step < rows["total_steps"]).any():
+            return False
+    # A count with no total that stays the same from epoch to epoch is the length of one.
+    elif (epoch_changes and not step_changes) or _falls_at_random(step, epoch):
+        return False
+    return bool(step_changes or epoch_changes or points < _MAX_POINTS_AT_ONE_STEP)
+
+
+def _is_even(counter: Floats) -> bool:
+    return bool((np.diff(counter, 2) == 0).all())
 
 
 def _share_of_changes(counter: Floats) -> float:
     """The share of rows at which it changes."""
-    return float(np.mean(np.abs(np.diff(counter)) > 0)) if len(counter) > 1 else 0
+    changes = np.abs(counter[1:] - counter[:-1]) > 0
+    return np.count_nonzero(changes) / max(1, len(changes))
 
 
 def _falls_at_random(step: Floats, epoch: Floats) -> bool:

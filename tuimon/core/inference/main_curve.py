@@ -55,10 +55,12 @@ class MainCurveFinder:
             return MainCurve(max(chosen, key=lambda curve: (curve.is_training, sizes[curve])))
         main = self._weigh(sizes, settings)
         least = max(MIN_POINTS, _MUCH_MORE_OFTEN * main.loss.size if main.loss else 0)
-        longer = (curve for curve, size in sizes.items() if size >= least and curve is not main.curve)
-        return replace(main, overlooked=next(filter(self._is_unnamed_loss, longer), None))
+        for curve, size in sizes.items():
+            if size >= least and curve is not main.curve and self._is_unnamed_loss(curve, size):
+                return replace(main, overlooked=curve)
+        return main
 
-    def _is_unnamed_loss(self, curve: TextCurve) -> bool:
+    def _is_unnamed_loss(self, curve: TextCurve, size: int) -> bool:
         """Whether it is a falling number with no name, beside a counter or the word `loss`."""
         schema = curve.schema
         if curve.metric.is_named or not curve.is_training or any(map(_has_loss_name, schema.metrics)):
@@ -66,7 +68,7 @@ class MainCurveFinder:
         says_loss = "loss" in self._tables[curve.tables[0]].sample.lower()
         if not (says_loss or (schema.counters and not curve.is_spare)):
             return False
-        behaviour = self._candidates.behaviour(curve, len(self._tables[curve.tables[0]]))
+        behaviour = self._candidates.behaviour(curve, size)
         return behaviour.trend < -CLEAR_TREND and behaviour.whole < 1
 
     def _weigh(self, sizes: Mapping[TextCurve, int], settings: Settings) -> MainCurve:
