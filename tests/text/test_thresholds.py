@@ -180,6 +180,11 @@ def test_a_summary_of_many_scores_with_no_counter_is_no_training(scores, is_show
     assert bool(names_in(lines(scores))) is is_shown
 
 
+@pytest.mark.parametrize(("points", "is_read"), [(7, False), (8, True)])
+def test_a_falling_number_in_a_tuple_needs_many_points_to_be_the_loss(points, is_read):
+    assert bool(names_in(lines("({n}, {loss}),", FALLING[::4][:points]))) is is_read
+
+
 def test_an_extreme_curve_has_features_of_ordinary_size():
     assert measure(np.array([1e-9, 2e-9, 3e-9, 1e9])).spread == 1.5
     assert measure(np.array([1e20, 2e20, 3e20])).magnitude == 2

@@ -16,6 +16,8 @@ from tuimon.core.vocabulary import counters, names
 
 # With fewer points, only its name can make a curve the loss.
 MIN_POINTS = 3
+# With no name, in a place where metrics do not stand, a number needs so many: a short list falls by chance.
+_MIN_SPARE_POINTS = 8
 # A curve with this share of the longest one's points was printed about as often.
 SIMILAR_LENGTH = 0.8
 # Bounds the work on a log with thousands of names. The longest are kept.
@@ -55,7 +57,7 @@ class CandidateFinder:
         fit = [each for each, size in sizes.items() if each.is_training and (size > 1 or not has_training)]
         found = self._varying([each for each in fit if each.metric.loss_rank is not None], sizes)
         if not any(each.says_loss for each in found):
-            unknown = [each for each in fit if sizes[each] >= MIN_POINTS and _is_open(each)]
+            unknown = [each for each in fit if sizes[each] >= _least_points(each) and _is_open(each)]
             if any(size >= MIN_POINTS and _is_counted_metric(each) for each, size in sizes.items()):
                 # Beside a proper report, a number with neither a name nor a counter is part of some dump.
                 unknown = [each for each in unknown if each.metric.is_named or each.schema.counters]
@@ -88,6 +90,10 @@ def _is_counted_metric(curve: TextCurve) -> bool:
 
 def _shows_training(curve: TextCurve) -> bool:
     return curve.is_training and (_is_counted_metric(curve) or curve.metric.loss_rank is not None)
+
+
+def _least_points(curve: TextCurve) -> int:
+    return _MIN_SPARE_POINTS if curve.is_spare and not curve.metric.is_named else MIN_POINTS
 
 
 def _is_open(curve: TextCurve) -> bool:
