@@ -228,6 +228,32 @@ def test_a_count_that_starts_again_as_the_values_leap_away_is_a_new_run():
     assert len(read(training([10, 20, 30] * 2, (9.0, 8.5, 8.0, 2.0, 1.8, 1.7)))) == 2
 
 
+def closed_epochs(epochs):
+    """A training that prints each epoch's number only after its batches."""
+    return "".join(
+        "".join(f"batch {batch}/30 loss {2 / (3 * epoch + batch / 10):.3f}\n" for batch in (10, 20, 30))
+        + f"Epoch {epoch + 1} over, val_loss 0.{9 - epoch}\n"
+        for epoch in epochs
+    )
+
+
+@pytest.mark.parametrize(
+    ("between", "then", "ends"),
+    [
+        ("", range(2), [120, 60]),
+        ("batch 10/30 loss 0.15\nbatch 20/30 loss 0.14\n", range(2), [140, 60]),
+        ("", range(2, 5), [150]),
+    ],
+)
+def test_an_epoch_that_is_numbered_at_its_end_may_open_a_launch(between, then, ends):
+    data = (closed_epochs(range(4)) + between + closed_epochs(then)).encode()
+    reader = new_reader()
+    for line in data.splitlines(keepends=True):
+        reader.feed(line)
+        reader.drafts(MODIFIED)
+    assert [draft.step for draft in reader.drafts(MODIFIED)] == [each[-1] for each in counts_of(data)] == ends
+
+
 def test_a_resume_goes_back_epochs_even_though_the_batch_count_rises():
     places = [(epoch, batch) for epoch in (1, 2, 3, 4) for batch in (10, 20, 30)]
     places[-2:] = [(2, 20), (2, 30)]

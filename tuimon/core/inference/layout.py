@@ -14,6 +14,7 @@ from tuimon.core.inference.clock import LogClock
 from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.epoch_scale import EpochScale, find_epoch_scale
 from tuimon.core.inference.loss_candidates import MIN_POINTS
+from tuimon.core.inference.relaunched_epochs import RelaunchedEpoch, find_relaunched_epochs
 from tuimon.core.inference.rows import TableColumns, TableRows, first_rows, latest_values
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.vocabulary import counters
@@ -52,6 +53,7 @@ class Layout:
     epoch_marker: int | None = None
     # Set if the marker closes an epoch rather than opens it: the epoch before its first row.
     first_epoch: float | None = None
+    relaunched_epochs: tuple[RelaunchedEpoch, ...] = ()
     # Set if the steps are worked out from the epochs.
     epoch_scale: EpochScale | None = None
     # `Batch 2/300` is batch 300 of epoch 2.
@@ -77,6 +79,8 @@ class Layout:
             coordinates |= latest_values(tables[self.epoch_marker], ("epoch", "total_epochs"), rows.offset)
             if self.first_epoch is not None:
                 coordinates["epoch"] = np.nan_to_num(coordinates["epoch"] + 1, nan=self.first_epoch)
+                for start, end, epoch in self.relaunched_epochs:
+                    coordinates["epoch"][slice(*rows.offset.searchsorted((start, end)))] = epoch
         return replace(rows, coordinates=coordinates)
 
     def of_leading_device(self, rows: TableRows) -> TableRows:
@@ -127,6 +131,9 @@ def _with_borrowed_counters(
             layout = replace(layout, step_marker=None, epoch_scale=scale)
     if "epoch" not in layout.with_counters(tables, rows).coordinates:
         layout = _with_epoch_marker(layout, others, rows)
+    if layout.epoch_marker is not None and layout.first_epoch is not None and "step" in rows.coordinates:
+        relaunched = find_relaunched_epochs(tables, main_curve.columns, tables[layout.epoch_marker])
+        layout = replace(layout, relaunched_epochs=relaunched)
     return layout
 
 
