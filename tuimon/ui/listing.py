@@ -25,6 +25,27 @@ class RunSection:
     runs: tuple[Run, ...]
 
 
+@frozen
+class RunListItem:
+    """A run, or if `run` is None, the heading of its section."""
+
+    section: RunSection
+    # The section's place in the list.
+    number: int
+    run: Run | None = None
+
+
+@frozen(eq=False)
+class RunList:
+    """The rows of the sidebar."""
+
+    items: list[RunListItem]
+    # The row of each listed run, which is its heading's if its section is folded.
+    row_of: dict[Run, int]
+    # The rows that the cursor can be on.
+    stops: list[int]
+
+
 def is_live(run: Run) -> bool:
     return run.status in OPEN_STATUSES and not run.partial
 
@@ -53,6 +74,22 @@ def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[RunSection,
         parent = next((folder for folder in _folders(run.name) if sizes[folder] > 1), run.id)
         folders.setdefault(parent, []).append(run)
     return tuple(RunSection(name if len(each) > 1 else "", tuple(each)) for name, each in folders.items())
+
+
+@lru_cache(maxsize=1)
+def run_list(snapshot: Snapshot | None, query: str, group_by: str, folded: frozenset[str]) -> RunList:
+    listed = RunList([], {}, [])
+    for number, section in enumerate(sections(snapshot, query, group_by) if snapshot else ()):
+        if section.heading in folded:
+            listed.row_of.update(dict.fromkeys(section.runs, len(listed.items)))
+            listed.stops.append(len(listed.items))
+        if section.heading:
+            listed.items.append(RunListItem(section, number))
+        for run in section.runs if section.heading not in folded else ():
+            listed.row_of[run] = len(listed.items)
+            listed.stops.append(len(listed.items))
+            listed.items.append(RunListItem(section, number, run))
+    return listed
 
 
 def _place_of(run: Run) -> int:

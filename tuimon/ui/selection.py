@@ -20,15 +20,11 @@ def clamped(index: int, length: int) -> int:
 
 def select_neighbour(model: ViewModel, rows: int) -> None:
     """Move the selection through the list of runs, in which a folded section is one row."""
-    stops: list[tuple[Run, ...]] = []
-    for section in model.sections:
-        if section.heading in model.view.folded:
-            stops.append(section.runs)
-        else:
-            stops += [(run,) for run in section.runs]
-    if stops:
-        here = next(number for number, runs in enumerate(stops) if model.run in runs)
-        model.select(stops[clamped(here + rows, len(stops))][0])
+    listed = model.run_list
+    if model.run:
+        here = listed.stops.index(listed.row_of[model.run])
+        item = listed.items[listed.stops[clamped(here + rows, len(listed.stops))]]
+        model.select(item.run or item.section.runs[0])
 
 
 def select_next_in_trouble(model: ViewModel) -> bool:

@@ -10,7 +10,7 @@ from tuimon.core.analysis.axes import Axis, AxisMapping, axis_mapping
 from tuimon.core.analysis.importance import MIN_RUNS
 from tuimon.core.analysis.metrics import Metric, main_metric, metrics
 from tuimon.core.model import Event, Run, Snapshot
-from tuimon.ui.listing import RunSection, sections
+from tuimon.ui.listing import RunList, RunSection, run_list, sections
 from tuimon.ui.names import brief_names
 from tuimon.ui.news import News, news_of
 from tuimon.ui.shown_runs import with_baseline_verdict, with_derived_metrics
@@ -45,13 +45,18 @@ class ViewModel:
         return sections(self.shown, self.view.query, self.view.group_by) if self.shown else ()
 
     @property
+    def run_list(self) -> RunList:
+        view = self.view
+        return run_list(self.shown, view.query, view.group_by, frozenset(filter(None, view.folded)))
+
+    @property
     def all_runs(self) -> tuple[Run, ...]:
         return self.shown.runs if self.shown else ()
 
     @cached_property
     def runs(self) -> tuple[Run, ...]:
         """The runs that pass the filter, in the order of the sidebar."""
-        return tuple(run for section in self.sections for run in section.runs)
+        return tuple(self.run_list.row_of)
 
     @cached_property
     def run(self) -> Run | None:

@@ -12,11 +12,10 @@ from textual.geometry import Size
 
 from tuimon.core.analysis.levels import is_judged_by_best
 from tuimon.core.analysis.objective import shown_objective
-from tuimon.core.frozen import frozen
-from tuimon.core.model import Run, Snapshot
+from tuimon.core.model import Snapshot
 from tuimon.ui import run_row, selection
 from tuimon.ui.glyphs import STATUS
-from tuimon.ui.listing import RunSection, sections
+from tuimon.ui.listing import RunListItem, sections
 from tuimon.ui.names import brief_names
 from tuimon.ui.screens.page import PageScreen
 from tuimon.ui.text import Line, cell, fit, length, spread, styled
@@ -30,15 +29,6 @@ _RESERVED_ROWS = 7
 _MAX_TWO_LINE_WIDTH = 70
 # A click within this many cells of the left edge, on the status, compares the run.
 _STATUS_CELLS = 3
-
-
-@frozen
-class RunListItem:
-    """A run, or if `run` is None, the heading of its section."""
-
-    section: RunSection
-    style: str
-    run: Run | None = None
 
 
 class RunsPane(ListPane):
@@ -83,10 +73,11 @@ class RunsPane(ListPane):
         return "chart" if self.view.cursor is None and self.model.metric else "log"
 
     def draw(self, width: int, height: int) -> list[Line]:
-        items = self._items()
-        lines_needed = sum(2 if item.run else 1 for item in items)
+        listed = self.model.run_list
+        items = listed.items
+        lines_needed = sum(2 if item.run else 1 for item in items[: height + 1])
         has_two_lines = lines_needed <= height and width < _MAX_TWO_LINE_WIDTH
-        cursor = next((number for number, item in enumerate(items) if self._is_selected(item)), None)
+        cursor = listed.row_of[self.model.run] if self.model.run else None
         shown = self.visible_items(len(items), height, cursor)
         width = self.width_beside_scrollbar(width)
         self._update_heading(items[shown.start] if shown else None)
@@ -118,21 +109,8 @@ class RunsPane(ListPane):
     def action_move(self, rows: int) -> None:
         selection.select_neighbour(self.model, rows)
 
-    def _items(self) -> list[RunListItem]:
-        items = []
-        for number, section in enumerate(self.model.sections):
-            style = curve_colour(number) if self.view.group_by else "muted"
-            if section.heading:
-                items.append(RunListItem(section, style))
-            if section.heading not in self.view.folded:
-                items += [RunListItem(section, style, run) for run in section.runs]
-        return items
-
-    def _is_selected(self, item: RunListItem) -> bool:
-        """A heading is selected while it is folded over the selected run."""
-        if item.run:
-            return item.run is self.model.run
-        return item.section is self.model.section and self.model.is_folded
+    def _style_of(self, item: RunListItem) -> str:
+        return curve_colour(item.number) if self.view.group_by else "muted"
 
     def _update_heading(self, top: RunListItem | None) -> None:
         self.heading = [(self.TITLE, ""), (f" {len(self.model.runs):,}", "muted")]
@@ -166,7 +144,7 @@ class RunsPane(ListPane):
                 (f" {sign}{tally[each]}", style) for each, (sign, style) in STATUS.items() if tally[each]
             ]
         name = cell(item.section.heading, width - 3 - length(counts))
-        return spread([(f" {arrow} {name}", f"{item.style} bold")], counts, width)
+        return spread([(f" {arrow} {name}", f"{self._style_of(item)} bold")], counts, width)
 
 
 class RunsScreen(PageScreen):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import lru_cache
 
 from textual.geometry import Size
 
+from tuimon.core.model import Snapshot
 from tuimon.ui.glyphs import LISTED_STATUS, listed_status
 from tuimon.ui.news import news_line
 from tuimon.ui.text import Line, bar, cell, length, spread
@@ -41,7 +43,7 @@ class HeaderBar(Pane):
         return self.model.snapshot.problems if self.model.snapshot else ()
 
     def _status_counts(self, *, with_names: bool) -> Line:
-        tally = Counter(map(listed_status, self.model.all_runs))
+        tally = _tally(self.model.snapshot)
         line: Line = []
         for status, (glyph, style) in LISTED_STATUS.items():
             if tally[status]:
@@ -57,7 +59,7 @@ class HeaderBar(Pane):
             line.append((f" {len(model.runs)}/{len(model.all_runs)}", "muted"))
         if model.snapshot and (share := model.snapshot.loading) is not None:
             line += [("  reading ", "muted"), *bar(share, 8, "accent"), (f" {int(share * 100)}%", "muted")]
-        if hidden := sum(run.hidden for run in model.all_runs):
+        if hidden := _tally(model.snapshot)["hidden"]:
             line.append((f"  {hidden:,} hidden", "muted"))
         if model.snapshot and model.snapshot.skipped:
             line += [(f"  {len(model.snapshot.skipped):,} skipped ", "muted"), ("F", "accent bold")]
@@ -78,3 +80,10 @@ class HeaderBar(Pane):
         if hidden := len(self._problems) - len(lines):
             lines[-1] = spread(lines[-1], [(f" +{hidden} more under i ", "muted")], width)
         return lines
+
+
+@lru_cache(maxsize=1)
+def _tally(snapshot: Snapshot | None) -> Counter[str]:
+    """How many runs have each listed status, and how many are hidden."""
+    runs = snapshot.runs if snapshot else ()
+    return Counter(map(listed_status, runs)) + Counter(hidden=sum(run.hidden for run in runs))
