@@ -25,6 +25,12 @@ from pathlib import Path
 from tuimon.cli import main
 from tuimon.core.engine import Monitor
 
+# A random key may save a figure at any time, and matplotlib's own memory would then pass for a leak.
+from tests.ui.builders import sweep
+from tuimon.ui.share.figure import figure_bytes, model_of
+for ending in ("png", "pdf", "svg"):
+    figure_bytes(model_of(sweep().snapshot), ending)
+
 def poll(monitor, timeout, real=Monitor.poll):
     snapshot = real(monitor, timeout)
     if os.path.exists("asked"):
