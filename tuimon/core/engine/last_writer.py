@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from tuimon.core.engine.cache_keys import cache_key
 from tuimon.core.io.files import Stat
 from tuimon.core.io.writers import Writer, start_time_of
 from tuimon.core.store.cache import DiskCache
@@ -89,4 +89,4 @@ class LastWriter:
         place = [os.uname().nodename, self._file_id]
         with suppress(OSError):
             place.append(str(Path("/proc/self/ns/pid").readlink()))
-        return hashlib.sha256(ascii(place).encode()).hexdigest()[:40] + "-writer"
+        return cache_key(place) + "-writer"
