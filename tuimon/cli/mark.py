@@ -8,7 +8,7 @@ from functools import partial
 
 from tuimon.cli.options import UsageError, add_paths, add_selection
 from tuimon.cli.output import Page
-from tuimon.cli.reading import chosen_query, open_targets, read_catalog, selected
+from tuimon.cli.reading import chosen_query, open_targets, read_catalog, require_named_targets, selected
 from tuimon.core.engine.marker import change_marks
 from tuimon.core.model import Marks, Run
 from tuimon.core.store.user_records import StoreError
@@ -35,8 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if not args.paths and not args.slurm:
-        raise UsageError("name the folder or the logs whose runs are to be marked")
+    require_named_targets(args, "marked")
     with open_targets(args) as targets:
         catalog = read_catalog(targets, args)
     runs = selected(catalog.snapshot.runs, args)

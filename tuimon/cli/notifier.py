@@ -14,7 +14,7 @@ from typing import Any
 from tuimon.cli.options import UsageError
 from tuimon.cli.output import print_error
 from tuimon.core.model import Run, Snapshot
-from tuimon.core.notices import Notice, message
+from tuimon.core.notices import Notice, latest_of_each_run, message
 from tuimon.core.wording import duration, plural
 
 # The events of one cause, such as a node's death, come within a few seconds.
@@ -107,12 +107,12 @@ class Channel:
             notices, self._pending = [*unsent, *self._pending], []
         if len(notices) > _MOST_PENDING:
             # A message tells only the latest event of each of several runs.
-            return list({notice.run.id: notice for notice in notices}.values())
+            return latest_of_each_run(notices)
         return notices
 
     def _deliver(self, notices: list[Notice]) -> bool:
         title, body = message(notices, socket.gethostname())
-        runs = list({notice.run.id: notice.run for notice in notices}.values())
+        runs = [notice.run for notice in latest_of_each_run(notices)]
         kind = "success" if all(run.status == "finished" for run in runs) else "failure"
         with tempfile.TemporaryDirectory() as folder:
             chart = _chart(runs, Path(folder, "chart.png")) if self._sender[0].attachment_support else None

@@ -25,6 +25,12 @@ def target_paths(args: Namespace) -> list[str]:
     return list(args.paths or ([] if args.slurm else ["."]))
 
 
+def require_named_targets(args: Namespace, done: str) -> None:
+    """A command that changes runs does not default to the current folder. `done` says what it does."""
+    if not args.paths and not args.slurm:
+        raise UsageError(f"name the folder or the logs whose runs are to be {done}")
+
+
 def reads_only_pipes(args: Namespace) -> bool:
     from tuimon.core.io.targets import is_stream
 

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from tuimon.cli.options import UsageError, add_paths, add_selection
 from tuimon.cli.output import Page, print_error
-from tuimon.cli.reading import open_targets, read_catalog, say_if_none, selected
+from tuimon.cli.reading import open_targets, read_catalog, require_named_targets, say_if_none, selected
 from tuimon.core.engine.stopping import StopPlan, carry_out, plan_stop
 from tuimon.core.wording import plural
 
@@ -23,8 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if not args.paths and not args.slurm:
-        raise UsageError("name the folder or the logs whose runs are to be stopped")
+    require_named_targets(args, "stopped")
     with open_targets(args) as targets:
         catalog = read_catalog(targets, args)
         runs = selected(catalog.snapshot.runs, args)

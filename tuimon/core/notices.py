@@ -27,9 +27,13 @@ class Notice:
     evidence: Sequence[LogLine] = ()
 
 
+def latest_of_each_run(notices: Sequence[Notice]) -> list[Notice]:
+    return list({notice.run.id: notice for notice in notices}.values())
+
+
 def message(notices: Sequence[Notice], host: str) -> tuple[str, str]:
     """The title and the body. Each run is told once, by its latest event."""
-    latest = list({notice.run.id: notice for notice in notices}.values())
+    latest = latest_of_each_run(notices)
     if len(latest) == 1:
         (notice,) = latest
         title = f"{notice.run.name} {_outcome(notice)}"
