@@ -12,6 +12,7 @@ from typing import Any
 
 LABELS = Path(__file__).with_name("labels")
 SEEN = Path(__file__).with_name("seen-before.txt")
+OPENED = Path(__file__).with_name("opened.txt")
 DEVELOPMENT, SEALED = "development", "sealed"
 # A reader may go by these endings. Any other says nothing about the format.
 TELLING_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
@@ -59,15 +60,15 @@ def neutral_suffix(path: str) -> str:
 
 
 def split_of(repository: str) -> str:
-    """Seal a third of the owners, but none whose logs shaped the reader before the corpus existed."""
+    """Seal a third of the owners, but none whose logs have been read while working on the reader."""
     owner = _owner(repository)
-    if is_seen_before(repository):
+    if is_seen_before(repository) or owner in _owners_in(OPENED):
         return DEVELOPMENT
     return SEALED if hashlib.sha256(owner.encode()).digest()[0] % 3 == 0 else DEVELOPMENT
 
 
 def is_seen_before(repository: str) -> bool:
-    return _owner(repository) in _seen_owners()
+    return _owner(repository) in _owners_in(SEEN)
 
 
 def label_files(folder: Path = LABELS) -> list[Path]:
@@ -104,6 +105,6 @@ def _owner(repository: str) -> str:
 
 
 @cache
-def _seen_owners() -> frozenset[str]:
-    lines = SEEN.read_text(encoding="utf-8").splitlines()
+def _owners_in(listing: Path) -> frozenset[str]:
+    lines = listing.read_text(encoding="utf-8").splitlines()
     return frozenset(_owner(line) for line in lines if not line.startswith("#"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from training.__main__ import main
-from training.corpus import label_files, read_label_file, split_of
+from training.corpus import OPENED, label_files, read_label_file, split_of
 
 LOG = (
     "Namespace(batch_size=32, lr=0.001, epochs=3)\n"
@@ -110,6 +110,12 @@ def test_a_changed_log_is_refused_and_the_others_are_restored(publish, tmp_path,
 def test_an_owner_seen_before_the_corpus_is_never_sealed():
     assert hashlib.sha256(b"alainouyang").digest()[0] % 3 == 0
     assert split_of("AlainOUYANG/another") == "development"
+
+
+def test_an_owner_whose_sealed_logs_were_opened_is_not_sealed_again():
+    owner = OPENED.read_text().splitlines()[1].partition("/")[0]
+    assert hashlib.sha256(owner.lower().encode()).digest()[0] % 3 == 0
+    assert split_of(f"{owner}/another") == "development"
 
 
 def test_check_prints_the_points_that_a_pattern_finds(publish, capsys):
