@@ -5,6 +5,10 @@ python -m benchmarks.detectors --real FOLDER...
 
 With --real it replays real runs instead, and lists every finding about a run that is alive but broken. It
 does not know which runs are healthy: each line of the list has to be checked against its log.
+
+The simulated runs have 1 to 500 steps between points, noise that is white, heavy-tailed or smoothed, and
+warm-ups, learning-rate steps, slow first steps and pauses. A plateau is planted only where a change of 3% can
+be told from none. A real run is judged at 25 moments.
 """
 
 import argparse

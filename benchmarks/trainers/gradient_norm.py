@@ -1,4 +1,16 @@
-"""Measures whether a rising gradient norm gives notice of a divergence, and its false alarms."""
+"""Measures whether a rising gradient norm gives notice of a divergence, and its false alarms.
+
+It trains 36 two-layer transformers of width 32 for 600 steps without clipping: four seeds each of three
+learning-rate ramps, a long warm-up to a high rate, two high rates with no warm-up, and three controls. A loss
+has diverged once it is NaN, or its median of 5 points is 15% above its best median of 25. False alarms are
+counted on the other runs, and on those of the corpus that log 40 norms or more and show no spike, divergence
+or NaN.
+
+Each candidate warning compares the latest norm, or the median of 5, with the median of 25 earlier ones or the
+lowest median so far, at factors from 1.5 to 10. None is both early and quiet, because a healthy run's norm
+also drifts up, and the steep rise comes with the loss's own. Most of these runs are pushed into divergence
+gradually.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Replays a recording through the reader and the diagnosis, and compares each verdict with the truth."""
+"""Replays a recording through the reader and the diagnosis, and compares each verdict with the truth.
+
+The output is replayed 100 times slower, without the marks that say where each step and the fault begin. Each
+prefix is diagnosed in three ways: watched with its process alive, in one look with nothing known of the
+process, and as if it had been killed there a month ago.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Finds what a log says of a successful end: a finish message, or its last step."""
+"""Finds what a log says of a successful end: a finish message, or its last step.
+
+A plain message such as `Training complete` finishes a run unless training follows. A vague one such as
+`Done.` counts only if the run has not carried on after it before, and is past 90% of any known total.
+"""
 
 from __future__ import annotations
 

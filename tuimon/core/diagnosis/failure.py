@@ -1,4 +1,16 @@
-"""Decides which logged errors ended a run, and which of them is the root cause."""
+"""Decides which logged errors ended a run, and which of them is the root cause.
+
+Of the errors that no training followed, the root cause is the first in the first of these groups:
+
+1. `oom`, `cuda`, `disk_full` or `nan`, unless it came after a scheduler's notice.
+2. The scheduler's time limit or preemption.
+3. Any other error or signal.
+4. Consequences: NCCL errors once a rank has raised, broken connections, the launcher's own traceback.
+
+Another thread's traceback, `Exception ignored in` and a line logged as a warning fail no run. Nor does an
+ordinary exception that was caught and logged below `ERROR`, if more output follows it and no finish message
+does.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,14 @@
 """Bytes to drafts: each format's parser, composed with what splits its file into runs.
 
 A new format is one module in `formats`, and one entry in `FORMATS`.
+
+The entry goes before any format that would also claim its files, wrapped in `_split_into_runs` if its steps
+can go back. In `formats`, `lines.py`, `config.py`, `binary_records.py` and `sqlite_store.py` have base
+classes for lines, whole documents, binary records and databases.
+
+Add a generator to `tests/trackers/test_cutting.py`, which checks that neither cutting a file into appends nor
+saving and restoring its reader changes the result. If its steps can go back, add a writer to
+`tests/runs/test_histories.py` too.
 """
 
 from __future__ import annotations

@@ -1,4 +1,17 @@
-"""The base class of the screens that open over the overview."""
+"""The base class of the screens that open over the overview.
+
+To add one, subclass `ListPane` or `FramedPane`, write `draw`, name that class as `PANE` in a `PageScreen`,
+and list the screen in `PAGES`. `system.py` is a short example, and `skipped.py` one of a `CursorListPane`.
+For other Textual widgets, subclass `RunKeysScreen` and write `compose_body`. A dialog is a `ModalScreen` in
+`ui/dialogs/` that an action pushes, and needs no entry in `PAGES`.
+
+- Looks go in a file under `styles/`, as component classes over the variables of `themes.py`. Every file there
+  is loaded.
+- A `Binding` with a `tooltip` is in the help and the palette. The footer shows its `description` if the
+  pane's `footer_keys` names it.
+- An action that changes `self.view` redraws the screen. Outside an action, post `ViewChanged`.
+- For a call that may block, await `in_daemon_thread` in a `@work` method.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,10 @@
 """Each detector checks a `RunData` for one kind of problem.
 
 It yields an `Event` for each episode that is over, and a `Finding` for one that still holds.
+
+A new detector is a module with `detect(run)`, listed in `DETECTORS`. A new kind of event also needs its word
+in `EventKind` and `FINDINGS` in `core/model.py` and its symbol in `ui/glyphs.py`. The kind of a `Finding`
+needs its place in `_SERIOUSNESS` in `finding.py`.
 """
 
 from collections.abc import Callable, Iterable

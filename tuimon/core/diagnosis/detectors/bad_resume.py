@@ -1,4 +1,8 @@
-"""A resume after which the loss is far higher than before: the checkpoint did not restore the run."""
+"""A resume after which the loss is far higher than before: the checkpoint did not restore the run.
+
+The loss must be 25% and 6 deviations above its earlier level at that step. It is not raised for a run that
+starts over, or for a restarted learning-rate schedule that less than doubles the loss.
+"""
 
 from __future__ import annotations
 

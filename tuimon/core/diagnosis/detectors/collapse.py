@@ -1,4 +1,15 @@
-"""A collapse that the training outlives: of a policy, of one side of a GAN, or of the loss to exactly 0."""
+"""A collapse that the training outlives: of a policy, of one side of a GAN, or of the loss to exactly 0.
+
+Each of these counts once it has held for the last tenth of the run:
+
+- The reward has lost three quarters of its gain.
+- Answers have come to hit their length cap.
+- Unless the reward is doing well, entropy is below 5% or above 5 times its early level, or KL is above 1 and
+  50 times its usual level.
+- One side of a GAN has a loss below 0.02 while the other's has risen.
+
+It is not raised for the parts of a reward, Wasserstein losses, or a loss that falls to 0 gradually.
+"""
 
 from __future__ import annotations
 

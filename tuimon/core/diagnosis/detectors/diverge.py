@@ -1,4 +1,8 @@
-"""A loss that has climbed well above its best, and stays there."""
+"""A loss that has climbed well above its best, and stays there.
+
+It must stay 30% and 7 deviations above its best level. It is not raised for a restarted learning-rate
+schedule, or for a loss that is falling again.
+"""
 
 from __future__ import annotations
 

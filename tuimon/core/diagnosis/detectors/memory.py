@@ -1,4 +1,8 @@
-"""Memory that grows steadily, so that it will run out: by the log's own figures, or by the process's."""
+"""Memory that grows steadily, so that it will run out: by the log's own figures, or by the process's.
+
+It must rise in each of six stretches without levelling off. It is not raised for growth below 10% (2% for a
+process), for single jumps, or for a run that will end first.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""A loss, a validation score or a gradient that is NaN or infinite."""
+"""A loss, a validation score or a gradient that is NaN or infinite.
+
+The gradient norm counts only after 10 such points in a row, and not if it was never finite. A name that holds
+the word `nan` is no value.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,11 @@
-"""A model that has never left chance level, or whose learning rate is 0."""
+"""A model that has never left chance level, or whose learning rate is 0.
+
+At chance level the loss has never been lower and is not falling, and either it sits at ln K for K classes, or
+the accuracy or the loss itself never changes. A learning rate of 0 counts after a fifth of the run, if the
+loss is not falling.
+
+It is not raised during the warm-up, or before 5 epochs, 8 evaluations, 2,000 steps or half the total.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""A held-out score that worsens while the training loss improves, or far worsens while that is flat."""
+"""A held-out score that worsens while the training loss improves, or far worsens while that is flat.
+
+Three or more evaluations after its best, the score must be 3% worse and beyond its noise, or 25% worse if the
+training loss stayed flat. It is not raised for a score that is printed for each batch of an evaluation, or
+for one jump between two constants.
+"""
 
 from __future__ import annotations
 

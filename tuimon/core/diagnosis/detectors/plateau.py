@@ -1,4 +1,8 @@
-"""A loss that has not fallen for half of the run or more."""
+"""A loss that has not fallen for half of the run or more.
+
+Over the second half of at least 60 points, no change may be evident and one of 3% must be ruled out. It is
+not raised during the warm-up, or while the validation still sets records.
+"""
 
 from __future__ import annotations
 

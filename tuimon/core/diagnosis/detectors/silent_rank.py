@@ -1,4 +1,8 @@
-"""A rank that has stopped logging while the others go on."""
+"""A rank that has stopped logging while the others go on.
+
+It is raised as a `straggler` once another rank has logged 200 more points to the same file, but not for a
+relaunch with fewer ranks.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""A speed that falls by 5% or more, beyond its noise, and stays down."""
+"""A speed that falls by 5% or more, beyond its noise, and stays down.
+
+The speed is the logged throughput, or else the steps a second. It must stay down for an hour, or for a minute
+and either 50 steps or 2 epochs. It is not raised for announced pauses, the first minute, a speed that settles
+in the first 15 minutes, or a mean since the start that evaluations lower.
+"""
 
 from __future__ import annotations
 

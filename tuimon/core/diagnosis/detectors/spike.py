@@ -1,4 +1,9 @@
-"""A sudden rise of the loss, far beyond the run's own noise."""
+"""A sudden rise of the loss, far beyond the run's own noise.
+
+The loss must be 15% above the median of the last 9 points, and about 7 deviations. It is not raised in the
+first 15 points, or for a resume, a relaunch, the next fold, a restarted learning-rate schedule, or a running
+mean at the start of an epoch.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""A gap in the log's clock, far beyond its usual pace."""
+"""A gap in the log's clock, far beyond its usual pace.
+
+The gap must be over 2 minutes and 10 usual gaps. It is not raised for the first steps, a relaunch, gaps that
+recur, or an evaluation or a save of up to an hour.
+"""
 
 from __future__ import annotations
 

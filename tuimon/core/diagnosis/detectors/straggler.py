@@ -1,4 +1,8 @@
-"""One device that is persistently slower than its peers."""
+"""One device that is persistently slower than its peers.
+
+It must be 5% slower than the median of the others, beyond the noise and 85% of the time, over 12 points or
+more.
+"""
 
 from __future__ import annotations
 
