@@ -16,6 +16,7 @@ from tuimon.core.analysis.health import breakdown, worst_finding
 from tuimon.core.analysis.levels import baseline_gap, is_judged_by_best, objective_value
 from tuimon.core.analysis.metrics import Metric, main_metric, metrics
 from tuimon.core.analysis.objective import shown_objective
+from tuimon.core.analysis.ordering import in_order_of
 from tuimon.core.analysis.spread import Spread, spread_of
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Run
@@ -221,13 +222,7 @@ def _lead_text(lead: float) -> str:
 @lru_cache(maxsize=16)
 def ordered(column: TableColumn, runs: tuple[Run, ...], reverse: bool = False) -> list[Run]:
     """The runs by that column, the best first. Those with no value, or NaN, come last either way."""
-    keys = {}
-    for run in runs:
-        value = column.value(run)
-        if value is not None and value != ABSENT and value == value:
-            keys[run] = wording.natural_key(value) if isinstance(value, str) else [("", value)]
-    known = sorted(keys, key=keys.__getitem__, reverse=reverse != column.highest_first)
-    return known + [run for run in runs if run not in keys]
+    return in_order_of(runs, column.value, reverse=reverse != column.highest_first)
 
 
 @lru_cache(maxsize=2)

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from tuimon.core.analysis.compare import setting_text
+from tuimon.core.analysis.compare import ABSENT, setting_text
 from tuimon.core.analysis.metrics import Metric
 from tuimon.core.analysis.objective import find_metric, objective
 from tuimon.core.analysis.query import settings_named, unknown_key_error
@@ -38,13 +38,13 @@ class Ordering:
 def sorted_by(runs: Sequence[Run], key: str) -> Ordering:
     """The best first for a metric. Runs with no value come last. Raises QueryError for an unknown key."""
     if key in _FIELDS or not runs:
-        return Ordering(_sorted(runs, _FIELDS.get(key, _FIELDS["name"])))
+        return Ordering(in_order_of(runs, _FIELDS.get(key, _FIELDS["name"])))
 
     def setting(run: Run) -> Setting:
         return next(iter(settings_named(run, key)), None)
 
     if any(settings_named(run, key) for run in runs):
-        return Ordering(_sorted(runs, setting), key, setting)
+        return Ordering(in_order_of(runs, setting), key, setting)
     if key == "objective":
         return by_objective(runs)
     example = next(filter(None, (find_metric(run, key) for run in runs)), None)
@@ -67,7 +67,7 @@ def by_metric(runs: Sequence[Run], name: str, example: Metric) -> Ordering:
         return value(run) if better == "lower" else _negated(value(run))
 
     title = f"{'best' if better else 'last'} {example.label}"
-    return Ordering(_sorted(runs, rank), title, value, is_metric=True)
+    return Ordering(in_order_of(runs, rank), title, value, is_metric=True)
 
 
 def by_objective(runs: Sequence[Run]) -> Ordering:
@@ -87,11 +87,14 @@ def _negated(value: float | None) -> float | None:
     return None if value is None else -value
 
 
-def _sorted(runs: Sequence[Run], value_of: Callable[[Run], Setting]) -> list[Run]:
-    def key(run: Run) -> tuple[bool, list[tuple[str, float]]]:
+def in_order_of(
+    runs: Sequence[Run], value_of: Callable[[Run], Setting], *, reverse: bool = False
+) -> list[Run]:
+    """The lowest first, texts in natural order. Runs with no value, or NaN, come last either way."""
+    keys = {}
+    for run in runs:
         value = value_of(run)
-        if value is None or (isinstance(value, float) and math.isnan(value)):
-            return True, []
-        return False, natural_key(setting_text(value)) if isinstance(value, str) else [("", value)]
-
-    return sorted(runs, key=key)
+        if value is None or value == ABSENT or (isinstance(value, float) and math.isnan(value)):
+            continue
+        keys[run] = natural_key(setting_text(value)) if isinstance(value, str) else [("", value)]
+    return sorted(keys, key=keys.__getitem__, reverse=reverse) + [run for run in runs if run not in keys]
