@@ -9,7 +9,7 @@ from tuimon.cli.options import UsageError, add_paths, add_selection
 from tuimon.cli.output_file import add_output, format_of, write_output
 from tuimon.cli.reading import evidence_of, listed, open_targets, read_chosen, target_paths
 from tuimon.core.wording import plural
-from tuimon.ui.share.report import FORMATS, report_text
+from tuimon.ui.share.report import EVIDENCE_LINES, FORMATS, report_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     with open_targets(args) as targets:
         catalog = read_chosen(targets, args)
-        evidence = evidence_of(catalog, args, before=12, after=3)
+        evidence = evidence_of(catalog, args, *EVIDENCE_LINES)
     snapshot = replace(catalog.snapshot, runs=listed(catalog.snapshot.runs, args))
     if not snapshot.runs:
         raise UsageError("there is no run to report on")

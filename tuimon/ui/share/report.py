@@ -20,6 +20,8 @@ from tuimon.ui.share.figure import FigureError, figure_bytes, model_of
 from tuimon.ui.view import ViewState
 
 FORMATS = ("html", "md")
+# How many lines of the log stand before and after the one that a verdict rests on.
+EVIDENCE_LINES = (12, 3)
 # Each chart adds about 30 kB and a third of a second.
 _RUNS_WITH_CHARTS = 12
 _COMPARED_RUNS, _FINDINGS = 16, 8

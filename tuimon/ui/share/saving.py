@@ -15,7 +15,7 @@ from tuimon.core.engine.excerpts import evidence_lines
 from tuimon.core.model import Run, Snapshot
 from tuimon.core.results_table import TABLE_WRITERS, result_columns
 from tuimon.ui.share.figure import figure_bytes
-from tuimon.ui.share.report import report_text
+from tuimon.ui.share.report import EVIDENCE_LINES, report_text
 from tuimon.ui.view_model import ViewModel
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def save_report(model: ViewModel, monitor: Monitor, title: str) -> Path:
     for run in runs:
         # The run's own problems say that its log cannot be read.
         with suppress(OSError):
-            evidence[run.id] = evidence_lines(monitor.catalog, run, before=12, after=3)
+            evidence[run.id] = evidence_lines(monitor.catalog, run, *EVIDENCE_LINES)
     snapshot = Snapshot(runs=runs, problems=model.snapshot.problems if model.snapshot else ())
     return _write_new(
         monitor.roots, "tuimon-report", "html", report_text(snapshot, evidence, title, "html").encode()
