@@ -17,7 +17,7 @@ from tuimon.core.analysis.compare import (
     at_same_step,
     differences,
     furthest_step,
-    steps_per_second,
+    speeds,
 )
 from tuimon.core.model import Run
 from tuimon.core.wording import at_step, count, number, plural, shortened
@@ -63,8 +63,7 @@ def _print_settings(page: Page, runs: Sequence[Run], labels: Sequence[str]) -> N
 
 
 def _print_metrics(page: Page, runs: Sequence[Run], labels: Sequence[str], step: float | None) -> None:
-    speed = Comparison("speed (steps/s)", math.nan, tuple(map(steps_per_second, runs)), "higher")
-    comparisons = (*at_same_step(runs, step), speed)
+    comparisons = (*at_same_step(runs, step), speeds(runs, "speed (steps/s)"))
     rows = [_row(each, labels) for each in comparisons if any(value is not None for value in each.values)]
     if rows:
         heading = ("metric", "at step", *labels, "B vs A" if len(runs) == 2 else "", "best")
@@ -97,11 +96,7 @@ def _trimmed(values: Sequence[str], room: int) -> list[str]:
 
 def _row(comparison: Comparison, labels: Sequence[str]) -> tuple[str, ...]:
     values = comparison.values
-    finite = {label: v for label, v in zip(labels, values, strict=True) if v is not None and math.isfinite(v)}
-    change = best = ""
-    if len(values) == len(finite) == 2 and finite["A"] and finite["A"] != finite["B"]:
-        change = f"{(finite['B'] - finite['A']) / abs(finite['A']):+.1%}"
-    if comparison.better and len(set(finite.values())) > 1:
-        best = (min if comparison.better == "lower" else max)(finite, key=finite.__getitem__)
+    change = comparison.change_text(values[1]) if len(values) == 2 else ""
+    best = "" if comparison.best is None else labels[values.index(comparison.best)]
     step = "" if math.isnan(comparison.step) else count(comparison.step)
     return comparison.label, step, *(ABSENT if v is None else number(v) for v in values), change, best

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from tuimon.core.store.column import Floats, Ints
@@ -73,6 +73,21 @@ class Series:
         where = f"{self.split}, device {self.device!r}" if self.device else self.split
         last = f", last {number(self.value[-1])}" if len(self) else ""
         return f"<Series {self.name!r} ({where}): {plural(len(self), 'point')}{last}>"
+
+
+def points_of(series: Series, where: slice | Ints, *, lineage: int, settled: int) -> Series:
+    """The series with only those points, in every column. A slice shares the series' memory."""
+    return replace(
+        series,
+        step=series.step[where],
+        epoch=series.epoch[where],
+        time=series.time[where],
+        value=series.value[where],
+        line=None if series.line is None else series.line[where],
+        offset=None if series.offset is None else series.offset[where],
+        lineage=lineage,
+        settled=settled,
+    )
 
 
 @saved_type

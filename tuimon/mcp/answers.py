@@ -7,8 +7,6 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-import numpy as np
-
 from tuimon.core.analysis.compare import ABSENT, at_same_step
 from tuimon.core.analysis.curve import StepCurve
 from tuimon.core.analysis.groups import varying_settings
@@ -73,8 +71,7 @@ class Answers:
     ) -> str:
         (found,) = self._runs.with_all_points([run])[1]
         metric = _metric(found, series)
-        parts = metric.curves[0].between(from_step, to_step)
-        indices = np.concatenate([np.empty(0, np.int64), *(np.arange(p.start, p.stop) for p in parts)])
+        indices = metric.curves[0].indices_between(from_step, to_step)
         shown = thinned(points_at(metric.series, indices), points)
         device = f" of device {quoted(metric.series.device)}" if metric.series.device else ""
         title = f"{quoted(metric.label)}{device}: {len(shown)} of {plural(len(indices), 'point')}"

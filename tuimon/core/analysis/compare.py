@@ -28,6 +28,21 @@ class Comparison:
     values: tuple[float | None, ...]
     better: Better | None
 
+    @property
+    def best(self) -> float | None:
+        """None if the finite values are all equal, or if it is not known which way is better."""
+        finite = {value for value in self.values if value is not None and math.isfinite(value)}
+        if self.better is None or len(finite) < 2:
+            return None
+        return min(finite) if self.better == "lower" else max(finite)
+
+    def change_text(self, value: float | None) -> str:
+        """How far a value is from the first run's, such as `+2.5%`. Empty if equal or not comparable."""
+        first = self.values[0]
+        if not first or value is None or value == first or not math.isfinite(value - first):
+            return ""
+        return f"{(value - first) / abs(first):+.1%}"
+
 
 def setting_text(value: Setting) -> str:
     """A setting as text, the same for `1` and `1.0`."""
@@ -73,6 +88,11 @@ def _comparison(runs: Sequence[Run], present: Mapping[Run, Metric], at: float | 
     return Comparison(label, step, tuple(map(values.get, runs)), example.series.better)
 
 
+def speeds(runs: Sequence[Run], label: str) -> Comparison:
+    """Each run's steps per second. It belongs to no step."""
+    return Comparison(label, math.nan, tuple(map(steps_per_second, runs)), "higher")
+
+
 def steps_per_second(run: Run) -> float | None:
     """The run's usual speed: a median, so that pauses and restarts do not count. None without a clock."""
     timed = [series for series in run.series if len(series) > 1 and not math.isnan(series.time[-1])]
@@ -94,8 +114,8 @@ def _value_at(metric: Metric, step: float, as_median: bool) -> float | None:
     """The last value up to `step`, or the median up to it, averaged over the devices."""
     values = []
     for curve in metric.curves:
-        if parts := curve.between(-math.inf, step):
-            so_far = curve.series.value[: parts[-1].stop]
+        if (last := curve.last_up_to(step)) is not None:
+            so_far = curve.series.value[: last + 1]
             sample = so_far[:: len(so_far) // _SAMPLE + 1]
             sample = sample[np.isfinite(sample)]
             values.append(float(np.median(sample) if as_median and len(sample) else so_far[-1]))

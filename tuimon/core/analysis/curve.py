@@ -171,10 +171,24 @@ class StepCurve:
             found.append(part[np.searchsorted(steps, low) : np.searchsorted(steps, high, "right")])
         return [part for part in found if part]
 
+    def indices_between(self, low: float, high: float) -> Ints:
+        """As `between`, in one array."""
+        parts = (np.arange(part.start, part.stop) for part in self.between(low, high))
+        return np.concatenate([np.empty(0, np.int64), *parts])
+
+    def last_up_to(self, step: float) -> int | None:
+        """The index of the forward curve's last point at or before the step."""
+        parts = self.between(-np.inf, step)
+        return parts[-1][-1] if parts else None
+
+    def first_from(self, step: float) -> int | None:
+        """The index of the forward curve's first point at or after the step."""
+        parts = self.between(step, np.inf)
+        return parts[0][0] if parts else None
+
     def nearest(self, step: float) -> int:
         """The index of the forward curve's point that is nearest to the step."""
-        before, after = self.between(-np.inf, step), self.between(step, np.inf)
-        candidates = [part[-1] for part in before[-1:]] + [part[0] for part in after[:1]]
+        candidates = [index for index in (self.last_up_to(step), self.first_from(step)) if index is not None]
         return min(candidates, key=lambda index: abs(self.steps[index] - step), default=len(self.steps) - 1)
 
     def _smoother(self, weight: float, start: int) -> Smoother:

@@ -146,8 +146,6 @@ def _shared_points(base: StepCurve, others: Sequence[StepCurve], *, only_settled
 def _interpolated(curve: StepCurve, steps: Floats) -> Floats:
     """The forward curve's values at those steps. Only the points around them are read."""
     low, high = float(steps.min()), float(steps.max())
-    before = [part[-1:] for part in curve.between(-math.inf, low)[-1:]]
-    after = [part[:1] for part in curve.between(high, math.inf)[:1]]
-    parts = [*before, *curve.between(low, high), *after]
-    index = np.unique(np.concatenate([np.arange(part.start, part.stop) for part in parts]))
+    around = [index for index in (curve.last_up_to(low), curve.first_from(high)) if index is not None]
+    index = np.union1d(curve.indices_between(low, high), np.array(around, np.int64))
     return np.asarray(np.interp(steps, curve.steps[index], curve.series.value[index]))

@@ -85,8 +85,8 @@ def _level(curve: StepCurve, step: float) -> float | None:
         recent = values[last + 1 - averaged : last + 1]
         return float(recent[np.isfinite(recent)].mean())
     # Runs that evaluate at different steps are compared between their points.
-    after = curve.between(step, math.inf)
-    if not after or not math.isfinite(values[after[0][0]]):
+    after = curve.first_from(step)
+    if after is None or not math.isfinite(values[after]):
         return float(values[last])
-    pair = [last, after[0][0]]
+    pair = [last, after]
     return float(np.interp(step, curve.steps[pair], values[pair]))

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
-from tuimon.core.model import Series
+from tuimon.core.model import Series, points_of
 from tuimon.core.store.column import Floats, Ints, new_lineage
 
 # The first and the last point, the first that is not finite, and the two extremes.
@@ -25,17 +23,7 @@ def thinned(series: Series, most: int, *, last: int = 1) -> Series:
 
 
 def points_at(series: Series, indices: Ints) -> Series:
-    return replace(
-        series,
-        step=series.step[indices],
-        epoch=series.epoch[indices],
-        time=series.time[indices],
-        value=series.value[indices],
-        line=None if series.line is None else series.line[indices],
-        offset=None if series.offset is None else series.offset[indices],
-        lineage=new_lineage(),
-        settled=len(indices),
-    )
+    return points_of(series, indices, lineage=new_lineage(), settled=len(indices))
 
 
 def _extremes(values: Floats, buckets: int) -> Ints:

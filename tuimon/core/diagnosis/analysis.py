@@ -28,7 +28,7 @@ from tuimon.core.diagnosis.totals import ConfiguredTotals, totals_in
 from tuimon.core.diagnosis.verdict import learning_summary
 from tuimon.core.draft import Draft
 from tuimon.core.frozen import frozen
-from tuimon.core.model import Checkpoint, Event, RankProgress, Series, Setting
+from tuimon.core.model import Checkpoint, Event, RankProgress, Series, Setting, points_of
 from tuimon.core.rules import Rule
 from tuimon.core.store.saved import saved_type
 from tuimon.core.wording import count
@@ -147,15 +147,7 @@ def _settled_part(series: Series) -> Series:
     end = series.settled
     if end >= len(series):
         return series
-    return replace(
-        series,
-        step=series.step[:end],
-        epoch=series.epoch[:end],
-        time=series.time[:end],
-        value=series.value[:end],
-        line=None if series.line is None else series.line[:end],
-        offset=None if series.offset is None else series.offset[:end],
-    )
+    return points_of(series, slice(end), lineage=series.lineage, settled=end)
 
 
 def _in_order(events: Sequence[Event]) -> tuple[Event, ...]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from tuimon.core.draft import Draft, Note
 from tuimon.core.formats.base import Origin
-from tuimon.core.model import Series
+from tuimon.core.model import Series, points_of
 from tuimon.core.runs import boundaries
 from tuimon.core.runs.boundaries import Boundary
 from tuimon.core.runs.breaks import Break, BreakFinder
@@ -143,12 +143,9 @@ class DraftSplitter:
         key = start, end if end < len(series) else None
         before = parts.get(key)
         if before is None or len(before) != end - start:
-            parts[key] = replace(
+            parts[key] = points_of(
                 series,
-                step=series.step[start:end],
-                epoch=series.epoch[start:end],
-                time=series.time[start:end],
-                value=series.value[start:end],
+                slice(start, end),
                 lineage=new_lineage() if before is None else before.lineage,
                 settled=max(0, min(series.settled, end) - start),
             )

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import ClassVar
 
-from tuimon.core.analysis.compare import ABSENT, setting_of
+from tuimon.core import wording
+from tuimon.core.analysis.compare import ABSENT, Comparison, at_same_step, setting_of, speeds
 from tuimon.core.analysis.groups import varying_settings
 from tuimon.core.model import Run
-from tuimon.ui.scores import score_cells, scores_of
 from tuimon.ui.screens.page import PageScreen
-from tuimon.ui.text import Line, cell, fuzzy, shared_folder
+from tuimon.ui.text import Line, cell, fit, fuzzy, shared_folder
 from tuimon.ui.widgets.lists import FilteredPane
 from tuimon.ui.widgets.pane import notice
 
@@ -40,7 +40,7 @@ class ConfigPane(FilteredPane):
     def draw(self, width: int, height: int) -> list[Line]:
         runs = self._runs()
         settings = self._settings(runs)
-        scores = scores_of(runs) if self._is_comparison and self.is_full_screen else {}
+        scores = _scores_of(runs) if self._is_comparison and self.is_full_screen else {}
         name_width = _name_width([*settings, *scores], len(runs), width)
         room = width - name_width - 2
         is_side_by_side = self._is_comparison and room // len(runs) >= _MIN_COLUMN_WIDTH
@@ -64,7 +64,7 @@ class ConfigPane(FilteredPane):
         for name in names[shown.start : shown.stop]:
             label = f" {cell(name, name_width)}"
             if name in scores:
-                rows.append([(label, "config--score"), *score_cells(scores[name], column_width)])
+                rows.append([(label, "config--score"), *_score_cells(scores[name], column_width)])
             else:
                 rows.append([(label, "muted"), *value_cells(_without_folder(settings[name]), column_width)])
         return header + rows
@@ -147,4 +147,25 @@ def _against_the_rest(values: tuple[str, ...], width: int) -> Line:
         line += [(f" {value}", ""), (f" ×{times} " if times > 1 else " ", "muted")]
     if same:
         line.append((f" same ×{same}", "muted"))
+    return line
+
+
+def _scores_of(runs: Sequence[Run]) -> dict[str, Comparison]:
+    """The speed and every shared metric of the runs, by the name of its row."""
+    speed = speeds(runs, "steps/s")
+    scores = {speed.label: speed} if any(speed.values) else {}
+    return scores | {f"{each.label} @{wording.compact(each.step)}": each for each in at_same_step(runs)}
+
+
+def _score_cells(score: Comparison, width: int) -> Line:
+    """One cell for each run. The best value is highlighted, and each says how far it is from the first."""
+    best, line = score.best, []
+    for value in score.values:
+        if value is None:
+            line += fit([(f" {ABSENT}", "muted")], width)
+            continue
+        text, change = f" {wording.number(value)}", f" {score.change_text(value)}".rstrip()
+        if len(text + change) > width:
+            change = ""
+        line += fit([(text, "good bold" if value == best else ""), (change, "muted")], width)
     return line
