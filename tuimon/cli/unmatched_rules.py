@@ -5,7 +5,7 @@ from __future__ import annotations
 from difflib import get_close_matches
 
 from tuimon.cli.output import print_error
-from tuimon.core.diagnosis.detectors.rule import series_for
+from tuimon.core.analysis.objective import find_metric
 from tuimon.core.engine.catalog import Catalog
 from tuimon.core.rules import parse_rule
 
@@ -13,11 +13,11 @@ from tuimon.core.rules import parse_rule
 def unmatched_rules(catalog: Catalog) -> dict[str, str]:
     """A message for each such rule, by the rule's text."""
     texts = dict.fromkeys(text for file in catalog.files.values() for text in file.spec.settings.alerts)
-    series = [each for run in catalog.snapshot.runs for each in run.series]
-    messages = {}
+    runs, messages = catalog.snapshot.runs, {}
     for rule in map(parse_rule, texts):
-        if not series_for(rule, series):
-            close = get_close_matches(rule.metric, list({each.name for each in series}), 1)
+        if not any(find_metric(run, rule.metric) for run in runs):
+            logged = {each.name for run in runs for each in run.series}
+            close = get_close_matches(rule.metric, list(logged), 1)
             hint = f"; try {close[0]}" if close else ""
             messages[rule.text] = f"rule {rule.text!r}: no run has logged {rule.metric} so far{hint}"
     return messages

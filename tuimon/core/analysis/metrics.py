@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from weakref import WeakKeyDictionary
 
@@ -74,17 +74,37 @@ _metrics_by_run: WeakKeyDictionary[Run, Mapping[str, Metric]] = WeakKeyDictionar
 def metrics(run: Run) -> Mapping[str, Metric]:
     """The run's metrics by key, in the order of showing. Series without points are left out."""
     if run not in _metrics_by_run:
-        ordered = sorted(filter(len, run.series), key=lambda each: (is_derived(each), is_duration(each)))
-        by_name = grouped(ordered, lambda each: (each.name, each.split))
-        found: dict[str, Metric] = {}
-        for (name, split), devices in by_name.items():
-            topic = _topic(name, devices[0].role)
-            key = topic if split == "train" else f"{split} {topic}"
-            if key in found:
-                key = f"{key} ({name})"
-            found[key] = Metric(key, topic, tuple(devices))
-        _metrics_by_run[run] = found
+        _metrics_by_run[run] = metrics_of(run.series)
     return _metrics_by_run[run]
+
+
+def metrics_of(series: Sequence[Series]) -> Mapping[str, Metric]:
+    """As `metrics`, for the series of a run that is still being built."""
+    ordered = sorted(filter(len, series), key=lambda each: (is_derived(each), is_duration(each)))
+    found: dict[str, Metric] = {}
+    for (name, split), devices in grouped(ordered, lambda each: (each.name, each.split)).items():
+        topic = _topic(name, devices[0].role)
+        key = topic if split == "train" else f"{split} {topic}"
+        if key in found:
+            key = f"{key} ({name})"
+        found[key] = Metric(key, topic, tuple(devices))
+    return found
+
+
+def metrics_named(known: Mapping[str, Metric], name: str) -> list[Metric]:
+    """The metrics that a user means by a name, in the closest spelling that any has.
+
+    `val_loss` finds `eval/loss`, and `kl` finds `objective/kl`. With no split in the name, training wins.
+    """
+    if exact := [each for each in known.values() if name in (each.key, each.label)]:
+        return exact
+    split, bare = names.split_in(name), names.bare(name)
+    logged = [each for each in known.values() if not is_derived(each.series)]
+    in_split = [each for each in logged if split in (None, each.series.split)]
+    named = [each for each in in_split if bare in (each.topic, names.bare(each.series.name))] or [
+        each for each in in_split if bare == names.bare(each.series.name.rpartition("/")[2])
+    ]
+    return [each for each in named if each.series.split == "train"] or named
 
 
 def is_derived(series: Series) -> bool:

@@ -2,25 +2,13 @@
 
 from __future__ import annotations
 
-from tuimon.core.analysis.metrics import Metric, held_out, is_derived, main_metric, metrics
+from tuimon.core.analysis.metrics import Metric, held_out, main_metric, metrics, metrics_named
 from tuimon.core.model import Run
-from tuimon.core.vocabulary import names
 
 
 def find_metric(run: Run, name: str) -> Metric | None:
-    """The metric that a user means by a name such as `val_loss`.
-
-    With no split in it, training comes first.
-    """
-    known = metrics(run)
-    exact = next((each for each in known.values() if name in (each.key, each.label)), None)
-    if exact:
-        return exact
-    split, bare = names.split_in(name), names.bare(name)
-    logged = [each for each in known.values() if not is_derived(each.series)]
-    named = [each for each in logged if bare in (each.topic, names.bare(each.series.name))]
-    on_split = [metric for metric in named if metric.series.split == (split or "train")]
-    return next(iter(on_split if split or on_split else named), None)
+    """The metric that a user means by a name such as `val_loss`; the first, if several fit equally well."""
+    return next(iter(metrics_named(metrics(run), name)), None)
 
 
 def objective(run: Run) -> Metric | None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
+from tuimon.core.analysis.metrics import metrics_named, metrics_of
 from tuimon.core.diagnosis.finding import Finding
 from tuimon.core.diagnosis.run_data import RunData, event_at, timeline_rows
 from tuimon.core.frozen import frozen
@@ -26,29 +27,15 @@ _COMPARISONS = {
 
 
 def detect(run: RunData) -> Iterator[Event | Finding]:
+    known = metrics_of(run.series) if run.rules else {}
     for rule in run.rules:
         search = _RuleSearch(rule)
-        searched = [(series, run.hits(search, series)) for series in series_for(rule, run.series)]
+        named = [series for metric in metrics_named(known, rule.metric) for series in metric.devices]
+        searched = [(series, run.hits(search, series)) for series in named]
         fired = [(series, edges) for series, edges in searched if len(edges)]
         if fired:
             # Ranks log one metric each. The first to fire speaks for all, so that a rule alerts once.
             yield from _episodes(rule, *min(fired, key=lambda each: each[0].step[each[1][0]]))
-
-
-def series_for(rule: Rule, candidates: Sequence[Series]) -> list[Series]:
-    """The series that the rule's metric names, by the closest spelling that any has.
-
-    `kl` finds `train/kl` and `objective/kl`; `val_loss` finds `eval/loss`. A name with no split means the
-    training series, if there is one.
-    """
-    split, bare = names.split_in(rule.metric), names.bare(rule.metric)
-    in_split = [series for series in candidates if split in (None, series.split)]
-    named = (
-        [series for series in candidates if series.name == rule.metric]
-        or [series for series in in_split if names.bare(series.name) == bare]
-        or [series for series in in_split if names.bare(series.name.rpartition("/")[2]) == bare]
-    )
-    return [series for series in named if series.split == "train"] or named
 
 
 def _episodes(rule: Rule, series: Series, edges: Ints) -> Iterator[Event | Finding]:
