@@ -100,3 +100,18 @@ def test_a_configured_rule_may_be_meant_for_other_runs(tuimon, logs):
     (logs / "tuimon.toml").write_text('alerts = ["kl>1"]\n')
     result = tuimon("check", "logs/good.log", "--strict")
     assert (result.code, "no run has logged kl" in result.err) == (0, True)
+
+
+@pytest.mark.parametrize("command", [["ls"], ["show"], ["show", "--brief"], ["export"]], ids=" ".join)
+def test_a_command_that_reads_once_reports_a_rule_that_names_no_series(tuimon, logs, command):
+    (logs / "tuimon.toml").write_text('alerts = ["los>9", "loss>9"]\n')
+    result = tuimon(*command, "logs/good.log")
+    assert result[::2] == (0, "tuimon: rule 'los>9': no run has logged los so far; try loss\n")
+    assert "los>9" not in result.out
+
+
+def test_a_rule_that_only_an_unlisted_run_can_meet_is_not_reported(tuimon, logs):
+    lines = (f"step {n} loss {9 / n:.3f} objective/kl 0.{n}\n" for n in range(1, 30))
+    (logs / "rl.log").write_text("".join(lines))
+    assert "rule" not in tuimon("ls", "logs", "--alert", "kl>1", "--filter", "good").err
+    assert " rl " in tuimon("ls", "logs", "--filter", "kl>0.1").out

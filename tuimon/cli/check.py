@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tuimon.cli.kinds import add_kinds
 from tuimon.cli.options import UsageError, add_paths, add_selection
 from tuimon.cli.output import Page, print_error
-from tuimon.cli.reading import all_problems, open_targets, read_chosen, say_if_none
+from tuimon.cli.reading import all_problems, only_chosen, open_targets, read_catalog, say_if_none
 from tuimon.cli.unmatched_rules import unmatched_rules
 from tuimon.core.analysis.query import QueryError, UnknownKeyError, query_terms, select
 from tuimon.core.brief import event_text
@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     with open_targets(args) as targets:
-        catalog = read_chosen(targets, args)
+        catalog = only_chosen(read_catalog(targets, args), args)
     runs = catalog.snapshot.runs
     say_if_none(runs, args)
     problems = [*all_problems(catalog.snapshot), *_report_unmatched_rules(catalog, args)]

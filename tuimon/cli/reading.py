@@ -76,8 +76,18 @@ def read_catalog(targets: Targets, args: Namespace) -> Catalog:
 
 
 def read_chosen(targets: Targets, args: Namespace) -> Catalog:
-    """As `read_catalog`, with only the runs that `--filter` and `--since` ask for."""
+    """As `read_catalog`, with only the runs that `--filter` and `--since` ask for.
+
+    A rule that names no series of any run is reported too, since it would never fire.
+    """
+    from tuimon.cli.unmatched_rules import print_unmatched_rules
+
     catalog = read_catalog(targets, args)
+    print_unmatched_rules(catalog)
+    return only_chosen(catalog, args)
+
+
+def only_chosen(catalog: Catalog, args: Namespace) -> Catalog:
     everything = catalog.snapshot
     # A run that cannot be read may be one that the filter would choose, so its problem stays.
     chosen = replace(everything, runs=selected(everything.runs, args), problems=(*all_problems(everything),))

@@ -23,6 +23,11 @@ def unmatched_rules(catalog: Catalog) -> dict[str, str]:
     return messages
 
 
+def print_unmatched_rules(catalog: Catalog) -> None:
+    for message in unmatched_rules(catalog).values():
+        print_error(message)
+
+
 class UnmatchedRulePrinter:
     """For live runs: prints the messages once, when all files are read and some run has a series."""
 
@@ -34,5 +39,4 @@ class UnmatchedRulePrinter:
         if self._has_printed or snapshot.loading is not None or not any(run.series for run in snapshot.runs):
             return
         self._has_printed = True
-        for message in unmatched_rules(catalog).values():
-            print_error(message)
+        print_unmatched_rules(catalog)
