@@ -7,7 +7,7 @@ import pytest
 
 from tests.diagnosis.logs import raised, read, training, written
 from tests.engine.watching import eventually, loaded
-from tuimon.core.diagnosis.alerts import Alerts
+from tuimon.core.diagnosis.alerts import AlertFilter, Alerts
 from tuimon.core.engine import Monitor
 from tuimon.core.model import Event, Run, Snapshot
 
@@ -74,10 +74,11 @@ def test_only_a_stall_that_begins_while_watching_is_news():
 
 def told(folder, *versions, wanted=None):
     """The kinds of the alerts as a log goes through these versions, each written a minute after the last."""
-    alerts, kinds = Alerts(wanted=wanted), []
+    alerts, kinds = Alerts(), []
+    chosen = AlertFilter(wanted) if wanted else list
     for index, text in enumerate(versions):
         version = read(folder, text, age=600 - 60 * index)
-        kinds += [event.kind for event in news(alerts, version)]
+        kinds += [event.kind for _, event in chosen(alerts.fresh(Snapshot(runs=(version,))))]
     return kinds
 
 

@@ -13,7 +13,7 @@ from tuimon.cli.options import UsageError, add_paths, add_selection, number_argu
 from tuimon.cli.output import print_error
 from tuimon.cli.reading import ProblemPrinter, monitoring, reads_only_pipes, selected
 from tuimon.cli.unmatched_rules import UnmatchedRulePrinter
-from tuimon.core.diagnosis.alerts import Alerts
+from tuimon.core.diagnosis.alerts import AlertFilter, Alerts
 from tuimon.core.diagnosis.kinds import NEWS, counts, parse_kinds
 from tuimon.core.engine.catalog import Catalog
 from tuimon.core.engine.excerpts import evidence_lines
@@ -50,15 +50,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.exec is not None and not args.exec.strip():
         raise UsageError("--exec: the command is empty")
-    # With a filter, `Alerts` gives a NaN and the failure that follows it as one event. `all` wants both.
-    alerts = Alerts(wanted=partial(counts, args.on) if args.on and "all" not in args.on else None)
-    notice_alerts = Alerts(wanted=partial(counts, args.on or parse_kinds(NEWS)))
+    alerts = Alerts()
+    # A filter gives a NaN and the failure that follows it as one event. `all` wants both.
+    to_print = AlertFilter(partial(counts, args.on)) if args.on and "all" not in args.on else list
+    to_notify = AlertFilter(partial(counts, args.on or parse_kinds(NEWS)))
     print_problems, print_unmatched_rules = ProblemPrinter(), UnmatchedRulePrinter()
     only_pipes = reads_only_pipes(args)
     if only_pipes:
         # An empty first snapshot makes every event of the stream new.
         alerts.fresh(Snapshot())
-        notice_alerts.fresh(Snapshot())
     last, announced, is_over = None, False, False
     with (
         closing(Notifier(args.notify or _configured_urls())) as notifier,
@@ -72,14 +72,13 @@ def run(args: Namespace) -> int:
                 last, runs = snapshot, selected(snapshot.runs, args, is_live=True)
                 print_problems(snapshot)
                 print_unmatched_rules(monitor.catalog)
-                for each, event in alerts.fresh(snapshot):
-                    if each in runs:
-                        line = strict_json({"schema": SCHEMA, **event_fields(event), "run": run_fields(each)})
-                        print(line, flush=True)
-                        hook.add(line + "\n")
-                for each, event in notice_alerts.fresh(snapshot) if notifier else ():
-                    if each in runs:
-                        notifier.add(_notice(monitor.catalog, each, event))
+                news = [(each, event) for each, event in alerts.fresh(snapshot) if each in runs]
+                for each, event in to_print(news):
+                    line = strict_json({"schema": SCHEMA, **event_fields(event), "run": run_fields(each)})
+                    print(line, flush=True)
+                    hook.add(line + "\n")
+                for each, event in to_notify(news) if notifier else ():
+                    notifier.add(_notice(monitor.catalog, each, event))
                 if not announced and snapshot.loading is None:
                     announced = True
                     print_error(f"watching {plural(len(runs), 'run')}")

@@ -7,7 +7,7 @@ import os
 import numpy as np
 from textual.app import App
 
-from tuimon.core.diagnosis.alerts import Alerts
+from tuimon.core.diagnosis.alerts import AlertFilter, Alerts
 from tuimon.core.model import Event, Run, Series, Snapshot
 from tuimon.core.plain import plain
 from tuimon.ui.driver import driver_of
@@ -21,11 +21,11 @@ _TOAST_SECONDS = 12
 class AlertPresenter:
     def __init__(self, app: App[None], stopping: set[str]) -> None:
         self._app, self._stopping = app, stopping
-        self._alerts = Alerts(wanted=_is_alarming)
+        self._alerts, self._alarming = Alerts(), AlertFilter(_is_alarming)
 
     def present(self, snapshot: Snapshot) -> None:
         """Announce what is alarming in the snapshot and has not been announced before."""
-        news = self._alerts.fresh(snapshot)
+        news = self._alarming(self._alerts.fresh(snapshot))
         # An end that the user asked for is no alarm. A later one, after a relaunch, is.
         asked_for = {run.id for run, event in news if event.kind in ("stop", "fail")} & self._stopping
         self._stopping -= asked_for

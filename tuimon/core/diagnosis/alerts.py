@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from tuimon.core.diagnosis.failure import STRAY_POINTS
@@ -23,7 +23,7 @@ _Key = tuple[object, ...]
 
 
 @frozen
-class _Position:
+class _SeenEnding:
     """How far a run had come when one of its endings was last seen."""
 
     event: Event
@@ -38,24 +38,16 @@ class _RunMemory:
     run: Run
     first_write: float | None
     keys: set[_Key] = field(default_factory=set)
-    endings: dict[EventKind, _Position] = field(default_factory=dict)
+    endings: dict[EventKind, _SeenEnding] = field(default_factory=dict)
     # For each lasting finding that has gone, the step at which the run recovered from it.
     recovered_at: dict[EventKind, float] = field(default_factory=dict)
-    has_told_nan: bool = False
 
 
 class Alerts:
-    """Remembers which events have been seen. `clock` returns Unix seconds.
+    """Remembers which events have been seen. `clock` returns Unix seconds."""
 
-    Without `wanted`, every new event is given. With it, only those that it accepts are, and a failure by NaN
-    is left out if the `nan` event that led to it has been given: for a person the two are one piece of news.
-    """
-
-    def __init__(
-        self, clock: Callable[[], float] = time.time, wanted: Callable[[Run, Event], bool] | None = None
-    ) -> None:
+    def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._opened_at = clock()
-        self._wanted = wanted
         self._is_loaded = False
         # The runs that were there on opening, each with whether it was still being read.
         self._at_opening: dict[str, bool] = {}
@@ -72,7 +64,7 @@ class Alerts:
     def _news(self, run: Run) -> list[Event]:
         memory = self._memories.get(run.id)
         if memory is None:
-            return self._filtered(run, self._news_at_first_sight(run))
+            return self._news_at_first_sight(run)
         before = memory.run
         if run.events is before.events:
             memory.run = run
@@ -81,7 +73,7 @@ class Alerts:
             event for event in _unseen(memory, run) if not _is_old_stall(event, memory, run, before.status)
         ]
         memory.run = run
-        return self._filtered(run, news)
+        return news
 
     def _news_at_first_sight(self, run: Run) -> list[Event]:
         memory = self._memories[run.id] = _RunMemory(run, first_write=run.last_write)
@@ -93,15 +85,26 @@ class Alerts:
         was_written_meanwhile = self._at_opening[run.id] and written > self._opened_at
         return [event for event in events if event.kind in _ENDINGS and was_written_meanwhile]
 
-    def _filtered(self, run: Run, news: list[Event]) -> list[Event]:
-        if self._wanted is None or not news:
-            return news
-        memory = self._memories[run.id]
-        news = [event for event in news if self._wanted(run, event)]
-        memory.has_told_nan = memory.has_told_nan or any(event.kind == "nan" for event in news)
-        if memory.has_told_nan and run.cause == "nan":
-            return [event for event in news if event.kind != "fail"]
-        return news
+
+class AlertFilter:
+    """Keeps the new events that one recipient wants.
+
+    A failure by NaN is left out once the `nan` event that led to it has been given: for a person the two are
+    one piece of news.
+    """
+
+    def __init__(self, wanted: Callable[[Run, Event], bool]) -> None:
+        self._wanted = wanted
+        # The ids of the runs whose `nan` event has been given.
+        self._told_nan: set[str] = set()
+
+    def __call__(self, news: Iterable[tuple[Run, Event]]) -> list[tuple[Run, Event]]:
+        wanted = [(run, event) for run, event in news if self._wanted(run, event)]
+        self._told_nan.update(run.id for run, event in wanted if event.kind == "nan")
+        return [(run, event) for run, event in wanted if not self._repeats_nan(run, event)]
+
+    def _repeats_nan(self, run: Run, event: Event) -> bool:
+        return event.kind == "fail" and run.cause == "nan" and run.id in self._told_nan
 
 
 def _unseen(memory: _RunMemory, run: Run) -> list[Event]:
@@ -141,7 +144,7 @@ def _is_new_ending(memory: _RunMemory, run: Run, event: Event) -> bool:
     launches = sum(each.kind in ("start", "resume") for each in run.events)
     points = len(run.series[0]) if run.series else 0
     before = memory.endings.get(event.kind)
-    memory.endings[event.kind] = _Position(event, launches, points)
+    memory.endings[event.kind] = _SeenEnding(event, launches, points)
     if before is None:
         return True
     if launches > before.launches:
