@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
 from tuimon.core.analysis.compare import ABSENT, setting_of
 from tuimon.core.analysis.groups import is_incidental, varying_settings
 from tuimon.core.analysis.objective import objective
 from tuimon.core.analysis.ordering import by_metric, commonest_objectives, sorted_by
+from tuimon.core.diagnosis.attention import needs_attention
 from tuimon.core.grouping import grouped
 from tuimon.core.model import Event, Run
 from tuimon.core.wording import at_step, count, natural_key, number, plural, shortened
 
 _TROUBLED_RUNS = 20
 _BEST_RUNS = 5
+_RUNS_OF_A_REMARK = 8
 _OBJECTIVES = 3
 _SETTINGS, _SETTINGS_OF_A_RUN, _VALUES = 8, 4, 8
 
@@ -32,6 +34,7 @@ def brief_lines(runs: Sequence[Run], quote: Callable[[str], str] = str) -> Itera
         return quote(shortened(run.name, 100)) + (f" ({quote(settings)})" if settings else "")
 
     yield from _attention(runs, describe, quote)
+    yield from _lesser_remarks(runs, quote)
     yield from _best(runs, describe, quote)
     yield from _differences(varying_settings(runs), quote)
 
@@ -41,14 +44,9 @@ def status_counts(runs: Sequence[Run]) -> str:
     return f"{plural(len(runs), 'run')}: " + ", ".join(f"{count(n)} {word}" for word, n in statuses.items())
 
 
-def has_trouble(run: Run) -> bool:
-    """Whether a summary lists the run as needing attention. Unlike the app's alerts, past findings count."""
-    if run.acknowledged and not run.problems:
-        return False
-    has_serious_finding = any(event.kind != "spike" for event in run.findings)
-    return (
-        run.status not in ("running", "finished") or has_serious_finding or bool(run.problems or run.advice)
-    )
+def needing_attention(runs: Sequence[Run]) -> list[Run]:
+    """The runs that need attention, those with the gravest status first."""
+    return sorted_by([run for run in runs if needs_attention(run)], "status").runs
 
 
 def location(event: Event) -> str:
@@ -76,7 +74,7 @@ def _distinguishing_settings(runs: Sequence[Run]) -> dict[frozenset[str], list[s
 def _attention(
     runs: Sequence[Run], describe: Callable[[Run], str], quote: Callable[[str], str]
 ) -> Iterator[str]:
-    troubled = [run for run in sorted_by(runs, "status").runs if has_trouble(run)]
+    troubled = needing_attention(runs)
     yield "Needs attention" if troubled else "Nothing needs attention"
     for run in troubled[:_TROUBLED_RUNS]:
         yield f"  {describe(run)}: " + "; ".join(_trouble_clauses(run, quote))
@@ -96,6 +94,29 @@ def _trouble_clauses(run: Run, quote: Callable[[str], str]) -> Iterator[str]:
         yield quote(shortened(run.problems[0], 100))
     if run.evidence and run.evidence.line:
         yield quote(location(run.evidence))
+
+
+def _lesser_remarks(runs: Sequence[Run], quote: Callable[[str], str]) -> Iterator[str]:
+    """One line for each finding or advice of the runs that need no attention."""
+    names: dict[str, list[str]] = defaultdict(list)
+    for run in runs:
+        if not (needs_attention(run) or run.acknowledged):
+            for remark in _remarks(run):
+                names[remark].append(quote(shortened(run.name, 100)))
+    if names:
+        yield "Also noted"
+    for remark, own in sorted(names.items()):
+        more = f" and {count(len(own) - _RUNS_OF_A_REMARK)} more" if len(own) > _RUNS_OF_A_REMARK else ""
+        yield f"  {remark}: {', '.join(own[:_RUNS_OF_A_REMARK])}{more}"
+
+
+def _remarks(run: Run) -> set[str]:
+    remarks: set[str] = {event.kind for event in run.findings if event.kind != "spike"}
+    if run.advice:
+        remarks.add(f"advice to {run.advice.action}")
+    if run.status == "stopped":
+        remarks.add("stopped")
+    return remarks
 
 
 def _best(runs: Sequence[Run], describe: Callable[[Run], str], quote: Callable[[str], str]) -> Iterator[str]:

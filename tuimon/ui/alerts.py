@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 
-import numpy as np
 from textual.app import App
 
 from tuimon.core.diagnosis.alerts import AlertFilter, Alerts
-from tuimon.core.model import Event, Run, Series, Snapshot
+from tuimon.core.diagnosis.attention import ALARMING_FINDINGS, is_alarming
+from tuimon.core.model import Event, Run, Snapshot
 from tuimon.core.plain import plain
 from tuimon.ui.driver import driver_of
-from tuimon.ui.listing import ALARMING_FINDINGS, needs_attention
 
 # More alerts than this at once become one toast that counts them.
 _MAX_TOASTS = 3
@@ -21,7 +20,7 @@ _TOAST_SECONDS = 12
 class AlertPresenter:
     def __init__(self, app: App[None], stopping: set[str]) -> None:
         self._app, self._stopping = app, stopping
-        self._alerts, self._alarming = Alerts(), AlertFilter(_is_alarming)
+        self._alerts, self._alarming = Alerts(), AlertFilter(is_alarming)
 
     def present(self, snapshot: Snapshot) -> None:
         """Announce what is alarming in the snapshot and has not been announced before."""
@@ -62,31 +61,4 @@ def _condensed(news: list[tuple[Run, Event]]) -> list[str]:
     latest = {run.id: _text(run, event) for run, event in news}
     if len(latest) <= _MAX_TOASTS:
         return list(latest.values())
-    if all(needs_attention(run) for run, _ in news):
-        return [f"{len(latest)} runs need attention. Press n to go through them."]
-    return [f"{next(iter(latest.values()))}; and {len(latest) - 1} other runs need attention."]
-
-
-def _is_alarming(run: Run, event: Event) -> bool:
-    if event.kind == "stall":
-        # A stall that is already over is only a gap in the clock.
-        return run.status == "stalled"
-    if event.kind == "nan":
-        return _is_nan_beside_a_sound_loss(run, event)
-    return event.kind in ("fail", "stop", *ALARMING_FINDINGS)
-
-
-def _is_nan_beside_a_sound_loss(run: Run, event: Event) -> bool:
-    """A NaN in the loss alerts as a failure once it has lasted. One in a score or a gradient never fails."""
-    losses = [series for series in run.series if series.role == "loss" and len(series)]
-    if not all(np.isfinite(series.value[-1]) for series in losses):
-        return False
-    return any(_has_stayed_nan(series, event.step or 0) for series in run.series)
-
-
-def _has_stayed_nan(series: Series, step: float) -> bool:
-    if not len(series) or np.isfinite(series.value[-1]):
-        return False
-    # Some trainers print NaN throughout for a number that they never compute.
-    is_computed = series.split != "train" or np.isfinite(series.value[0])
-    return bool(is_computed and not np.isfinite(series.value[series.step >= step]).any())
+    return [f"{len(latest)} runs need attention. Press n to go through them."]

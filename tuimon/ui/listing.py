@@ -8,11 +8,9 @@ from functools import lru_cache
 from tuimon.core.analysis.groups import grouped
 from tuimon.core.analysis.query import QueryError, select, unhidden
 from tuimon.core.frozen import frozen
-from tuimon.core.model import OPEN_STATUSES, EventKind, Run, Snapshot
+from tuimon.core.model import OPEN_STATUSES, Run, Snapshot
 from tuimon.core.wording import natural_key
 
-# A run with one of these goes on, but needs its owner.
-ALARMING_FINDINGS: tuple[EventKind, ...] = ("rule", "no_learning", "collapse", "memory", "bad_resume")
 # The same names are sorted again for every snapshot.
 _name_key = lru_cache(maxsize=1 << 14)(natural_key)
 
@@ -48,10 +46,6 @@ class RunList:
 
 def is_live(run: Run) -> bool:
     return run.status in OPEN_STATUSES and not run.partial
-
-
-def is_queued(run: Run) -> bool:
-    return run.job is not None and run.job.state == "PENDING"
 
 
 @lru_cache(maxsize=3)
@@ -105,13 +99,3 @@ def _place_of(run: Run) -> int:
 def _folders(name: str) -> tuple[str, ...]:
     """The folders in a run's name, the deepest first."""
     return tuple(name[: at + 1] for at in range(len(name) - 2, 0, -1) if name[at] == "/")
-
-
-def needs_attention(run: Run) -> bool:
-    """Whether the run has died or gone silent, cannot be read, or is running though it is broken."""
-    if is_queued(run) or run.acknowledged:
-        return False
-    if run.status in ("failed", "stalled") or (run.status == "unknown" and not run.partial):
-        return True
-    worrying = ("diverge", *ALARMING_FINDINGS) if run.status == "running" else ("stop",)
-    return any(event.kind in worrying for event in run.events)

@@ -17,6 +17,8 @@ FINDING_NAMES: dict[EventKind, tuple[str, str]] = {
     "collapse": ("collapsed", "coll"),
     "diverge": ("diverged", "div"),
     "no_learning": ("not learning", "flat"),
+    "rule": ("rule fired", "rule"),
+    "memory": ("memory grows", "mem"),
     "bad_resume": ("bad resume", "res"),
     "overfit": ("overfits", "over"),
 }

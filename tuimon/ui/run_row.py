@@ -14,10 +14,10 @@ from tuimon.core.analysis.health import breakdown, worst_finding
 from tuimon.core.analysis.levels import objective_value
 from tuimon.core.analysis.metrics import Metric, main_metric
 from tuimon.core.analysis.objective import shown_objective
+from tuimon.core.diagnosis.attention import is_queued
 from tuimon.core.model import Cause, EventKind, Run
 from tuimon.ui.chart.spark import sparkline
 from tuimon.ui.glyphs import EVENTS, LISTED_STATUS, listed_status
-from tuimon.ui.listing import is_queued
 from tuimon.ui.outlook import FINDING_NAMES
 from tuimon.ui.text import Line, Span, cell, length
 from tuimon.ui.view_model import ViewModel

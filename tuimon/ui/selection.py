@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import count
 
+from tuimon.core.diagnosis.attention import needs_attention
 from tuimon.core.model import Run
-from tuimon.ui.listing import needs_attention
 from tuimon.ui.view import toggle_in
 from tuimon.ui.view_model import MAX_DRAWN_RUNS, ViewModel
 

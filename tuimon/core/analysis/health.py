@@ -6,21 +6,26 @@ import math
 from weakref import WeakKeyDictionary
 
 from tuimon.core.analysis.metrics import main_metric
-from tuimon.core.model import EventKind, Run
+from tuimon.core.model import OPEN_STATUSES, EventKind, Run
 
 # The most serious first. After these, a run's result is worthless.
 BREAKDOWNS: tuple[EventKind, ...] = ("nan", "collapse", "diverge", "no_learning")
-_WARNINGS: tuple[EventKind, ...] = ("bad_resume", "overfit")
+_WARNINGS: tuple[EventKind, ...] = ("rule", "memory", "bad_resume", "overfit")
 _findings: WeakKeyDictionary[Run, EventKind | None] = WeakKeyDictionary()
 
 
 def worst_finding(run: Run) -> EventKind | None:
-    """The most serious finding. A NaN counts only while the main curve has not come back from it."""
+    """The most serious finding that still matters.
+
+    A NaN counts only while the main curve has not come back from it, and growing memory only until the end.
+    """
     if run not in _findings:
         kinds = {event.kind for event in run.events}
         main = main_metric(run)
         if main and math.isfinite(main.last):
             kinds.discard("nan")
+        if run.status not in OPEN_STATUSES:
+            kinds.discard("memory")
         _findings[run] = next((kind for kind in BREAKDOWNS + _WARNINGS if kind in kinds), None)
     return _findings[run]
 

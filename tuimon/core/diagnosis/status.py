@@ -37,7 +37,8 @@ _RECENT, _MAX_RECENT = 6 * 3600, 2 * 86400
 # A scheduler that gives one of the first knows better than a log that shows one of the second.
 _SCHEDULER_KNOWS: tuple[Cause, ...] = ("time_limit", "preempted", "oom")
 _MAY_BE_CONSEQUENCE: tuple[Cause, ...] = ("exception", "killed", "nccl", "interrupted")
-_PRUNED = "pruned by the search"
+PRUNED = "pruned by the search"
+SUPERSEDED = "another launch followed"
 
 
 @frozen(kw_only=True)
@@ -106,7 +107,7 @@ class _StatusJudge:
     def decide(self) -> StatusDecision:
         if self.run.draft.ending == "pruned":
             # The search ended the trial on purpose, even if by an exception or for a NaN.
-            return StatusDecision("stopped", _PRUNED, self.run.event_at_end("stop", _PRUNED))
+            return StatusDecision("stopped", PRUNED, self.run.event_at_end("stop", PRUNED))
         failure, finish = self._confirmed_failure(), self.log.finish
         if failure:
             return self._failed_or_finished(failure)
@@ -187,7 +188,7 @@ class _StatusJudge:
     def _by_silence(self) -> StatusDecision:
         """Nothing says that the run has ended."""
         if self.run.draft.superseded:
-            return StatusDecision("stopped", "another launch followed")
+            return StatusDecision("stopped", SUPERSEDED)
         if not self.liveness.reachable or not self.liveness.last_write:
             return StatusDecision("unknown", self._why_unknown())
         is_recent = self.silence < max(_RECENT, min(3 * self.limits.stall_timeout, _MAX_RECENT))

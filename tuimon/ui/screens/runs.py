@@ -12,6 +12,7 @@ from textual.geometry import Size
 
 from tuimon.core.analysis.levels import is_judged_by_best
 from tuimon.core.analysis.objective import shown_objective
+from tuimon.core.diagnosis.attention import needs_attention
 from tuimon.core.model import Snapshot
 from tuimon.ui import run_row, selection
 from tuimon.ui.glyphs import STATUS
@@ -65,7 +66,7 @@ class RunsPane(ListPane):
     def footer_keys(self) -> list[str]:
         if self.model.compared:
             return ["j", "space", "c", "escape", "greater_than_sign", "t", "m", "s", "right_square_bracket"]
-        has_trouble = any(run.status in ("failed", "stalled") for run in self.model.runs)
+        has_trouble = any(map(needs_attention, self.model.runs))
         trouble, sweep = ["n"] if has_trouble else [], ["W"] if self.model.is_sweep else []
         return ["j", *trouble, "tab", "enter", "t", "space", "slash", "v", "c", "m", *sweep]
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 from tuimon.core.analysis.metrics import main_metric
-from tuimon.core.analysis.ordering import Ordering, by_objective, commonest_objectives, sorted_by
-from tuimon.core.brief import has_trouble, location, status_counts
+from tuimon.core.analysis.ordering import Ordering, by_objective, commonest_objectives
+from tuimon.core.brief import location, needing_attention, status_counts
 from tuimon.core.engine.excerpts import LogLine
 from tuimon.core.model import Run, Snapshot
 from tuimon.core.plain import plain
@@ -129,7 +129,7 @@ def _parts(
         for key in dict.fromkeys((main.key if main else objective.key, objective.key)):
             yield from _chart(markup, leaders, key)
     yield markup.table(ranked)
-    troubled = [run for run in sorted_by(runs, "status").runs if has_trouble(run)]
+    troubled = needing_attention(runs)
     others = [run for run in ranked.runs if run not in troubled]
     charted = [*troubled, *others][:_RUNS_WITH_CHARTS]
     for heading, section in (("Needs attention", troubled), ("Other runs" if troubled else "Runs", others)):
