@@ -66,6 +66,8 @@ def _garbage_collection_paused() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
-        # Each frame leaves garbage. Collected in small lots, it delays no key for long.
-        gc.set_threshold(4000, 4, 100)
+        # Each frame leaves garbage. Collected in small lots, it delays no key for long. Textual's cached
+        # lines refer to themselves and die old, so full collections stay at the usual rate: about 5 MB a
+        # minute would pile up between rarer ones.
+        gc.set_threshold(4000, 4, 10)
         gc.enable()

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 from tuimon.core import wording
 from tuimon.core.analysis.compare import ABSENT, setting_of
@@ -24,6 +24,7 @@ from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import EVENTS, STATUS
 from tuimon.ui.listing import RunSection, is_live
 from tuimon.ui.outlook import FINDING_NAMES, forecast_text, shown_forecast
+from tuimon.ui.page_caches import page_cache
 
 # How many metrics get columns without being pinned.
 _USUAL_METRICS = 8
@@ -138,7 +139,7 @@ STANDING = TableColumn(("", "standing"), _place, describe=_standing_text)
 _STEP = TableColumn(("", "step"), lambda run: run.step, wording.count, highest_first=True)
 
 
-@lru_cache(maxsize=1)
+@page_cache(maxsize=1)
 def columns_of(
     runs: tuple[Run, ...], pinned: tuple[str, ...], baseline: Run | None = None
 ) -> list[TableColumn]:
@@ -219,13 +220,13 @@ def _lead_text(lead: float) -> str:
     return f"{lead:+.1%}" if math.isfinite(lead) else wording.number(lead)
 
 
-@lru_cache(maxsize=16)
+@page_cache(maxsize=16)
 def ordered(column: TableColumn, runs: tuple[Run, ...], reverse: bool = False) -> list[Run]:
     """The runs by that column, the best first. Those with no value, or NaN, come last either way."""
     return in_order_of(runs, column.value, reverse=reverse != column.highest_first)
 
 
-@lru_cache(maxsize=2)
+@page_cache(maxsize=2)
 def grouped_rows(
     column: TableColumn, sections: tuple[RunSection, ...], runs: tuple[Run, ...], reverse: bool
 ) -> list[RunSection | Run]:
@@ -244,7 +245,7 @@ def grouped_rows(
     return rows
 
 
-@lru_cache(maxsize=16)
+@page_cache(maxsize=16)
 def winning_text(column: TableColumn, runs: tuple[Run, ...]) -> str | None:
     """The column's best value among the runs that have not broken down."""
     return next((column.text(run) for run in ordered(column, runs) if not breakdown(run)), None)

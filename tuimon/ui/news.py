@@ -14,6 +14,7 @@ from tuimon.core.model import ROUTINE_EVENTS, Event, EventKind, Run, Snapshot
 from tuimon.core.wording import at_step
 from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import STATUS
+from tuimon.ui.page_caches import page_cache
 from tuimon.ui.text import Line
 
 _TOLD_STATUSES: dict[str, EventKind] = {
@@ -101,7 +102,7 @@ def news_line(news: News, seen: Seen, now: float) -> Line:
     return line
 
 
-@lru_cache(maxsize=1)
+@page_cache(maxsize=1)
 def timeline_of(runs: tuple[Run, ...], new_bests: tuple[str, ...] = ()) -> list[DatedEvent]:
     """The endings and findings of all runs, and the best score of those named, the newest first."""
     dated = []

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -16,6 +15,7 @@ from tuimon.core.analysis.objective import shown_objective
 from tuimon.core.analysis.results import SweepResults, sweep_results
 from tuimon.core.analysis.spread import Spread, spread_of
 from tuimon.core.model import Run
+from tuimon.ui.page_caches import page_cache
 from tuimon.ui.screens.page import PageScreen
 from tuimon.ui.text import Line, bar, cell, fit, styled
 from tuimon.ui.widgets.lists import ListPane
@@ -84,7 +84,7 @@ class ImportanceScreen(PageScreen):
     PANE = ImportancePane
 
 
-@lru_cache(maxsize=1)
+@page_cache(maxsize=1)
 def _analysed(run: Run, runs: tuple[Run, ...]) -> tuple[SweepResults | None, list[Importance]]:
     results = sweep_results(run, runs)
     return results, importances(results) if results else []

@@ -62,6 +62,10 @@ class MetricsPane(FilteredPane):
     # The overview's cards, and what they were chosen from.
     _cards: tuple[object, list[Metric]] = (None, [])
 
+    def release(self) -> None:
+        super().release()
+        self._cards = (None, [])
+
     def has_content(self) -> bool:
         # It keeps its place for a run that is about to be read, so that the layout does not jump twice.
         return bool(self._other_metrics()) or (self.model.is_unread and self.display)

@@ -48,6 +48,10 @@ class NewsPane(CursorListPane):
             self.view.seen = seen_now(self.model.snapshot, self._seen, self.model.now)
         self.choose(0)
 
+    def release(self) -> None:
+        super().release()
+        self._news = News({})
+
     def choose(self, index: int) -> None:
         super().choose(index)
         if (cursor := self.cursor) is not None:

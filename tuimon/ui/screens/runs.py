@@ -18,6 +18,7 @@ from tuimon.ui import run_row, selection
 from tuimon.ui.glyphs import STATUS
 from tuimon.ui.listing import RunListItem, sections
 from tuimon.ui.names import brief_names
+from tuimon.ui.page_caches import page_cache
 from tuimon.ui.screens.page import PageScreen
 from tuimon.ui.text import Line, cell, fit, length, spread, styled
 from tuimon.ui.view import toggle_in
@@ -45,6 +46,10 @@ class RunsPane(ListPane):
 
     def data_key(self) -> object:
         return self.model.snapshot
+
+    def release(self) -> None:
+        super().release()
+        self._item_at_line = ()
 
     def has_content(self) -> bool:
         # A lone run gets the whole width for its chart.
@@ -159,7 +164,7 @@ def _name_width(snapshot: Snapshot | None) -> int:
     return math.ceil(widths[len(widths) * 9 // 10] / 4) * 4 if widths else 0
 
 
-@lru_cache(maxsize=2)
+@page_cache(maxsize=2)
 def _spark_width(snapshot: Snapshot | None, width: int) -> int:
     return run_row.spark_width(_listed_names(snapshot), _name_width(snapshot), width)
 

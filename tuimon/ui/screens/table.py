@@ -67,6 +67,10 @@ class TablePane(ListPane):
     def data_key(self) -> object:
         return self.model.snapshot
 
+    def release(self) -> None:
+        super().release()
+        self._widths = {}
+
     def footer_keys(self) -> list[str]:
         return [
             "h",

@@ -100,6 +100,11 @@ class Pane(Widget):
         self._drawn_size = None
         self.refresh()
 
+    def release(self) -> None:
+        """Let go of the runs that were drawn. Called when the pane's page closes."""
+        self._drawn_data = None
+        self.invalidate()
+
     def draw_or_report(self, width: int, height: int) -> list[Line]:
         """As `draw`, but a bug becomes a message in this pane, and the others keep working."""
         try:

@@ -1,0 +1,36 @@
+"""What the app keeps in memory once it is no longer shown."""
+
+import gc
+import weakref
+
+import pytest
+
+from tests.ui.builders import sweep
+from tests.ui.driving import LARGE, opened
+from tuimon.ui.screens import PAGES
+
+# More than any cache of the overview holds.
+LATER_SNAPSHOTS = 5
+# The samples keep their index, and the snapshot that it refers to, so that no large file is scanned twice.
+RELEASING = [page for page in PAGES if page != "samples"]
+
+
+@pytest.mark.slow
+async def test_a_closed_page_does_not_keep_the_runs_that_it_showed():
+    monitor, shown = sweep(), {}
+
+    async def show_new_runs():
+        monitor.put(*sweep().snapshot.runs)
+        await user.until(lambda: user.model.snapshot is monitor.snapshot)
+
+    async with opened(monitor, LARGE) as user:
+        for page in RELEASING:
+            await show_new_runs()
+            shown[page] = [weakref.ref(run) for run in monitor.snapshot.runs if run is not user.model.run]
+            await user.app.run_action(f"open_page({page!r})")
+            await user.settle()
+            await user.app.run_action("close_pages")
+        for _ in range(LATER_SNAPSHOTS):
+            await show_new_runs()
+        gc.collect()
+        assert [page for page, runs in shown.items() if any(run() for run in runs)] == []
