@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks import far_host, folders, following, growth, reading, screen
+from benchmarks import far_host, folders, following, growth, reading, release, screen
 from benchmarks.bench import Bench, Row
 from benchmarks.inputs import Inputs
 
@@ -32,6 +32,7 @@ ROWS = {
     "appending": following.appending,
     "idle": screen.idle,
     "growth": growth.growth,
+    "release": release.against_release,
 }
 PARTS = {shape: partial(reading.one_shape, shape) for shape in reading.DENSE}
 
@@ -58,7 +59,7 @@ def main() -> int:
         "--release",
         type=Path,
         metavar="PROGRAM",
-        help="an earlier release's `tuimon`, for the row `short-runs`",
+        help="an earlier release's `tuimon`, for the rows `short-runs` and `release`",
     )
     data = Path(tempfile.gettempdir(), "tuimon-benchmarks")
     parser.add_argument(

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks import inputs
 from benchmarks.bench import TUIMON, Bench, Command, Cost, Row, percentile
@@ -23,20 +24,30 @@ FOLLOWED_STEPS, EARLIER_STEPS, STEP_SECONDS = 120, 2000, 0.1
 WIDE_DELAY_SECONDS = 5
 
 
+class Followed(NamedTuple):
+    """Share of a core, bytes a second, the 95th percentile of the time from a write to the screen, memory."""
+
+    cpu: float
+    traffic: float
+    delay: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.cpu:.1%} of a core, {self.traffic / 1000:.1f} kB/s, p95 {self.delay:.2f} s"
+
+
 def following(bench: Bench) -> Iterator[Row]:
     peers = {"`wandb leet`": (LEET, inputs.WANDB_FILE), "`lnav`": (("lnav",), "train.log")}
     beside = [
-        f"{name} {_describe(*_follow(*peer))}" if shutil.which(peer[0][0]) else f"{name} is not installed"
+        f"{name} {follow(*peer)}" if shutil.which(peer[0][0]) else f"{name} is not installed"
         for name, peer in peers.items()
     ]
-    cpu, traffic, delay = (
-        percentile(each, 0.5)
-        for each in zip(*(_follow(TUIMON, "train.log") for _ in range(bench.repeats)), strict=True)
-    )
-    met = cpu <= 0.06 and traffic <= 3000 and delay <= 0.5
+    repeats = [follow(TUIMON, "train.log") for _ in range(bench.repeats)]
+    ours = Followed(*(percentile(each, 0.5) for each in zip(*repeats, strict=True)))
+    met = ours.cpu <= 0.06 and ours.traffic <= 3000 and ours.delay <= 0.5
     yield Row(
         "Following 10 steps a second",
-        _describe(cpu, traffic, delay),
+        str(ours),
         "; ".join(beside),
         "6%, 3 kB/s, 0.5 s",
         met,
@@ -89,12 +100,7 @@ def _step_delays(terminal: Terminal, written: dict[int, float]) -> list[float]:
     ]
 
 
-def _describe(cpu: float, traffic: float, delay: float) -> str:
-    return f"{cpu:.1%} of a core, {traffic / 1000:.1f} kB/s, p95 {delay:.2f} s"
-
-
-def _follow(command: Command, name: str) -> tuple[float, float, float]:
-    """Share of a core, bytes a second, and the 95th percentile of the time from a write to the screen."""
+def follow(command: Command, name: str) -> Followed:
     # Each followed loss is unlike any other number on screen, so that seeing it says how far the screen is.
     losses = random.Random(0).sample([n / 1000 for n in range(4200, 4900) if n % 5], FOLLOWED_STEPS)
     rows = (
@@ -116,7 +122,7 @@ def _follow(command: Command, name: str) -> tuple[float, float, float]:
                 file.write(data)
                 written.append(time.monotonic())
                 sent += len(terminal.watch(began + len(written) * STEP_SECONDS - time.monotonic()))
-            seconds, spent = time.monotonic() - began, terminal.cost().seconds - spent
+            seconds, cost = time.monotonic() - began, terminal.cost()
             terminal.watch(2)
     order = {f"{loss:.3f}": index for index, loss in enumerate(losses)}
     delays: list[float] = []
@@ -125,7 +131,9 @@ def _follow(command: Command, name: str) -> tuple[float, float, float]:
         newest = max((index for index in shown if written[index] < moment), default=-1)
         delays += [moment - each for each in written[len(delays) : newest + 1]]
     delays += [float("inf")] * (len(written) - len(delays))
-    return spent / seconds, sent / seconds, percentile(delays, 0.95)
+    return Followed(
+        (cost.seconds - spent) / seconds, sent / seconds, percentile(delays, 0.95), cost.megabytes
+    )
 
 
 def _clock(step: int) -> float:

@@ -32,7 +32,7 @@ def has_chart(output: bytes) -> bool:
     return len(_BRAILLE.findall(output)) >= 20
 
 
-def _first(shows: Callable[[bytes], object], *command: str | Path) -> Cost:
+def first_output(shows: Callable[[bytes], object], *command: str | Path) -> Cost:
     with Terminal(*command) as terminal:
         terminal.wait_for(shows)
         return terminal.cost()
@@ -41,13 +41,13 @@ def _first(shows: Callable[[bytes], object], *command: str | Path) -> Cost:
 def warm_up(bench: Bench) -> None:
     small = bench.inputs.log("kv", SMALL_MEGABYTES)
     listing(small)
-    _first(has_chart, *TUIMON, small)
+    first_output(has_chart, *TUIMON, small)
     _first_frame()
     run(*LEET[:-1], "--help")
 
 
 def _first_frame() -> Cost:
-    return _first(lambda output: b"ready" in output, sys.executable, "-c", EMPTY_APP)
+    return first_output(lambda output: b"ready" in output, sys.executable, "-c", EMPTY_APP)
 
 
 def first_chart(bench: Bench) -> Iterator[Row]:
@@ -55,7 +55,7 @@ def first_chart(bench: Bench) -> Iterator[Row]:
     paths = bench.inputs.log("kv", SMALL_MEGABYTES), bench.inputs.log("kv", size), bench.inputs.runs(runs, 1)
     empty, small, large, many = bench.medians(
         _first_frame,
-        *(partial(_first, has_chart, *TUIMON, path) for path in paths),
+        *(partial(first_output, has_chart, *TUIMON, path) for path in paths),
     )
     for work, ours, name, theirs, target in (
         ("a small log", small, "an empty Textual app", empty, 2.5),

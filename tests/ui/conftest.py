@@ -1,5 +1,4 @@
 import asyncio
-import gc
 import inspect
 import logging
 import time
@@ -14,15 +13,6 @@ def pytest_pyfunc_call(pyfuncitem):
         return None
     asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}))
     return True
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _fewer_collections():
-    """Each app makes many objects, and searching them for garbage at the usual rate slows the tests."""
-    before = gc.get_threshold()
-    gc.set_threshold(50_000, 20, 100)
-    yield
-    gc.set_threshold(*before)
 
 
 @pytest.fixture(autouse=True)
