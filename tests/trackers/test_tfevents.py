@@ -167,3 +167,8 @@ def test_history_stays_when_the_file_is_replaced():
     reader.restart()
     reader.feed(losses(5))
     assert (steps_of(reader), reader.problems) == ([1, 5], ())
+
+
+def test_tags_are_told_apart_whose_lengths_and_first_bytes_differ_alike():
+    draft = draft_of(FILE, tf_event(1, scalar("a", 1.0), scalar("b\0", 2.0)))
+    assert [list(each.value) for each in draft.series] == [[1], [2]]

@@ -83,7 +83,8 @@ class Spans:
     def distinct(self) -> tuple[Ints, Ints]:
         """Where each different string first occurs, in order; and for every span, which of those it is."""
         size, words = self.end - self.start, _overlapping_view(self.data, "<u8")
-        digest = size.astype(np.uint64)
+        # Mixed first, or the length could cancel out against the first byte.
+        digest = size.astype(np.uint64) * _MIXER
         for offset in range(0, min(size.max(initial=0), limits.NAME_BYTES), 8):
             digest ^= words[np.minimum(self.start + offset, self.end)] & _LOW_BYTES.take(
                 size - offset, mode="clip"
