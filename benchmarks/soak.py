@@ -53,8 +53,9 @@ sys.exit(main())
 SERIES = 3
 FAST, SLOW = 5, 0.2  # lines a second in each file
 TICK = 0.25
+# Not the keys that quit, nor those that correct a reading, which rightly changes what the app holds.
 KEYS = [
-    *(char for char in map(chr, range(32, 127)) if char not in "qQ"),
+    *(char for char in map(chr, range(32, 127)) if char not in "qQC|"),
     *["j", "k", "\t", "\r", "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[5~", "\x1b[6~", "\x1b[Z"] * 4,
     *["\x1b"] * 16,
 ]
