@@ -2,6 +2,8 @@
 
 import gzip
 import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import psutil
@@ -9,7 +11,7 @@ import pytest
 
 from tests.engine.watching import catalog_of, steps, write
 from tests.io.following import lines
-from tuimon.core.engine import batch, processes
+from tuimon.core.engine import batch, processes, workers
 from tuimon.core.export import run_fields
 
 pytestmark = pytest.mark.slow
@@ -46,6 +48,24 @@ def test_processes_give_what_one_core_gives_and_are_gone_afterwards(tmp_path, mo
     assert list(map(described, runs)) == list(map(described, alone.snapshot.runs))
     assert catalog.log(runs[-1].logs[0]).read(0, 99) == lines(1, 9)[:99]
     assert len({each.lineage for run in runs for each in run.series}) == 8
+
+
+def test_a_process_that_is_free_serves_another_thread(tmp_path, monkeypatch, use_processes):
+    real, before, seen = processes.ReaderProcesses.read, children(), set()
+
+    def read_on_a_new_thread(*arguments):
+        report = pools.enter_context(ThreadPoolExecutor(1)).submit(real, *arguments).result()
+        seen.update(children() - before)
+        return report
+
+    for number in range(3):
+        write(tmp_path / f"{number}.log", lines(1, 30 + number))
+    monkeypatch.setattr(processes.ReaderProcesses, "read", read_on_a_new_thread)
+    monkeypatch.setattr(workers, "BLOCKED_SECONDS", 600)
+    use_processes(1)
+    with ExitStack() as pools:
+        assert len(catalog_of(tmp_path).snapshot.runs) == 3
+    assert len(seen) == 1
 
 
 def test_a_process_that_is_killed_costs_time_only(tmp_path, monkeypatch, use_processes):

@@ -15,7 +15,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from threading import get_ident
+from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
 from tuimon.core.engine import workers
@@ -74,10 +74,11 @@ def processes_for(files: Collection[WatchedFile]) -> int:
 
 
 class ReaderProcesses:
-    """Each thread that calls `read` gets a process of its own."""
+    """A pool that several threads share. A process is started only when all others are reading."""
 
     def __init__(self) -> None:
-        self._by_thread: dict[int, subprocess.Popen[bytes]] = {}
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
 
     def read(
         self, spec: FileSpec, has_rotated_parts: bool, watched_paths: Collection[str], timer: IoTimer
@@ -94,35 +95,39 @@ class ReaderProcesses:
             has_rotated_parts,
             tuple(watched_paths),
         )
+        process = None
         try:
-            process = self._process()
+            process = self._take_process()
             assert process.stdin and process.stdout
             # The process gives up on a hang by itself.
             with timer.paused():
                 _send(process.stdin, request)
                 result: ProcessResult = _receive(process.stdout)
             report = replace(result.report, contents=unpack_contents(result.contents))
+            self._idle.put(process)
             # Reading it again here puts the fault's traceback into the debug log.
             if report.contents.state is not FileState.BROKEN:
                 return report
         except (OSError, ValueError):
-            _stop(self._by_thread.pop(get_ident(), None))
+            _stop(process)
         return read_to_end(spec, has_rotated_parts, watched_paths, timer)
 
     def close(self) -> None:
-        while self._by_thread:
-            _stop(self._by_thread.popitem()[1])
+        while self._started:
+            _stop(self._started.pop())
 
-    def _process(self) -> subprocess.Popen[bytes]:
-        if get_ident() not in self._by_thread:
-            self._by_thread[get_ident()] = subprocess.Popen(
-                [sys.executable, "-c", _PROGRAM, *sys.path],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-            )
-        return self._by_thread[get_ident()]
+    def _take_process(self) -> subprocess.Popen[bytes]:
+        with suppress(Empty):
+            return self._idle.get_nowait()
+        process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+        self._started.append(process)
+        return process
 
 
 def serve() -> None:
