@@ -33,7 +33,8 @@ class Session:
         """Make the model from this snapshot, and tell the monitor which runs are in view."""
         model = self.model = ViewModel(snapshot, self.view, self._clock())
         # Until a key is pressed, the saved run or the top one may be among those still to be read.
-        if model.run and (self.view.path or not model.is_loading):
+        is_found = model.run and (model.run.id == self.view.run or model.run.path == self.view.path)
+        if model.run and (is_found or not model.is_loading):
             self.view.run, self.view.path = model.run.id, model.run.path
         drawn_ids = [run.id for run in model.drawn]
         if drawn_ids != self._drawn_ids:
