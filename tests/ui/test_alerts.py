@@ -47,7 +47,21 @@ def test_many_findings_at_once_are_one_toast_that_counts_the_runs():
         runs = (replace(LIVE, id=name, name=name, events=events) for name in "abcde")
         presenter.present(Snapshot(runs=tuple(runs)))
     (call,) = app.notify.call_args_list
-    assert re.search("5 runs need|4 other runs need", call.args[0])
+    assert call.args[0] == "a: reward fell\nAlso 4 other runs. Press n to go through them."
+
+
+def test_a_toast_counts_the_runs_of_the_toast_that_it_replaces(monkeypatch):
+    app, clock = Mock(), Mock()
+    monkeypatch.setattr("tuimon.ui.alerts.time", clock)
+    presenter, found = AlertPresenter(app, set()), (Event(kind="collapse", text="fell", step=20),)
+    for broken, clock.monotonic.return_value in (("", 0), ("a", 1), ("ab", 2), ("abc", 60)):
+        runs = (replace(LIVE, id=name, name=name, events=found if name in broken else ()) for name in "abc")
+        presenter.present(Snapshot(runs=tuple(runs)))
+    assert [call.args[0][:24] for call in app.notify.call_args_list] == [
+        "a: fell",
+        "b: fell\nAlso 1 other run",
+        "c: fell",
+    ]
 
 
 def test_a_nan_alerts_once_and_only_when_it_lasts():

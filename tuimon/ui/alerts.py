@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from textual.app import App
 
@@ -10,10 +11,11 @@ from tuimon.core.diagnosis.alerts import AlertFilter, Alerts
 from tuimon.core.diagnosis.attention import ALARMING_FINDINGS, is_alarming
 from tuimon.core.model import Event, Run, Snapshot
 from tuimon.core.plain import plain
+from tuimon.core.wording import plural
 from tuimon.ui.driver import driver_of
 
-# More alerts than this at once become one toast that counts them.
-_MAX_TOASTS = 3
+# More alerts than this at once become one desktop notification that counts them.
+_MAX_NOTIFICATIONS = 3
 _TOAST_SECONDS = 12
 
 
@@ -21,6 +23,8 @@ class AlertPresenter:
     def __init__(self, app: App[None], stopping: set[str]) -> None:
         self._app, self._stopping = app, stopping
         self._alerts, self._alarming = Alerts(), AlertFilter(is_alarming)
+        # By the run's id: when a toast last told of it, for as long as a toast lasts.
+        self._toasted_at: dict[str, float] = {}
 
     def present(self, snapshot: Snapshot) -> None:
         """Announce what is alarming in the snapshot and has not been announced before."""
@@ -31,14 +35,25 @@ class AlertPresenter:
         news = [(run, event) for run, event in news if run.id not in asked_for]
         if not news:
             return
-        texts = list(dict.fromkeys(_text(run, event) for run, event in news))
-        if len(texts) > _MAX_TOASTS:
-            texts = _condensed(news)
-        for text in texts:
-            self._app.notify(text, severity="error", timeout=_TOAST_SECONDS, markup=False)
+        latest = {run.id: _text(run, event) for run, event in news}
+        self._show_toast(latest)
         self._app.bell()
         if driver := driver_of(self._app):
+            texts = list(latest.values())
+            if len(texts) > _MAX_NOTIFICATIONS:
+                texts = [f"{len(texts)} runs need attention"]
             driver.write("".join(map(desktop_notification, texts)))
+
+    def _show_toast(self, latest: dict[str, str]) -> None:
+        """One toast, which takes the place of any before it and counts the runs of those."""
+        now = time.monotonic()
+        recent = {run_id: at for run_id, at in self._toasted_at.items() if now - at < _TOAST_SECONDS}
+        self._toasted_at = recent | dict.fromkeys(latest, now)
+        text = next(iter(latest.values()))
+        if others := len(self._toasted_at) - 1:
+            text += f"\nAlso {plural(others, 'other run')}. Press n to go through them."
+        self._app.clear_notifications()
+        self._app.notify(text, severity="error", timeout=_TOAST_SECONDS, markup=False)
 
 
 def desktop_notification(text: str) -> str:
@@ -54,11 +69,3 @@ def _text(run: Run, event: Event) -> str:
     # A finding's own text says more than the verdict.
     words = event.text if event.kind in (*ALARMING_FINDINGS, "nan") else run.verdict or event.text
     return plain(f"{run.name}: {words}")
-
-
-def _condensed(news: list[tuple[Run, Event]]) -> list[str]:
-    """The latest alert of each run, or if those are still too many, their number."""
-    latest = {run.id: _text(run, event) for run, event in news}
-    if len(latest) <= _MAX_TOASTS:
-        return list(latest.values())
-    return [f"{len(latest)} runs need attention. Press n to go through them."]
