@@ -15,18 +15,19 @@ LARGE, MEDIUM, SMALL = (150, 40), (120, 33), (80, 24)
 ESCAPE = "\x1b"
 # Each picture's size, the keys that lead to it, and words that show it to be drawn.
 STILLS = {
-    "overview": (LARGE, "j", "sweep/lr1e-3"),
-    "small": (SMALL, "j.", "at step"),
-    "compare": (LARGE, " j j j kk", "among 4 runs"),
-    "differences": (SMALL, " j j c", "same step"),
+    "overview": (LARGE, "jj", "sweep/lr1e-3"),
+    "small": (SMALL, "jj.", "at step"),
+    "compare": (LARGE, " j j j k", "among 4 runs"),
+    "differences": (SMALL, "j j kk c", "same step"),
     "table": ((120, 16), "tsval\r", "▴best"),
-    "metrics": (MEDIUM, "jsm", "esc back"),
-    "log": ((120, 20), "j.\r", "▌"),
+    "metrics": (MEDIUM, "jjsm", "esc back"),
+    "log": ((120, 20), "jj.\r", "▌"),
     "light": (MEDIUM, "GT", "overfitting"),
 }
 # Keys, and the seconds for which what they lead to is shown.
 FILM = [
     ("", 1.6),
+    ("j", 1.6),
     ("j", 1.6),
     (".", 1.6),
     ("\r", 2.2),
@@ -34,12 +35,12 @@ FILM = [
     (ESCAPE, 0.4),
     (" ", 0.5),
     ("k ", 0.9),
-    ("jj ", 0.9),
-    ("j ", 1.8),
+    ("k ", 0.9),
+    ("jjj ", 1.8),
     ("c", 2.4),
     ("ct", 2.2),
     ("ta", 0.4),
-    ("j", 1.2),
+    ("jj", 1.2),
 ]
 
 

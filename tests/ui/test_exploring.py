@@ -12,7 +12,7 @@ def odd(name):
 
 async def test_a_finding_leads_to_its_line():
     async with opened() as user:
-        await user.press("j", ".")
+        await user.press("j", "j", ".")
         assert "loss at step 25,300" in user.text
         assert "loss 5.1 " in user.text
         await user.press("enter")
@@ -21,7 +21,6 @@ async def test_a_finding_leads_to_its_line():
 
 async def test_the_evidence_is_one_key_away():
     async with opened() as user:
-        await user.press("n")
         assert "failed at step 12,000: CUDA out of memory on rank 3" in user.lines[2]
         await user.press("e")
         await user.sees("▌OutOfMemoryError")
@@ -36,7 +35,7 @@ async def test_keys_typed_ahead_of_the_log_are_obeyed():
 
 async def test_moving_through_the_timeline_moves_the_cursor():
     async with opened() as user:
-        await user.press("shift+tab", "k")
+        await user.press("j", "shift+tab", "k")
         assert "loss at step 20,000" in user.text
         await user.press("k")
         assert "loss at step 10,000" in user.text
@@ -57,7 +56,7 @@ async def test_zoom_reaches_single_points_among_a_million():
 
 async def test_the_cursor_keeps_its_point_on_every_axis():
     async with opened() as user:
-        await user.press("j", ".")
+        await user.press("j", "j", ".")
         for place in ("at epoch 2.", "at 2h48m", "at Mar 01 11:48:40", "at step 25,300"):
             await user.press("x")
             assert place in user.text
@@ -77,7 +76,7 @@ async def test_outliers_are_clipped_until_asked_for_and_a_log_axis_flags_zero():
 
 async def test_zooming_in_on_a_spike_does_not_clip_it():
     async with opened() as user:
-        await user.type("j.++")
+        await user.type("jj.++")
         assert ("zoomed" in user.text, "clipped" in user.text, "5┤" in user.text) == (True, False, True)
 
 
@@ -131,6 +130,6 @@ async def test_the_grid_drops_the_prefix_of_a_group_before_it_cuts_a_name():
 
 async def test_the_log_says_when_its_last_line_is_in_view():
     async with opened() as user:
-        await user.press("n", "e")
+        await user.press("e")
         await user.sees("OutOfMemoryError")
         assert "· end" in user.row("lr3e-3.log")

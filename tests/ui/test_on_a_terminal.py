@@ -141,7 +141,7 @@ def test_only_the_cells_that_changed_are_sent(finished):
 
 def test_a_read_that_hangs_does_not_keep_it_from_quitting():
     with Terminal([sys.executable, "-c", HANGING_APP], cwd=Path(__file__).parents[2]) as terminal:
-        terminal.wait_for("sweep/lr3e-4")
+        terminal.wait_for("sweep/lr3e-3")
         terminal.send("v")
         terminal.wait_for("Reading…")
         terminal.send("q")

@@ -12,7 +12,7 @@ from tuimon.core.model import Snapshot
 from tuimon.ui.widgets.summary import SummaryBar
 
 
-async def test_live_runs_come_first_and_the_selected_one_is_read_first():
+async def test_a_folder_in_trouble_comes_first_and_the_selected_one_is_read_first():
     monitor = sweep()
     async with opened(monitor) as user:
         visited = [user.selected]
@@ -20,16 +20,16 @@ async def test_live_runs_come_first_and_the_selected_one_is_read_first():
             await user.press(key)
             visited.append(user.selected)
         assert visited == [
+            "sweep/lr3e-3",
             "sweep/lr3e-4",
             "sweep/lr1e-3",
-            "sweep/lr3e-3",
             "big",
             "baseline",
             "baseline",
             "big",
         ]
         assert monitor.focused == ["big"]
-        assert "● 2 running  ◌ 1 stalled  ✖ 1 failed  ✔ 1 finished" in user.lines[0]
+        assert "● 2  ◌ 1 stalled  ✖ 1 failed  ✔ 1" in user.lines[0]
 
 
 async def test_the_cursor_stays_on_its_run_when_the_list_changes():
@@ -59,7 +59,7 @@ async def test_n_goes_round_the_runs_that_need_attention_and_unfolds_them():
     async with opened() as user:
         await user.press("z")
         assert "lr1e-3" not in "".join(user.pane("runs"))
-        for name in ("sweep/lr3e-3", "big", "sweep/lr3e-3"):
+        for name in ("big", "sweep/lr3e-3", "big"):
             await user.press("n")
             assert user.selected == name
         assert "lr1e-3" in "".join(user.pane("runs"))
@@ -92,7 +92,7 @@ async def test_a_compared_run_keeps_its_colour():
 
 async def test_a_comparison_lists_what_differs_and_the_metrics_at_one_step():
     async with opened() as user:
-        await user.press("j", "space", "k", "space", "c")
+        await user.press("j", "j", "space", "k", "space", "c")
         assert user.row(" lr  ").split() == ["lr", "0.0003", "0.001"]
         assert user.row("val_acc @25k").split()[2:] == ["0.7106", "0.7433", "+4.6%"]
         assert "optimizer" not in user.text
@@ -142,7 +142,7 @@ async def test_a_lone_run_has_the_whole_width_and_tab_goes_round_what_is_shown()
 async def test_a_key_right_behind_escape_is_not_lost(key):
     async with opened() as user:
         await user.type(f"t\x1b{key}y")
-        assert ("All runs" in user.text, user.selected) == (False, "sweep/lr1e-3")
+        assert ("All runs" in user.text, user.selected) == (False, "sweep/lr3e-4")
         assert "by step · log" in user.text
 
 
@@ -176,7 +176,7 @@ async def test_the_wheel_scrolls_a_long_list_and_a_key_brings_the_selection_back
 async def test_the_footer_follows_the_focus_and_never_loses_help_and_quit():
     async with opened(size=(60, 24)) as user:
         await user.sees("j/k run", "? help  q quit")
-        await user.press("tab")
+        await user.press("j", "tab")
         await user.sees("h/l cursor  enter open", "? help  q quit")
         await user.press("h")
         await user.sees("h/l cursor  enter log")

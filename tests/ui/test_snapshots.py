@@ -16,17 +16,17 @@ from tuimon.ui.view import ViewState
 SIZES = {"small": SMALL, "large": LARGE}
 # The keys that lead to each, and words that show it to be complete.
 SCREENS = {
-    "overview": ("j", "sweep/lr1e-3"),
-    "failed": ("n", "out of memory"),
-    "chart": ("j enter . + + s s", "smooth 0.9"),
-    "comparison": ("space j space j j j space", "baseline"),
-    "differences": ("space j space c", "Differences"),
-    "config": ("c", "the other 4"),
-    "metrics": ("m", "grad_norm"),
-    "timeline": ("j . tab tab tab f", "line 253"),
-    "table": ("t l l l l l", "All runs"),
-    "log": ("n e", "OutOfMemoryError"),
-    "system": ("i", "H100"),
+    "overview": ("j j", "sweep/lr1e-3"),
+    "failed": ("", "out of memory"),
+    "chart": ("j j enter . + + s s", "smooth 0.9"),
+    "comparison": ("j space j space j j space", "baseline"),
+    "differences": ("j space j space c", "Differences"),
+    "config": ("j c", "the other 4"),
+    "metrics": ("j m", "grad_norm"),
+    "timeline": ("j j . tab tab tab f", "line 253"),
+    "table": ("j t l l l l l", "All runs"),
+    "log": ("e", "OutOfMemoryError"),
+    "system": ("j i", "H100"),
     "help": ("?", "Screens"),
 }
 
@@ -66,11 +66,11 @@ def test_screen_of_a_trouble(snap_compare, keys, words, size):
 
 
 def test_largest(snap_compare):
-    assert compare(snap_compare, make_app(), (200, 60), "", "97%")
+    assert compare(snap_compare, make_app(), (200, 60), "j", "97%")
 
 
 def test_light_theme(snap_compare):
-    assert compare(snap_compare, make_app(), SMALL, "j T", "sweep/lr1e-3")
+    assert compare(snap_compare, make_app(), SMALL, "j j T", "sweep/lr1e-3")
 
 
 def test_a_closed_screen_takes_a_new_theme(snap_compare):
@@ -86,7 +86,7 @@ def test_prompt(snap_compare, keys, words):
 
 def test_ascii_without_colour(snap_compare, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
-    assert compare(snap_compare, make_app(ascii_only=True), SMALL, "space n space", "out of memory")
+    assert compare(snap_compare, make_app(ascii_only=True), SMALL, "j space k space", "out of memory")
 
 
 def test_groups(snap_compare):
@@ -103,12 +103,12 @@ def test_odd_curve(snap_compare, name):
 @pytest.mark.parametrize(
     ("size", "keys", "words"),
     [
-        ("small", "", "#1"),
-        ("large", "B j j j j", "Consider stopping"),
-        ("large", "a", "trial"),
-        ("large", "t", "standing"),
-        ("small", "W", "matters most"),
-        ("small", "b enter t", "±"),
+        ("small", "j", "#1"),
+        ("large", "j B j j j j", "Consider stopping"),
+        ("large", "j a", "trial"),
+        ("large", "j t", "standing"),
+        ("small", "j W", "matters most"),
+        ("small", "j b enter t", "±"),
     ],
     ids=["list", "advice", "compared", "table", "importance", "groups"],
 )
@@ -176,4 +176,4 @@ def test_loading_and_troubles(snap_compare):
         loading=0.4,
         problems=("tuimon.toml: hide must be a list",),
     )
-    assert compare(snap_compare, make_app(monitor), SMALL, "", "connection lost")
+    assert compare(snap_compare, make_app(monitor), SMALL, "n n", "connection lost")

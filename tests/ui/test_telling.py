@@ -11,6 +11,7 @@ from tuimon.ui.screens.chart import ChartPane
 from tuimon.ui.view import ViewState
 
 NASTY = "[/bold][@click=app.quit]x\x1b]0;owned\x07\x1b[2J\x9b"
+FAILURE = "failed: CUDA out of memory"
 SHOWN = "[/bold][@click=app.quit]x"
 
 
@@ -39,7 +40,18 @@ async def test_many_failures_at_once_are_one_toast():
     async with opened(monitor) as user:
         monitor.put(*map(failing, runs))
         await user.until(lambda: toasts(user))
-        assert toasts(user) == ["9 runs need attention. Press n to go through them."]
+        assert toasts(user) == [f"r0: {FAILURE}\nAlso 8 other runs. Press n to go through them."]
+
+
+async def test_failures_that_follow_each_other_share_one_toast():
+    first, second = (run(name, status="running") for name in "ab")
+    monitor = StillMonitor(first, second)
+    async with opened(monitor) as user:
+        first = failing(first)
+        monitor.put(first, second)
+        await user.until(lambda: toasts(user))
+        monitor.put(first, failing(second))
+        await user.until(lambda: len(toasts(user)) == 1 and toasts(user)[0].startswith(f"b: {FAILURE}"))
 
 
 async def test_a_long_path_hides_neither_the_trouble_nor_the_age_of_the_data():
@@ -53,6 +65,7 @@ async def test_a_long_path_hides_neither_the_trouble_nor_the_age_of_the_data():
 
 async def test_a_job_shows_its_nodes_and_that_it_will_run_out_of_time():
     async with opened() as user:
+        await user.press("j")
         assert "job 4242 · running · on gpu[01-02] · 30m left, less than the ETA" in user.text
 
 
@@ -105,7 +118,7 @@ async def test_a_read_that_hangs_holds_up_no_key_and_one_that_fails_says_why():
     monitor.log = log
     async with opened(monitor) as user:
         await user.press("v", "J")
-        assert (user.selected, "Reading…" in user.text) == ("sweep/lr1e-3", True)
+        assert (user.selected, "Reading…" in user.text) == ("sweep/lr3e-4", True)
         released.set()
         await user.sees("Cannot read it: Stale file handle")
 
@@ -113,7 +126,7 @@ async def test_a_read_that_hangs_holds_up_no_key_and_one_that_fails_says_why():
 async def test_a_bug_in_one_pane_leaves_the_others_working(monkeypatch, faults):
     monkeypatch.setattr(ChartPane, "draw", lambda *_: 1 / 0)
     async with opened(size=LARGE) as user:
-        await user.press("j")
+        await user.press("j", "j")
         assert "tuimon failed while drawing this (ZeroDivisionError)" in user.text
         assert "▲ spike" in user.text
     assert {type(each) for each in faults} == {ZeroDivisionError}

@@ -12,6 +12,8 @@ from tuimon.cli.options import add_theme
 
 # The demo opens as it would for someone who last looked the evening before.
 _NIGHT_SECONDS = 10 * 3600
+# It opens at the leader of its sweep, whose chart has a forecast.
+_LEADER = "sweep/lr3e-4.log"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,4 +25,5 @@ def run(args: Namespace) -> int:
 
     with tempfile.TemporaryDirectory(prefix="tuimon-demo-") as folder, Demo(Path(folder)).running():
         args.paths = [folder]
-        return show(args, title="demo", state_key=None, last_look=time.time() - _NIGHT_SECONDS)
+        last_look, leader = time.time() - _NIGHT_SECONDS, str(Path(folder, _LEADER))
+        return show(args, title="demo", state_key=None, last_look=last_look, selected_path=leader)

@@ -38,7 +38,14 @@ def run(args: Namespace) -> int:
     return show(args, title=title, state_key=None if is_piped else "\n".join(sorted(places)))
 
 
-def show(args: Namespace, *, title: str, state_key: str | None, last_look: float | None = None) -> int:
+def show(
+    args: Namespace,
+    *,
+    title: str,
+    state_key: str | None,
+    last_look: float | None = None,
+    selected_path: str = "",
+) -> int:
     if not sys.stdout.isatty():
         print_table(args)
         return 0
@@ -53,6 +60,7 @@ def show(args: Namespace, *, title: str, state_key: str | None, last_look: float
             ascii_only=args.ascii or lacks_unicode(),
             theme=args.theme,
             last_look=last_look,
+            selected_path=selected_path,
             query=chosen_query(args),
             reveal_secrets=args.reveal_secrets,
         )

@@ -23,11 +23,13 @@ def run_app(
     theme: str | None = None,
     query: str = "",
     last_look: float | None = None,
+    selected_path: str = "",
     reveal_secrets: bool = False,
 ) -> None:
     """Show the monitor's runs until the user quits. The view is saved under `state_key`, if there is one.
 
-    With `last_look`, every run that was written after that time is news.
+    With `last_look`, every run that was written after that time is news. With `selected_path`, the app
+    opens at that run and not at the top of the list.
     """
     # Drawing releases the GIL in NumPy calls, and should not wait 5 ms each time to get it back.
     sys.setswitchinterval(0.0005)
@@ -43,6 +45,7 @@ def run_app(
     view.theme = theme or view.theme
     saved_query, view.query = view.query, query or view.query
     view.seen = view.seen if last_look is None else Seen(last_look, {}, {})
+    view.path = selected_path or view.path
     view.reveals_secrets = reveal_secrets
     app = TuimonApp(monitor, view, title=title, ascii_only=ascii_only)
     try:

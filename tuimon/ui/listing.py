@@ -1,4 +1,4 @@
-"""The order of the runs: filtered, under their folder or group, the live ones first and mere text last."""
+"""The order of the runs: filtered, under their folder or group, fresh trouble first and mere text last."""
 
 from __future__ import annotations
 
@@ -6,11 +6,15 @@ from collections import Counter
 from functools import lru_cache
 
 from tuimon.core.analysis.groups import grouped
+from tuimon.core.analysis.ordering import GRAVEST_FIRST
 from tuimon.core.analysis.query import QueryError, select, unhidden
+from tuimon.core.diagnosis.attention import needs_attention
 from tuimon.core.frozen import frozen
 from tuimon.core.model import OPEN_STATUSES, Run, Snapshot
 from tuimon.core.wording import natural_key
 
+# A run that ended this long before the latest write of any run is history, and stays below the live ones.
+_HISTORY_SECONDS = 24 * 3600
 # The same names are sorted again for every snapshot.
 _name_key = lru_cache(maxsize=1 << 14)(natural_key)
 
@@ -57,7 +61,8 @@ def sections(snapshot: Snapshot, query: str, group_by: str) -> tuple[RunSection,
         # A saved query can name a setting of runs that have not been read yet.
         runs = list(snapshot.runs)
     runs = unhidden(runs, query)
-    runs.sort(key=lambda run: (_place_of(run), _name_key(run.name)))
+    latest_write = max((run.last_write or 0 for run in snapshot.runs), default=0)
+    runs.sort(key=lambda run: (_place_of(run, latest_write), _name_key(run.name)))
     if group_by:
         groups = grouped(runs, group_by)
         return tuple(RunSection(label, tuple(groups[label])) for label in sorted(groups, key=natural_key))
@@ -86,13 +91,14 @@ def run_list(snapshot: Snapshot | None, query: str, group_by: str, folded: froze
     return listed
 
 
-def _place_of(run: Run) -> int:
-    """Running, otherwise live, failed and not acknowledged, ended, and last those with only text."""
+def _place_of(run: Run, latest_write: float) -> tuple[int, int]:
+    """Fresh trouble, running, otherwise live, old trouble, ended, and last the runs with only text."""
+    if needs_attention(run):
+        is_fresh = is_live(run) or latest_write - (run.last_write or 0) < _HISTORY_SECONDS
+        return 0 if is_fresh else 3, GRAVEST_FIRST.index(run.status)
     if run.status == "running" or is_live(run):
-        return 0 if run.status == "running" else 1
-    if run.status == "failed" and not run.acknowledged:
-        return 2
-    return 3 if run.series or run.cause or run.partial else 4
+        return 1 if run.status == "running" else 2, 0
+    return 4 if run.series or run.cause or run.partial else 5, 0
 
 
 @lru_cache(maxsize=1 << 14)

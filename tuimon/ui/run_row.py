@@ -14,7 +14,8 @@ from tuimon.core.analysis.health import breakdown, worst_finding
 from tuimon.core.analysis.levels import objective_value
 from tuimon.core.analysis.metrics import Metric, main_metric
 from tuimon.core.analysis.objective import shown_objective
-from tuimon.core.diagnosis.attention import is_queued
+from tuimon.core.diagnosis.attention import is_queued, needs_attention
+from tuimon.core.forecast.ranking import budget_of
 from tuimon.core.model import Cause, EventKind, Run
 from tuimon.ui.chart.spark import sparkline
 from tuimon.ui.glyphs import EVENTS, LISTED_STATUS, listed_status
@@ -56,7 +57,7 @@ def one_line(model: ViewModel, run: Run, name: str, indent: int, width: int, cel
     return [
         *_mark_and_status(model, run, indent),
         *_name(model, run, name, width - _STATUS - indent - len(value) - cells - _NOTE),
-        (value, _name_style(run)),
+        (value, "muted" if run.partial else ""),
         *_trend_and_note(model, run, cells),
     ]
 
@@ -113,7 +114,11 @@ def _news_mark(model: ViewModel, run: Run) -> Span:
 
 
 def _name_style(run: Run) -> str:
-    return "muted" if run.partial else ""
+    if run.partial:
+        return "muted"
+    if not needs_attention(run):
+        return ""
+    return "bad bold" if run.status == "failed" or breakdown(run) else "warn bold"
 
 
 def _value(run: Run) -> str:
@@ -128,11 +133,20 @@ def _trend_and_note(model: ViewModel, run: Run, cells: int) -> Line:
     if broken := breakdown(run):
         return _breakdown_and_note(run, broken, cells, note)
     spark_style = model.colour(run) if model.view.group_by else "runs--sparkline"
-    if run.standing and cells >= _SHORTEST_SPARK + STANDING_WIDTH:
+    if run.standing and cells >= _SHORTEST_SPARK + STANDING_WIDTH and _is_rival(run, model.run):
         standing = cell(f"#{run.standing[0]}", STANDING_WIDTH, right=True)
         standing_style = "good bold" if run.standing[0] == 1 else "muted"
         return [(_sparkline(run, cells - STANDING_WIDTH), spark_style), (standing, standing_style), note]
     return [(_sparkline(run, cells), spark_style), note]
+
+
+def _is_rival(run: Run, selected: Run | None) -> bool:
+    """Each budget and objective has a ranking of its own, and the list shows only the selected run's."""
+    if selected is None or not (run.total_steps and selected.total_steps):
+        return False
+    own, other = shown_objective(run), shown_objective(selected)
+    has_same_objective = own is not None and other is not None and own.key == other.key
+    return has_same_objective and budget_of(run.total_steps) == budget_of(selected.total_steps)
 
 
 def _breakdown_and_note(run: Run, broken: EventKind, cells: int, note: Span) -> Line:

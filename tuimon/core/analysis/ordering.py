@@ -14,11 +14,11 @@ from tuimon.core.frozen import frozen
 from tuimon.core.model import Run, Setting, Status
 from tuimon.core.wording import natural_key
 
-_GRAVEST_FIRST: tuple[Status, ...] = ("failed", "stalled", "unknown", "running", "stopped", "finished")
+GRAVEST_FIRST: tuple[Status, ...] = ("failed", "stalled", "unknown", "running", "stopped", "finished")
 
 _FIELDS: dict[str, Callable[[Run], Setting]] = {
     "name": lambda run: run.name,
-    "status": lambda run: _GRAVEST_FIRST.index(run.status),
+    "status": lambda run: GRAVEST_FIRST.index(run.status),
     "step": lambda run: _negated(run.step),
     "progress": lambda run: _negated(run.progress),
     "eta": lambda run: run.eta_seconds,

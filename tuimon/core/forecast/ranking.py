@@ -16,9 +16,14 @@ from tuimon.core.wording import count, duration, number
 _SAME_TOTAL = 0.04
 
 
+def budget_of(total: float) -> int:
+    """Equal for totals that are about the same. The total must be positive."""
+    return round(math.log(total) / _SAME_TOTAL)
+
+
 def contest_of(curve: ScoreCurve) -> Hashable:
     """Equal for the curves that can be ranked together."""
-    return curve.key, curve.ceiling, round(math.log(curve.history.total) / _SAME_TOTAL)
+    return curve.key, curve.ceiling, budget_of(curve.history.total)
 
 
 class Ranking:

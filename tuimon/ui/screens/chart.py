@@ -12,7 +12,6 @@ from textual import events
 from tuimon.core import wording
 from tuimon.core.analysis.axes import Axis, axis_label
 from tuimon.core.analysis.metrics import Metric
-from tuimon.core.model import EventKind
 from tuimon.ui import cursor
 from tuimon.ui.backdrops import baseline_strokes, baseline_traces, forecast_strokes, whole_window
 from tuimon.ui.chart.plot import Plot, canvas_width, column_edges, render_with_axes
@@ -170,14 +169,17 @@ class ChartPane(FramedPane):
         return [(f" · {name}", "chart--mode") for name, is_on in modes.items() if is_on]
 
     def _event_marks(self) -> list[tuple[float, str, str]]:
-        """The position, glyph and style of each event, the least important first."""
-        placed = [event for event in self.model.events if event.step is not None]
+        """The position, glyph and style of each event, the least important first.
+
+        Evaluations show in their curve, so only the record that still stands gets a mark.
+        """
+        listed = self.model.events
+        record = next((event for event in reversed(listed) if event.kind == "best"), None)
+        marked = (event for event in listed if event.kind not in ("eval", "best") or event is record)
+        placed = [event for event in marked if event.step is not None]
         if not placed or self.model.mapping is None:
             return []
-        kinds: list[EventKind] = [event.kind for event in placed]
-        # Only the record that still stands gets its star.
-        for beaten in [number for number, kind in enumerate(kinds) if kind == "best"][:-1]:
-            kinds[beaten] = "eval"
+        kinds = [event.kind for event in placed]
         positions = self.model.mapping.to_x(np.array([event.step for event in placed], float)).tolist()
         marks = sorted(zip(positions, kinds, strict=True), key=lambda mark: _IMPORTANCE[mark[1]])
         return [(x, *EVENTS[kind]) for x, kind in marks]

@@ -7,9 +7,12 @@ import re
 from collections import Counter
 from typing import ClassVar
 
+import numpy as np
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
+from tuimon.core import wording
+from tuimon.core.analysis.curve import extreme
 from tuimon.core.analysis.metrics import Metric, held_out, is_duration
 from tuimon.core.frozen import frozen
 from tuimon.core.vocabulary import names
@@ -85,8 +88,7 @@ class MetricsPane(FilteredPane):
     def draw(self, width: int, height: int) -> list[Line]:
         groups = self._groups()
         metrics = [metric for listed in groups.values() for metric in listed]
-        unlisted = len(self._off_the_chart()) - len(metrics) if not self.is_full_screen else 0
-        remark = f" · {unlisted:,} more with one point (m)" if unlisted else ""
+        remark = "" if self.is_full_screen else self._remark_on_others(metrics)
         self.set_heading(self.TITLE, f"{len(metrics):,}{remark}")
         if not metrics:
             self.visible_items(0, height)
@@ -135,14 +137,30 @@ class MetricsPane(FilteredPane):
         return "No metric matches." if self.pattern else "No metrics."
 
     def _other_metrics(self) -> list[Metric]:
-        """The overview's cards. A single point gets none, unless it is pinned."""
+        """The overview's cards. A single point or a constant learning rate gets none, unless it is pinned."""
         pinned = self.view.pinned
         # Each frame asks several times, and a run may have thousands of metrics.
         inputs = (self.model.drawn, self.model.is_comparing, tuple(pinned))
         if inputs != self._cards[0]:
-            curves = [each for each in self._off_the_chart() if len(each.series) > 1 or each.key in pinned]
+            curves = [each for each in self._off_the_chart() if each.key in pinned or self._has_shape(each)]
             self._cards = inputs, sorted(curves, key=_card_order)
         return self._cards[1]
+
+    def _has_shape(self, metric: Metric) -> bool:
+        if len(metric.series) == 1:
+            return False
+        # Compared runs may each have a constant rate of their own.
+        return metric.series.role != "lr" or self.model.is_comparing or not _is_constant(metric)
+
+    def _remark_on_others(self, cards: list[Metric]) -> str:
+        """For the heading: what has no card."""
+        with_card = set(cards)
+        others = [each for each in self._off_the_chart() if each not in with_card]
+        constant = [each for each in others if len(each.series) > 1]
+        remarks = [f"{each.label} stays at {wording.number(each.last)}" for each in constant]
+        if single := len(others) - len(constant):
+            remarks.insert(0, f"{single:,} more with one point (m)")
+        return "".join(f" · {remark}" for remark in remarks)
 
     def _off_the_chart(self) -> list[Metric]:
         """The metrics that the main chart does not show by default."""
@@ -225,6 +243,10 @@ def _card_order(metric: Metric) -> tuple[bool, bool, int]:
     series = metric.series
     is_vital = series.role == "metric" and not _VITAL_WORDS.isdisjoint(names.words(series.name)[-1:])
     return not is_vital, is_duration(series), _ROLE_ORDER.get(series.role, len(_ROLE_ORDER))
+
+
+def _is_constant(metric: Metric) -> bool:
+    return all(extreme(each, np.fmin) == extreme(each, np.fmax) == each.value[-1] for each in metric.devices)
 
 
 def _prefix(metric: Metric) -> str:

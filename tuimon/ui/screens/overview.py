@@ -65,9 +65,10 @@ class OverviewScreen(CorrectionKeysScreen, ChartKeysScreen):
         self.set_interval(_SAMPLES_PROBE_SECONDS, self._probe_for_samples)
 
     def footer_keys(self) -> list[str]:
-        """The keys that the run's state calls for come right after the pane's first."""
+        """The keys that the run's state calls for come right after those that lead to a run."""
         usual = super().footer_keys()
-        return [*usual[:1], *self._keys_for_state(), *usual[1:]]
+        leading = [key for key in usual if key in (usual[0], "n")]
+        return [*leading, *self._keys_for_state(), *(key for key in usual if key not in leading)]
 
     def chart_width(self) -> int:
         return self._chart.size.width

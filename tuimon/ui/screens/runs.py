@@ -73,7 +73,7 @@ class RunsPane(ListPane):
             return ["j", "space", "c", "escape", "greater_than_sign", "t", "m", "s", "right_square_bracket"]
         has_trouble = any(map(needs_attention, self.model.runs))
         trouble, sweep = ["n"] if has_trouble else [], ["W"] if self.model.is_sweep else []
-        return ["j", *trouble, "tab", "enter", "t", "space", "slash", "v", "c", "m", *sweep]
+        return ["j", *trouble, "enter", "t", "space", "slash", "v", "tab", *sweep]
 
     def enter_target(self) -> str:
         return "chart" if self.view.cursor is None and self.model.metric else "log"

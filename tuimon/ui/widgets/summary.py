@@ -8,6 +8,7 @@ import time
 from textual.geometry import Size
 
 from tuimon.core import wording
+from tuimon.core.diagnosis.attention import needs_attention
 from tuimon.core.model import Run
 from tuimon.ui.chart.scale import local_time
 from tuimon.ui.doubts import doubt_text
@@ -19,6 +20,8 @@ from tuimon.ui.widgets.pane import Pane
 # A live run that has been silent for fewer seconds than this needs no remark.
 _QUIET_SECONDS = 60
 _VERDICT_ROW = 1
+# A verdict takes three rows at most, and in a terminal lower than this, two.
+_LOW_TERMINAL = 20
 
 
 class SummaryBar(Pane):
@@ -37,7 +40,7 @@ class SummaryBar(Pane):
         name = cell(run.name, max(width - length(progress) - 5, 8)).rstrip()
         return [
             spread([(f" {glyph} ", style), (name, "bold")], progress, width),
-            *_verdict(run, width),
+            *_verdict(run, width, self.app.size.height),
             *([[(f"   {run.marks_text}", "accent")]] if run.marks_text else []),
             *_job(run, self.model.now),
             *_first_problem(run, width),
@@ -64,19 +67,22 @@ def _job(run: Run, now: float) -> list[Line]:
     return [line]
 
 
-def _verdict(run: Run, width: int) -> list[Line]:
-    """The verdict on one line, or on two for a failure or a stall."""
+def _verdict(run: Run, width: int, terminal_height: int) -> list[Line]:
+    """The verdict, wrapped. Unless it is grave, a long one takes the place of the key for its evidence."""
     style, is_grave = STATUS[run.status][1], run.status in ("failed", "stalled")
     text = clean(run.verdict or run.status)[:1000]
     if run.partial:
         text += " (so far: still being read)"
     hint: Line = [("  e", "accent bold"), (" evidence ", "muted")] if run.evidence else []
-    first, *rest = textwrap.wrap(text, max(width - length(hint) - 3, 8), max_lines=2) if is_grave else [text]
-    status, gap, remark = first.partition(" ")
-    line: Line = [(f"   {status}", f"{style} bold"), (gap + remark, style if is_grave else "")]
-    if not is_grave and length(line) + length(hint) > width:
+    if not is_grave and len(text) + length(hint) + 3 > width:
         hint = []
-    return [spread(line, hint, width), *([(f"   {row}", style)] for row in rest)]
+    most_rows = 2 if terminal_height < _LOW_TERMINAL else 3
+    room = max(width - length(hint) - 3, 8)
+    first, *rest = textwrap.wrap(text, room, max_lines=most_rows, placeholder="…") or [""]
+    status, gap, remark = first.partition(" ")
+    remark_style = style if is_grave else "warn" if needs_attention(run) else ""
+    line: Line = [(f"   {status}", f"{style} bold"), (gap + remark, remark_style)]
+    return [spread(line, hint, width), *([(f"   {row}", remark_style)] for row in rest)]
 
 
 def _first_problem(run: Run, width: int) -> list[Line]:
