@@ -71,9 +71,10 @@ def test_jobs_of_a_real_cluster_from_pending_to_their_ends(tmp_path, monkeypatch
             assert "JobHeld" in runs[held].verdict
 
             with Terminal([*TUIMON, "--slurm"], (160, 45), {"XDG_STATE_HOME": str(tmp_path)}) as app:
-                app.wait_for(
-                    lambda: f"job {late}" in app.text and "node1" in app.text and "later" in app.text
-                )
+                app.wait_for(lambda: "later" in app.text and "1 failed" in app.text)
+                # The failed task leads the list.
+                app.send("/running\r")
+                app.wait_for(lambda: f"job {late}" in app.text and "node1" in app.text)
             checked = subprocess.run([*TUIMON, "check", "--slurm"], capture_output=True, text=True)
             assert (checked.returncode, "JobHeld" in checked.stdout) == (1, True)
 
