@@ -21,7 +21,7 @@ def worst_finding(run: Run) -> EventKind | None:
     """
     if run not in _findings:
         kinds = {event.kind for event in run.events}
-        main = main_metric(run)
+        main = main_metric(run) if "nan" in kinds else None
         if main and math.isfinite(main.last):
             kinds.discard("nan")
         if run.status not in OPEN_STATUSES:
