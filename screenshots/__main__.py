@@ -18,7 +18,7 @@ STILLS = {
     "overview": (LARGE, "jj", "sweep/lr1e-3"),
     "small": (SMALL, "jj.", "at step"),
     "compare": (LARGE, " j j j k", "among 4 runs"),
-    "differences": (SMALL, "j j kk c", "same step"),
+    "differences": (SMALL, "j j kk jc", "same step"),
     "table": ((120, 16), "tsval\r", "▴best"),
     "metrics": (MEDIUM, "jjsm", "esc back"),
     "log": ((120, 20), "jj.\r", "▌"),
