@@ -20,7 +20,8 @@ from tuimon.core.formats.base import Origin
 from tuimon.core.formats.text.parser import TextParser
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.behaviour import MEASURED_VALUES
-from tuimon.core.inference.curves import TextCurve, find_curves
+from tuimon.core.inference.curves import TextCurve
+from tuimon.core.inference.joining import CurveFinder
 from tuimon.core.inference.loss_candidates import CandidateFinder, features
 from tuimon.core.inference.loss_model import LossModel
 from tuimon.core.inference.main_curve import curve_sizes
@@ -104,7 +105,9 @@ def example(
 ) -> Example:
     views = FileCorrections(Origin(source=""), parsed)
     views.update()
-    curves = [each for each in find_curves(views.tables) if not drops_losses or each.metric.loss_rank is None]
+    finder = CurveFinder(views.tables)
+    finder.update()
+    curves = [each for each in finder.curves if not drops_losses or each.metric.loss_rank is None]
     sizes = curve_sizes(views.tables, curves)
     candidates = CandidateFinder(views.tables).find(sizes)
     may_be_none = not any(each.has_loss_name for each in candidates)

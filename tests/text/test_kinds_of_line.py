@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.text.reading import LOSSES, curves, lines, loss_of, only, steps
+from tests.text.reading import LOSSES, curves, lines, loss_of, only, read, steps
 
 
 @pytest.mark.parametrize(
@@ -99,3 +99,103 @@ def test_an_array_dumped_beside_a_proper_report_is_not_the_loss():
 def test_a_timing_is_not_the_loss():
     draft = only(lines("step {step} step_timing {loss}", [round(2 / n, 3) for n in range(1, 40)]))
     assert "loss" not in {each.role for each in draft.series}
+
+
+MANY = [round(3 / n, 3) for n in range(1, 13)]
+HELD_OUT = [1.1, 1.2, 1.3, 1.4]
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "iteration:1 step:{step}/900, loss:{loss}",
+        "iter 1 step {step} loss {loss}",
+        "step {step} micro_step 4 loss {loss}",
+        "epoch 1 | krok {step} | loss {loss}",
+        "krok {step} || loss {loss} || 10iter: 3.{n} sec",
+        "seen {step}00 upd {step} loss={loss}",
+        "Ep1 It{step} loss {loss}",
+        "[E1/9][B{step}] loss {loss}",
+        "E1B{step} loss {loss}",
+        "epoch 1, step {step}, mean loss so far is {loss}",
+        "step {step} best_acc 0.9 loss {loss}",
+        "step {step}: best 0.1, current loss {loss}",
+        "step, loss: {step}, {loss}",
+    ],
+)
+def test_the_step_is_the_number_that_counts(template):
+    loss = loss_of(only(lines(template, MANY)))
+    assert (loss.value.tolist(), loss.step.tolist()) == (MANY, list(range(10, 130, 10)))
+
+
+def test_a_generators_loss_is_no_generation():
+    assert curves(only(lines("step {step} loss {loss} gen: 1.{n}")))["gen"] == HELD_OUT
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "epoch {n} T_loss {loss} V_loss 1.{n}",
+        "epoch {n} tloss {loss} vloss 1.{n}",
+        "epoch {n} loss_t {loss} loss_v 1.{n}",
+        "epoch {n} Loss {loss} VAcc 1.{n}",
+        "epoch {n} loss (train/val): {loss}/1.{n}",
+        "epoch {n} train/val loss = {loss} / 1.{n}",
+        "epoch {n} (train_loss, val_loss): ({loss}, 1.{n})",
+        "epoch {n} train loss/acc: {loss}/0.{n} val loss/acc: 1.{n}/0.{n}5",
+        "epoch {n} loss {loss} on train\nepoch {n} loss 1.{n} on the dev set",
+        "epoch {n} loss {loss}\nepoch {n} global test accuracy 0.{n}, loss 1.{n}",
+        "step {n}1 loss {loss}\nepoch {n} val loss 0.{n}\nAccuracy: 1.{n}",
+        "step {step} loss {loss}\nstep {step} mIoU 1.{n} mDice 0.{n} aAcc 0.{n}5",
+    ],
+)
+def test_the_held_out_value_is_told_from_the_loss(template):
+    draft = only(lines(template))
+    assert loss_of(draft).value.tolist() == LOSSES
+    assert HELD_OUT in [each.value.tolist() for each in draft.series if each.split != "train"]
+
+
+def test_a_critics_loss_is_not_held_out():
+    assert list(curves(only(lines("step {step} loss {loss} v_loss 1.{n}")))) == ["loss", "v_loss"]
+
+
+def test_the_split_of_a_tag_does_not_reach_the_next():
+    assert "critic/score" in curves(
+        only(lines("step:{n} - loss:{loss} - val/score:0.{n} - critic/score:1.{n}"))
+    )
+
+
+def test_a_rare_line_with_a_score_that_the_training_lacks_is_held_out():
+    batches = "".join(f"step {{n}}{at} loss {{loss}}{at}\n" for at in range(1, 4))
+    assert curves(only(lines(batches + "loss: 1.{n}, mean IoU: 0.{n}")))["loss@val"] == HELD_OUT
+
+
+@pytest.mark.parametrize("mark", ["{row} *", "* {row}", "{row}  <- best so far", "{row} (saved)"])
+def test_a_row_with_a_remark_is_a_row(mark):
+    rows = [f"{n}  {loss}  0.{n}" for n, loss in enumerate(LOSSES, 1)]
+    rows[1::2] = [mark.format(row=row) for row in rows[1::2]]
+    assert curves(only("epoch  loss  acc\n" + "\n".join(rows) + "\n"))["loss"] == LOSSES
+
+
+@pytest.mark.parametrize(
+    ("fields", "name"),
+    [
+        ("avg loss {loss} loss 0.{n}", "loss"),
+        ("ppl {loss} xent 0.{n}", "xent"),
+        ("cls_loss {loss} box_loss 0.{n} combined_loss 1{loss}", "combined_loss"),
+    ],
+)
+def test_the_loss_is_not_what_follows_from_it_or_a_part_of_it(fields, name):
+    assert loss_of(only(lines("step {step} " + fields, MANY))).name == name
+
+
+def test_a_side_loss_gives_way_to_a_falling_number_and_that_is_in_doubt():
+    losses = [round(1 + 30 / (n + 9) + n % 3 / 20, 3) for n in range(40)]
+    draft = only(lines("step {step} J={loss} aux_loss=0.010{n}", losses))
+    assert (loss_of(draft).name, draft.doubts[0].runner_up) == ("J", "aux_loss")
+
+
+def test_the_results_of_folds_do_not_lead_their_evaluations():
+    fold = lines("[{step}]\tvalid-rmse:{loss}", MANY).decode()
+    drafts = read("".join(f"{fold}RMSE=0.{n}\n" for n in range(1, 4)))
+    assert [steps(draft)["valid-rmse@val"][-1] for draft in drafts] == [120] * 3

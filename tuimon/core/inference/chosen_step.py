@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise, takewhile
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from tuimon.core.vocabulary import counters
 _MIN_SHARE_OF_RISES = 0.75
 # So many first values at even distances make a counter of a number with an unknown name.
 COUNTED_ROWS = 5
+# A counter of unknown name is among so many first numbers of its line.
+_OPENING_NUMBERS = 2
 
 
 def with_step(table: NumberTable, name: str, rank: int) -> NumberTable:
@@ -48,22 +50,43 @@ def with_step(table: NumberTable, name: str, rank: int) -> NumberTable:
     return view
 
 
-def opening_name(schema: TableSchema) -> str | None:
-    """The name of the first of several metrics on a line with no counter, unless it is a usual one."""
-    if schema.counters or len(schema.metrics) < 2:
-        return None
-    first = schema.metrics[0]
-    return None if first.is_known or first.is_time else first.name
+def possible_counters(schema: TableSchema) -> dict[str, int]:
+    """The numbers that may turn out to be the line's step, each with its column.
+
+    They are the counters that lost to another, and the numbers of unknown name that open the line.
+    """
+    has_loss = any(each.loss_rank is not None for each in schema.metrics)
+    if len(schema.metrics) < (1 if has_loss else 2) or (schema.counters and not has_loss):
+        return {}
+    opening = takewhile(lambda each: not (each.is_known or each.is_time), schema.metrics[:-1])
+    found = {each.name: column for column, each in enumerate(islice(opening, _OPENING_NUMBERS))}
+    spares = enumerate(schema.spares, len(schema.metrics))
+    found |= {each.name: column for column, each in spares if counters.counter(each.name)}
+    return dict(
+        sorted(found.items(), key=lambda item: not (counters.counter(item[0]) or counters.initial(item[0])))
+    )
 
 
 def unknown_counter(table: NumberTable) -> str | None:
-    """`opening_name`, if that number counts. The first distance may differ, as in 1, 10, 20."""
-    if not (name := opening_name(table.schema)):
-        return None
-    values = table.metric(0)[:COUNTED_ROWS].tolist()
+    """The first of `possible_counters` that counts over the first rows, unless the line's own do."""
+    for coordinate in table.schema.counters:
+        printed = table.coordinate(coordinate)
+        if printed is not None and np.count_nonzero(np.diff(printed[:COUNTED_ROWS])) > 1:
+            return None
+    for name, column in possible_counters(table.schema).items():
+        values = table.metric(column)[:COUNTED_ROWS].tolist()
+        # Beside a step, such a list is more likely one of ranks or of parts of that step.
+        is_list = values[-1] <= COUNTED_ROWS and "step" in table.schema.counters
+        if _rises_evenly(values) and not is_list:
+            return name
+    return None
+
+
+def _rises_evenly(values: list[float]) -> bool:
+    """The first distance may differ, as in 1, 10, 20."""
     first, *rises = (after - before for before, after in pairwise(values))
     is_whole = all(value.is_integer() and value >= 0 for value in values)
-    return name if is_whole and first > 0 and len(set(rises)) == 1 and rises[0] > 0 else None
+    return is_whole and first > 0 and len(set(rises)) == 1 and rises[0] > 0
 
 
 def could_count(values: Floats) -> bool:

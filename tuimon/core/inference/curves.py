@@ -57,12 +57,13 @@ def find_curves(tables: Mapping[int, NumberTable]) -> list[TextCurve]:
     for number, table in tables.items():
         schema = table.schema
         line = tuple(metric.name for metric in schema.metrics)
+        losses = tuple(metric.name for metric in schema.metrics if _is_training_loss(metric))
         for index, metric in enumerate(schema.metrics + schema.spares):
-            is_loss = metric.split in (None, "train") and metric.loss_rank is not None
+            is_loss = _is_training_loss(metric)
             # A tracker's tag such as `actor/loss` is one curve, whether or not an epoch stands beside it.
             is_tag = "/" in metric.name and "step" in schema.counters
             counters = ("step",) if is_tag else schema.counters
-            counting = "bar" if schema.is_bar else counters or is_loss or line
+            counting = "bar" if schema.is_bar else counters or is_loss or losses or line
             key = (
                 metric.name,
                 metric.split or "train",
@@ -74,11 +75,14 @@ def find_curves(tables: Mapping[int, NumberTable]) -> list[TextCurve]:
             if key not in curves:
                 curves[key] = TextCurve(metric, schema, int(table.offset.view[0]))
             curves[key].columns.append((number, (index,)))
-    _name_spares(list(curves.values()))
     return list(curves.values())
 
 
-def _name_spares(curves: Sequence[TextCurve]) -> None:
+def _is_training_loss(metric: MetricColumn) -> bool:
+    return metric.split in (None, "train") and metric.loss_rank is not None
+
+
+def name_spares(curves: Sequence[TextCurve]) -> None:
     """Give each spare curve a name that no other curve has, so that a user can refer to it."""
     taken = {name for each in curves if not each.is_spare for name in (each.metric.name, each.qualified_name)}
     for curve in sorted((each for each in curves if each.is_spare), key=lambda each: each.first_offset):

@@ -56,13 +56,17 @@ class CandidateFinder:
         # A closing summary stands alone.
         fit = [each for each, size in sizes.items() if each.is_training and (size > 1 or not has_training)]
         found = self._varying([each for each in fit if each.metric.loss_rank is not None], sizes)
-        if not any(each.says_loss for each in found):
-            unknown = [each for each in fit if sizes[each] >= _least_points(each) and _is_open(each)]
-            if any(size >= MIN_POINTS and _is_counted_metric(each) for each, size in sizes.items()):
-                # Beside a proper report, a number with neither a name nor a counter is part of some dump.
-                unknown = [each for each in unknown if each.metric.is_named or each.schema.counters]
-            found += self._varying(unknown, sizes)
-        return found
+        found = [each for each in found if not any(_is_derived(each, other) for other in found)]
+        return found if any(each.says_loss for each in found) else found + self.unknown(sizes)
+
+    def unknown(self, sizes: Mapping[TextCurve, int]) -> list[LossCandidate]:
+        """The candidates whose names say nothing."""
+        fit = [each for each, size in sizes.items() if each.is_training and size >= _least_points(each)]
+        fit = list(filter(_is_open, fit))
+        if any(size >= MIN_POINTS and _is_counted_metric(each) for each, size in sizes.items()):
+            # Beside a proper report, a number with neither a name nor a counter is part of some dump.
+            fit = [each for each in fit if each.metric.is_named or each.schema.counters]
+        return self._varying(fit, sizes)
 
     def behaviour(self, curve: TextCurve, size: int) -> Behaviour:
         key, length = (curve.metric.name, *curve.columns), measured_length(size)
@@ -81,6 +85,13 @@ def is_curve(curve: TextCurve, behaviour: Behaviour) -> bool:
     if (curve.schema.counters or curve.schema.is_bar) and names.is_known(curve.metric.name):
         return True
     return behaviour.distinct > 0 and (curve.metric.is_known or behaviour.whole < 1)
+
+
+def _is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
+    """Whether it only restates another that the same lines print."""
+    if candidate.curve.tables != other.curve.tables or not other.behaviour.distinct:
+        return False
+    return names.is_derived_from(candidate.curve.metric.name, other.curve.metric.name)
 
 
 def _is_counted_metric(curve: TextCurve) -> bool:

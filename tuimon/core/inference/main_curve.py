@@ -73,6 +73,19 @@ class MainCurveFinder:
 
     def _weigh(self, sizes: Mapping[TextCurve, int], settings: Settings) -> MainCurve:
         candidates = self._candidates.find(sizes)
+        if candidates and all(names.is_side_loss(each.curve.metric.name) for each in candidates):
+            rival = self._choose(self._candidates.unknown(sizes), sizes, settings)
+            if rival.loss:
+                return replace(rival, runner_up=candidates[0], is_close=True)
+        main = self._choose(candidates, sizes, settings)
+        if main.loss and _sums_up_evaluations(main.loss, sizes):
+            counted = {curve: size for curve, size in sizes.items() if curve.schema.counters}
+            return MainCurve(self._stand_in(counted, settings), None, main.loss)
+        return main
+
+    def _choose(
+        self, candidates: Sequence[LossCandidate], sizes: Mapping[TextCurve, int], settings: Settings
+    ) -> MainCurve:
         has_loss = any(each.has_loss_name for each in candidates)
         if has_loss and len(candidates) == 1:
             return MainCurve(candidates[0].curve, candidates[0])
@@ -104,6 +117,19 @@ class MainCurveFinder:
 
 def curve_sizes(tables: Mapping[int, NumberTable], curves: Sequence[TextCurve]) -> dict[TextCurve, int]:
     return {curve: sum(len(tables[number]) for number in curve.tables) for curve in curves}
+
+
+def _sums_up_evaluations(loss: LossCandidate, sizes: Mapping[TextCurve, int]) -> bool:
+    """Whether it is a result such as a fold's `RMSE`, which a counted held-out curve shows far more often."""
+    if loss.says_loss or not loss.has_loss_name or loss.curve.schema.counters or loss.curve.metric.split:
+        return False
+    return any(
+        not curve.is_training
+        and curve.schema.counters
+        and curve.metric.loss_rank == loss.curve.metric.loss_rank
+        for curve, size in sizes.items()
+        if size > _MUCH_MORE_OFTEN * loss.size
+    )
 
 
 def _has_loss_name(metric: MetricColumn) -> bool:

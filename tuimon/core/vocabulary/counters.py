@@ -12,7 +12,9 @@ from tuimon.core.vocabulary.names import SPLITS, is_known, word_set, words
 # How surely a counter is the global step. Of several on one line, the surest is the step.
 BATCH, STEP, GLOBAL, CHOSEN = 1, 2, 3, 9
 
-_EPOCHS = word_set("epoch ep epo epoc episode round generation gen tick")
+# These can also name a measurement, as `gen` does a generator's loss.
+_WHOLE_EPOCHS = word_set("round generation gen tick")
+_EPOCHS = _WHOLE_EPOCHS | word_set("epoch ep epo epoc episode")
 _STEPS = {
     **dict.fromkeys(word_set("kimg"), 0),
     **dict.fromkeys(word_set("batch batches minibatch"), BATCH),
@@ -32,6 +34,9 @@ _NOT_DATA = re.compile(
     r"|percent(?:age| complete)?|progress|code|errno|thread|n_param\w*|parameters|params"
     r"|eta|remaining|patience|date|level|index|idx|task"
     r"|(?:start|end)[ _]time|[KMG]i?B/s)"
+)
+_PATIENCE = word_set(
+    "patience improve improvement improvements improved stale wait bad stop stopping es counter"
 )
 _DEVICE = re.compile(
     r"(?i)(?:.* )?(?:(?:local|global)?[ _]?rank|device(?: \w+)?|gpu(?:[ _]?id)?|worker|replica)"
@@ -92,7 +97,8 @@ def counter(name: str) -> CounterName | None:
         )
     if parts[-1] not in _STEPS:
         return None
-    return CounterName("step", GLOBAL if is_global else _STEPS[parts[-1]], words_before)
+    rank = BATCH if "micro" in parts else _STEPS[parts[-1]]
+    return CounterName("step", GLOBAL if is_global else rank, words_before)
 
 
 def _is_setting(before: tuple[str, ...]) -> bool:
@@ -113,6 +119,16 @@ def holds_counter(text: str) -> bool:
 def is_not_data(name: str) -> bool:
     """Whether the name is that of an id, a seed, an ETA or the like."""
     return bool(_NOT_DATA.fullmatch(name))
+
+
+def is_patience(name: str) -> bool:
+    """Whether the name is that of the count which leads to an early stop, as in `no improvement 2/10`."""
+    return not _PATIENCE.isdisjoint(words(name))
+
+
+def is_always_whole(name: str) -> bool:
+    """Whether a number of this name counts only if it is whole, unlike an epoch."""
+    return not _WHOLE_EPOCHS.isdisjoint(words(name)[-1:])
 
 
 def is_device(name: str) -> bool:

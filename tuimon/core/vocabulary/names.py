@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from tuimon.core.model import Better, Series, Split
@@ -19,7 +20,7 @@ SPLITS: dict[str, Split] = {
         word_set("val valid validation validating validate vali dev eval evaluation evaluating evaluate"),
         "val",
     ),
-    **dict.fromkeys(word_set("evaluated validated cv vld va valset devset holdout heldout"), "val"),
+    **dict.fromkeys(word_set("evaluated validated cv vld va valset devset holdout heldout oob oof"), "val"),
     **dict.fromkeys(word_set("test testing tested tst te testset"), "test"),
 }
 LOSSES = word_set("loss losses")
@@ -33,7 +34,14 @@ LOSS_ALIASES = (
 FIRST_ALIAS_RANK = 3
 # A loss that is called only this is the whole loss, not a part of it.
 TOTAL_WORDS = word_set(
-    "total tot overall all avg average mean running batch current cur epoch step iter lm sum"
+    "total tot overall all avg average mean running batch current cur epoch step iter lm sum "
+    "combined final joint multitask full"
+)
+# These make a loss the average of the one that is printed beside it.
+_AVERAGE_WORDS = word_set("avg average mean running smoothed smooth ema moving")
+# A loss with one of these is added to the objective, and is seldom all of it.
+_SIDE_LOSS_WORDS = word_set(
+    "aux auxiliary reg regularization regularisation penalty decay balance balancing router"
 )
 NOT_A_LOSS = word_set("scale scaler scaling weight weights coef coeff factor lambda fn type best min max std")
 # Words of other things that trainings print, many of which fall as a loss does.
@@ -53,9 +61,10 @@ REWARDS = word_set("reward rewards rew return returns")
 HIGHER = word_set(
     "acc accuracy accu f1 auc auroc aucroc auprc ap map ar precision prec recall bleu rouge meteor cider "
     "iou miou dice psnr ssim top em match ndcg mrr hr hit hits score r2 mcc pearson spearman correlation "
-    "kappa fscore macc aacc mdice jaccard sensitivity specificity nmi ari chrf pesq stoi sdr sisdr"
+    "kappa fscore macc aacc mdice jaccard sensitivity specificity nmi ari chrf pesq stoi sdr sisdr "
+    "iu fwiou dsc aupr auprc prauc rocauc ccc pcc plcc srcc srocc qwk spice"
 )
-LOWER = word_set("wer cer ler ter fid kid lpips eer mape smape absrel epe mpjpe")
+LOWER = word_set("wer cer ler ter fid kid lpips eer mape smape absrel sqrel epe mpjpe hd ade fde niqe")
 _RUNNING_SCORES = word_set("acc accuracy")
 # A number after one of these is part of a sentence.
 FUNCTION_WORDS = word_set(
@@ -71,13 +80,25 @@ _COMPOUND_ENDS = ("loss", "acc", "accuracy", "ppl")
 _COMPOUND = re.compile(rf"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)({'|'.join(_COMPOUND_ENDS)})")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
 _RECORD = re.compile(
-    r"(?i)so far|\b(?:improv(?:ed|ing)|decreased|increased)\b"
+    r"(?i)\b(?:min|max|low|high|top|small|larg)\w*(?: \w+){0,3} so far"
+    r"|\b(?:improv(?:ed|ing)|decreased|increased)\b"
     r"|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc"
 )
 # A score among the first few results, as `R@1` and `P@10`.
 _AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
 _SHORT_LOSS = re.compile(r"^[lL]_(?!rate)(?=[A-Za-z])")
-_PHRASES = {("cross", "entropy"): "crossentropy", ("learning", "rate"): "lr", ("log", "loss"): "logloss"}
+_PHRASES = {
+    ("cross", "entropy"): "crossentropy",
+    ("learning", "rate"): "lr",
+    ("log", "loss"): "logloss",
+    ("multi", "task"): "multitask",
+    ("abs", "rel"): "absrel",
+    ("sq", "rel"): "sqrel",
+}
+# A split that is cut down to a letter or two, before or after the rest: `VAcc`, `t_loss`, `loss_v`, `TL`.
+_SHORT_SPLIT = re.compile(
+    r"(?i)(?P<first>tr|te|[tv])[_. -]?(?P<after>[a-z]\w*)|(?P<before>\w+)_(?P<last>[tv])"
+)
 # Bounds the work on a huge name.
 _MAX_NAME_CHARS = 200
 _cached = lru_cache(maxsize=1 << 14)
@@ -104,6 +125,26 @@ def words(name: str) -> tuple[str, ...]:
 def split_in(name: str) -> Split | None:
     """The first split that the name mentions."""
     return next((SPLITS[word] for word in words(name) if word in SPLITS), None)
+
+
+def splits_of_line(line: Sequence[str]) -> list[Split | None]:
+    """The split in each name of one line. A mere `v` needs a twin: `v_loss` can be a critic's."""
+    short = [_short_split(name) for name in line]
+    trained = {rest for mark, rest in short if mark in ("t", "tr")}
+    twinned = {rest for mark, rest in short if mark == "v"}.intersection(map(str.lower, line))
+    splits = []
+    for name, (mark, rest) in zip(line, short, strict=True):
+        has_twin = rest in trained or (rest in twinned and len(twinned) > 1)
+        is_val = mark == "v" and (has_twin or rest in _RUNNING_SCORES)
+        splits.append("val" if is_val else "test" if mark == "te" and has_twin else split_in(name))
+    return splits
+
+
+@_cached
+def _short_split(name: str) -> tuple[str, str]:
+    """The letters that may stand for a split, and the rest of the name. Both are empty if there are none."""
+    found = _SHORT_SPLIT.fullmatch(name.lower())
+    return (found["first"] or found["last"], found["after"] or found["before"]) if found else ("", "")
 
 
 def label(series: Series) -> str:
@@ -149,6 +190,20 @@ def is_throughput(name: str) -> bool:
 def is_measured_in_training(name: str) -> bool:
     """Whether a score is one that training loops keep of their own batches, unlike BLEU or mAP."""
     return not _RUNNING_SCORES.isdisjoint(words(name))
+
+
+def is_side_loss(name: str) -> bool:
+    """Whether the name is that of a term beside the objective, as `aux_loss` is."""
+    return not _SIDE_LOSS_WORDS.isdisjoint(words(name))
+
+
+def is_derived_from(name: str, other: str) -> bool:
+    """Whether the loss follows from the other: as its running average, or as its perplexity."""
+    if not LOSS_ALIASES[1].isdisjoint(words(name)):
+        return loss_rank(other) == FIRST_ALIAS_RANK
+    return (
+        loss_rank(other) == 0 and loss_rank(name) != 0 and set(bare(name).split()) - _AVERAGE_WORDS <= LOSSES
+    )
 
 
 def is_record(text: str) -> bool:

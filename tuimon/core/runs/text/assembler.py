@@ -14,7 +14,8 @@ from tuimon.core.formats.text.kept_lines import END, KeptLines
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.frozen import frozen
 from tuimon.core.inference.clock import LogClock
-from tuimon.core.inference.curves import TextCurve, find_curves
+from tuimon.core.inference.curves import TextCurve
+from tuimon.core.inference.joining import CurveFinder
 from tuimon.core.inference.layout import Layout, find_layout
 from tuimon.core.inference.main_curve import MainCurve, MainCurveFinder
 from tuimon.core.inference.points import CurvePoints
@@ -62,8 +63,8 @@ class RunAssembler:
         self._tables = self.corrections.tables
         self._index: RunIndex | None = None
         self._finder = MainCurveFinder(self._tables)
-        # The curves as they were found when there were so many tables, spares included.
-        self._table_count = 0
+        self._curve_finder = CurveFinder(self._tables)
+        # Spares included.
         self.curves: list[TextCurve] = []
         self._curves_by_group: dict[GroupColumns, list[TextCurve]] = {}
         self._groups: dict[GroupColumns, CurveGroup] = {}
@@ -80,7 +81,8 @@ class RunAssembler:
         """Take in what is new in the tables and the kept lines. `modified` is the file's last write."""
         if self.corrections.update():
             self._finder = MainCurveFinder(self._tables)
-            self._index, self._basis, self._table_count = None, None, 0
+            self._curve_finder = CurveFinder(self._tables)
+            self._index, self._basis = None, None
         layout = self._find_layout(modified)
         if layout is None:
             self._index = None
@@ -161,11 +163,10 @@ class RunAssembler:
 
     def _find_layout(self, modified: float) -> Layout | None:
         before, settings = self.main.curve, self.corrections.settings
-        if has_new_tables := self._table_count != len(self._tables):
-            self._table_count = len(self._tables)
-            self.curves = find_curves(self._tables)
+        has_new_curves = self._curve_finder.update()
+        self.curves = self._curve_finder.curves
         self.main = self._finder.find(self.curves, settings)
-        if has_new_tables or self.main.curve is not before:
+        if has_new_curves or self.main.curve is not before:
             named = settings.named
             placed = [
                 curve

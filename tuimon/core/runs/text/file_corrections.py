@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from tuimon.core.formats.base import Origin
 from tuimon.core.formats.text.tables import NumberTable
-from tuimon.core.inference.chosen_step import COUNTED_ROWS, opening_name, unknown_counter, with_step
+from tuimon.core.inference.chosen_step import COUNTED_ROWS, possible_counters, unknown_counter, with_step
 from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.format_keys import digest, key_of_line
 from tuimon.core.settings import RUN_ACTIONS, Correction
@@ -67,8 +67,8 @@ class FileCorrections:
             and (view := with_step(table, self.settings.step, counters.CHOSEN)) is not table
         ):
             return view
-        name = opening_name(table.schema)
-        return with_step(table, name, counters.BATCH) if name and name in self._counter_names else table
+        name = next(filter(self._counter_names.__contains__, possible_counters(table.schema)), None)
+        return with_step(table, name, counters.BATCH) if name else table
 
     def _find_format(self) -> None:
         if corrections := self._origin.settings.corrections:

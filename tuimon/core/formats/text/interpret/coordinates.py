@@ -64,6 +64,8 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
         elif _is_device(pair):
             coordinates.found["device"] = pair.number
             line.marks.append((pair.span, "device"))
+        elif pair.total and counters.is_patience(pair.name):
+            line.marks.append((pair.span, "not data"))
         elif _counts_without_a_name(pair, is_first=not coordinates.rest) and not _is_first_value(pair, pairs):
             unnamed.append(pair)
         elif _is_label(line, pair):
@@ -93,6 +95,8 @@ def _counter(pair: Pair, epochs: list[Pair]) -> CounterName | None:
         return None
     if kind.kind == "step" and _is_measured(pair, kind):
         return None
+    if counters.is_always_whole(pair.name) and not _value(pair).is_integer():
+        return None
     if pair.name.endswith("s") and kind.kind == "step" and not (pair.is_integer or pair.unit):
         return None
     is_episode_length = pair.name.endswith("s") and kind.rank == counters.STEP and not pair.total
@@ -103,7 +107,11 @@ def _is_measured(pair: Pair, kind: CounterName) -> bool:
     """As in `time_iter: 0.12` and `batch: 0.5`. A sure counter may be written as `100.0` or `1.2k`."""
     if pair.is_integer or pair.unit or not kind.rank:
         return False
-    return kind.rank == counters.BATCH or not float(pair.written.replace(",", "")).is_integer()
+    return kind.rank == counters.BATCH or not _value(pair).is_integer()
+
+
+def _value(pair: Pair) -> float:
+    return float(pair.written.replace(",", ""))
 
 
 def _is_device(pair: Pair) -> bool:
@@ -158,7 +166,14 @@ def _choose_counters(
         (pair for _, pair in steps if re.fullmatch(r"(?i)total[ _](steps|iter\w*)", pair.name)), None
     )
     others = [(rank, pair) for rank, pair in steps if pair is not total]
-    coordinates.step_rank, step = max(others or steps, key=lambda ranked: ranked[0], default=(0, None))
+    coordinates.step_rank, step = max(
+        others or steps, key=lambda ranked: (ranked[0], bool(ranked[1].total)), default=(0, None)
+    )
+    if step and step.total and not epochs:
+        # In `iteration 1 step 100/5000`, the first counts passes over the data.
+        epochs = [pair for rank, pair in others if rank == coordinates.step_rank and pair.span < step.span][
+            :1
+        ]
     if step and total and others and not step.total:
         step = replace(step, total=total.number)
     epoch = epochs[0] if epochs else None

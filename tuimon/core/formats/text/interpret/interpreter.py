@@ -10,8 +10,9 @@ from tuimon.core.draft import NoteKind
 from tuimon.core.formats.text.interpret import metrics
 from tuimon.core.formats.text.interpret.coordinates import Coordinates, find_coordinates
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
+from tuimon.core.formats.text.interpret.lists import take_lists
 from tuimon.core.formats.text.interpret.non_data import message_spans, take_bar, take_non_data
-from tuimon.core.formats.text.interpret.pairs import find_pairs
+from tuimon.core.formats.text.interpret.pairs import find_pairs, take_glued_counters
 from tuimon.core.formats.text.interpret.prefixes import take_prefix
 from tuimon.core.formats.text.interpret.sample_line import TAKEN, SampleLine, Span
 from tuimon.core.formats.text.interpret.schema import NO_HEADING, Heading, RowMapping, TableSchema
@@ -149,7 +150,9 @@ class _MessageInterpreter:
         self.bar_start = min(bars, default=None)
         cells = (start, len(line.rest.rstrip(" ")) if self.bar_start is None else self.bar_start)
         take_non_data(line)
-        return self._as_table_line(find_pairs(line, start), cells, headers)
+        if listed := take_lists(line):
+            return sorted(listed + find_pairs(line, start), key=lambda pair: pair.span)
+        return self._as_table_line(take_glued_counters(line, start) + find_pairs(line, start), cells, headers)
 
     def _as_table_line(self, pairs: list[Pair], cells: Span, headers: tuple[TableHeader, ...]) -> list[Pair]:
         """If the text in `cells` is a table's header or row, read it so. Pairs after it stay as they are."""

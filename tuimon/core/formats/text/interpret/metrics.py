@@ -17,14 +17,13 @@ from tuimon.core.vocabulary import counters, names
 _NAMED_BY_TEXT = lazy_pattern(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")
 _SPLIT_AS_VALUE = HintedPattern(
     r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)"""
-    r"""|[(\[]([a-z]+)[)\]]\s*$""",
-    hint=r"""[:=(\[] ?["']?[^\W\d]""",
+    r"""|(?:[(\[]|(?<=[\d%] )on (?:the )?)([a-z]+)(?:[)\]]| set| data)?\.?\s*$""",
+    hint=r"""[:=(\[] ?["']?[^\W\d]| [oO][nN] """,
 )
 _TOKEN = lazy_pattern(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
 _RUN_NAME = lazy_pattern(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
 _ENVIRONMENT_VARIABLE = lazy_pattern(r"\b[A-Z]+(?:_[A-Z]+)+$")
-_TWO_SPLITS = lazy_pattern(r"([A-Za-z]+)/([A-Za-z]+)[ _](.+)")
 # As `seat1` in `seat0: loss=1 seat1: loss=2`.
 _LABEL = lazy_pattern(r"\b([^\W\d]\w{0,24}): *$")
 _QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
@@ -73,7 +72,7 @@ def leading_words(before: str) -> str:
 
 def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]:
     """The pairs that are metrics rather than parts of a sentence, each under a name of its own."""
-    pairs = [each for pair in pairs for each in _one_for_each_split(_named_by_text(line, pair))]
+    pairs = [_named_by_text(line, pair) for pair in pairs]
     has_known = any(names.is_known(pair.name) and not _is_prose(pair) for pair in pairs)
     other_words = sum(len(_TOKEN.findall(_QUOTED.sub(" ", pair.before))) for pair in pairs)
     other_words += len(_TOKEN.findall(_QUOTED.sub(" ", line.rest[pairs[-1].span[1] :]))) if pairs else 0
@@ -93,7 +92,7 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
     for index, pair in enumerate(pairs):
         if names.is_record(f"{pair.before[-_RECORD_CHARS:]} {pair.name}"):
             line.marks.append((pair.span, "a best value"))
-            if chosen or (has_counter and counters.counter(pair.name.rpartition(" ")[2])):
+            if chosen or (has_counter and _is_one_record(pair, pairs[index + 1 :])):
                 continue
             return []
         has_separator = pair.has_separator and not (pair.is_bracketed and pair.is_surely_integer)
@@ -119,19 +118,23 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
     return list(chosen.values())
 
 
+def _is_one_record(pair: Pair, later: list[Pair]) -> bool:
+    """Whether `best` speaks only of this value, as in `best_acc 0.9 loss 0.3` but not `best: acc 0.9 ...`."""
+    if counters.counter(pair.name.rpartition(" ")[2]):
+        return True
+    if any("current" in names.words(each.name) for each in later):
+        return True
+    return (
+        " " not in pair.name
+        and names.is_record(pair.name)
+        and any(names.loss_rank(each.name) == 0 for each in later)
+    )
+
+
 def _named_by_text(line: SampleLine, pair: Pair) -> Pair:
     """`{"key": "loss", "value": 1}` is `loss=1`."""
     found = pair.name.lower() == "value" and _NAMED_BY_TEXT.search(line.text)
     return replace(pair, name=found[1]) if found else pair
-
-
-def _one_for_each_split(pair: Pair) -> list[Pair]:
-    """`train/val loss = 0.5/0.7` is two pairs."""
-    both = pair.total and _TWO_SPLITS.fullmatch(pair.name)
-    if not both or not pair.total or not all(word.lower() in names.SPLITS for word in both.group(1, 2)):
-        return [pair]
-    first, second = (f"{split} {both[3]}" for split in both.group(1, 2))
-    return [replace(pair, name=first, total=None), replace(pair, name=second, number=pair.total, total=None)]
 
 
 def _is_prose(pair: Pair) -> bool:
@@ -176,20 +179,17 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[MetricCol
     A split in a name, or standing alone before one, also holds for the losses and scores after it.
     """
     for_losses = for_scores = split
-    # A lone `v_loss` is a value function's.
-    marks_with_v = len({f"v_{pair.name}" for pair in pairs} & {pair.name for pair in pairs}) > 1
-    splits = [names.split_in(pair.name) for pair in pairs]
+    splits = names.splits_of_line([pair.name for pair in pairs])
     held_out = {
         names.bare(pair.name) for pair, each in zip(pairs, splits, strict=True) if each in ("val", "test")
     }
     has_loss = any(names.loss_rank(pair.name) is not None for pair in pairs)
-    for index, pair in enumerate(pairs):
-        own = "val" if marks_with_v and pair.name.startswith("v_") else names.split_in(pair.name)
+    for index, (pair, own) in enumerate(zip(pairs, splits, strict=True)):
         if index and (opened := split_of(_QUOTED.sub(" ", pair.before))):
             for_losses = for_scores = opened
-        if own and names.is_known(pair.name) and not (marks_with_v or pair.is_cell):
+        if own and _passes_split_on(pair):
             for_scores = own
-            for_losses = own if names.split_in(pair.name.split()[0]) and " " in pair.name else for_losses
+            for_losses = own if any(map(names.split_in, pair.name.split()[:-1])) else for_losses
             split = split or (own if index == 0 else None)
         is_time = names.is_time(pair.name) or (
             pair.unit in names.TIME_UNITS and not names.is_known(pair.name)
@@ -214,10 +214,16 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[MetricCol
         yield metric, number
 
 
+def _passes_split_on(pair: Pair) -> bool:
+    """A title, a tag such as `val/score` and a short form such as `v_loss` speak only for themselves."""
+    is_tag = "/" in pair.name and " " not in pair.name
+    return names.is_known(pair.name) and bool(names.split_in(pair.name)) and not (pair.is_cell or is_tag)
+
+
 def _loss_rank(pair: Pair, metrics: int, has_loss: bool) -> int | None:
     """Beside parts of the loss, `total` is their sum. With no other loss on the line, so is a bare `L`."""
     if not (pair.is_surely_integer or pair.unit):
-        is_sum = names.bare(pair.name) in ("total", "tot")
+        is_sum = names.bare(pair.name) in ("total", "tot", "all", "sum", "overall", "combined")
         if is_sum and has_loss:
             return 1
         if (is_sum and metrics > _PARTS_OF_A_SUM) or (pair.name in ("L", "l") and not has_loss):

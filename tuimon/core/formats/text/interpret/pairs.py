@@ -17,6 +17,7 @@ from tuimon.core.formats.text.interpret.labels import (
 )
 from tuimon.core.formats.text.interpret.sample_line import SampleLine
 from tuimon.core.formats.text.interpret.values import VALUE, Pair, read_value
+from tuimon.core.vocabulary import counters
 
 # Conditions that belong to the name before them, as in `AP @[ IoU=0.50 | area=all ] = 0.3`.
 _CONDITIONS = re.compile(
@@ -31,8 +32,29 @@ _GROUP = re.compile(rf"(?P<name>{WORD})[\"']? ?[:=]? ?[\[{{]|[\[{{]|(?P<close>[\
 # A few more than a run can have series, so that passing that limit shows.
 _MOST_NUMBERS = limits.SERIES_PER_RUN + 8
 _SIGN_AND_VALUE = re.compile(r" ?[:=] ?[-\d]")
+# As in `E3 B50` and `[Ep3/9][It200]`. With a value right behind, as in `B1: 0.3`, it is a name.
+_GLUED_COUNTER = re.compile(
+    r"[ \[(|,:\])]{0,8}(?P<name>[A-Za-z]{1,9})(?P<number>\d{1,12})(?:/(?P<total>\d{1,12}))?"
+    r"(?=[ \])|,:]|[A-Za-z]{1,5}\d+[ \]:])(?! ?[:=] ?-?\d*\.\d)"
+)
+_MEASUREMENT = re.compile(r"\d\.\d")
 # These bound the work on a long line.
 _MAX_CONDITIONS, _MAX_GROUPS, _GROUP_CHARS, _NEAR_CHARS = 32, 8, 200, 32
+
+
+def take_glued_counters(line: SampleLine, start: int) -> list[Pair]:
+    """The counters that open a line of measurements with no space between name and number."""
+    pairs = []
+    while (found := _GLUED_COUNTER.match(line.rest, start)) and _MEASUREMENT.search(line.rest, found.end()):
+        name, span = found["name"], found.span("number")
+        number = line.number(span)
+        if not number or not (counters.counter(name) or counters.initial(name)):
+            break
+        total = line.number(found.span("total")) if found["total"] else None
+        pairs.append(Pair(name, number, span, found.span("name"), found["number"], total=total))
+        line.take((found.start("name"), found.end()), "name")
+        start = found.end()
+    return pairs
 
 
 def find_pairs(line: SampleLine, start: int) -> list[Pair]:

@@ -24,6 +24,9 @@ def find_spares(
     left = [pair for pair in pairs if pair.span not in used and marks.get(pair.span) not in _COORDINATE_MARKS]
     taken = {pair.name for pair in chosen}
     free_names = (name for name in map("value {}".format, count(1)) if name not in taken)
+    # A split that one number's name gives is not that of the others.
+    if split in {names.split_in(pair.name) for pair in left[1:]}:
+        split = None
     spares = []
     for pair in left[:_MAX_SPARES]:
         is_named = _has_usable_name(pair) and pair.name not in taken

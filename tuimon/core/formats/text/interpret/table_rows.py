@@ -120,6 +120,8 @@ def _titled_cells(
     titles = list(header.names)
     if len(cells) != len(titles) and header.delimiters == "\t":
         cells, titles = _cells(line, span, "", _NARROW), list(filter(None, titles))
+    if len(cells) > len(titles):
+        cells = _without_remarks(line, cells, len(titles))
     if not header.delimiters and len(cells) == sum(len(title.split()) for title in titles):
         # Titles that fill their columns are only one space apart.
         titles = [word for title in titles for word in title.split()]
@@ -130,6 +132,17 @@ def _titled_cells(
         if "" in titles or len(set(titles)) < len(titles):
             return []
     return list(zip(titles, cells, strict=True))
+
+
+def _without_remarks(line: SampleLine, cells: list[Span], count: int) -> list[Span]:
+    """The cells without a mark such as `*` before them, or a remark such as `<- best` after so many."""
+    texts = [line.rest[slice(*cell)].strip() for cell in cells]
+    first = 1 if texts[0] and not any(map(str.isalnum, texts[0])) else 0
+    last, rest = texts[first + count - 1], texts[first + count :]
+    # A narrow terminal cuts off the bar that follows the colon.
+    is_remark = not rest or last.endswith(":") or not re.match(NUMBER, rest[0])
+    is_whole_row = all(_CELL.fullmatch(text) or not text for text in texts[first + 1 : first + count])
+    return cells[first : first + count] if is_remark and is_whole_row else cells
 
 
 def _cell_pairs(line: SampleLine, titled: Sequence[tuple[str, Span]]) -> list[Pair]:

@@ -1,0 +1,71 @@
+"""Lines of one curve that differ in a word or in a field, and lines that only seem to."""
+
+import pytest
+
+from tests.text.reading import MODIFIED, curves, everything, lines, loss_of, new_reader, only, read, steps
+
+LOSSES = [round(3 / n, 3) for n in range(1, 13)]
+
+
+def every_third(usual, other):
+    templates = [usual, usual, other] * 4
+    rows = zip(range(1, 13), templates, LOSSES, strict=True)
+    return "".join(each.format(n=n, step=10 * n, loss=loss) + "\n" for n, each, loss in rows).encode()
+
+
+@pytest.mark.parametrize(
+    ("usual", "other"),
+    [
+        ("[frozen] step {step} loss {loss}", "[thawed] step {step} loss {loss}"),
+        ("step {step} loss {loss}", "step {step} epoch 1 loss {loss}"),
+        ("step {step} loss {loss} val_loss 1.{n}", "[BEST] step {step} loss {loss} val_loss 1.{n}"),
+    ],
+)
+def test_lines_that_take_turns_along_one_count_are_one_curve(usual, other):
+    loss = loss_of(only(every_third(usual, other)))
+    assert (loss.value.tolist(), loss.step.tolist()) == (LOSSES, list(range(10, 130, 10)))
+
+
+@pytest.mark.parametrize("remark", ["(patience 2/5)", "no improvement: 2/5", "| ES 2/5"])
+def test_the_count_towards_an_early_stop_is_no_step(remark):
+    draft = only(every_third("epoch {n} loss {loss} " + remark, "epoch {n} loss {loss} saved"))
+    assert steps(draft) == {"loss": list(range(1, 13))}
+
+
+def test_a_field_that_comes_and_goes_leaves_the_others_whole():
+    found = curves(only(every_third("loss {loss} acc 0.{n}", "loss {loss} acc 0.{n} f1 0.{n}5")))
+    assert (len(found["acc"]), len(found["f1"])) == (12, 4)
+
+
+def test_two_lines_at_each_step_stay_two_curves():
+    found = curves(only(lines("teacher | step {step} loss {loss}\nstudent | step {step} loss 1.{n}", LOSSES)))
+    assert sorted(map(len, found.values())) == [12, 12]
+
+
+def test_a_summary_between_the_steps_stays_out_of_a_long_epoch():
+    def epoch(number):
+        batches = (f"epoch {number} step {n}0 loss {2 / (n + 70 * number):.4f}\n" for n in range(1, 71))
+        return "".join(batches) + f"wrapped up epoch {number} step 703 loss 0.{9 - number}\n"
+
+    assert len(loss_of(only("".join(map(epoch, range(1, 7)))))) == 6 * 70
+
+
+STAGES = lines("step {step} | loss: {loss}", LOSSES) + lines(
+    "tuning | step {n} | Training loss: {loss}", LOSSES[:8]
+)
+
+
+def test_a_later_stage_that_words_its_loss_differently_is_a_run():
+    assert [len(loss_of(draft)) for draft in read(STAGES)] == [12, 8]
+
+
+@pytest.mark.parametrize(
+    "text", [STAGES, every_third("a | step {step} loss {loss}", "b | step {step} loss {loss}")]
+)
+def test_joining_does_not_depend_on_how_the_lines_arrive(text):
+    growing, whole = new_reader(), new_reader()
+    for line in text.splitlines(keepends=True):
+        growing.feed(line)
+        growing.drafts(MODIFIED)
+    whole.feed(text)
+    assert everything(growing.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))

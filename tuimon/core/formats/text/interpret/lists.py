@@ -1,0 +1,55 @@
+"""Reads a list of names that is followed by the list of their values, as in `loss/acc: 0.3/0.9`."""
+
+from __future__ import annotations
+
+import re
+
+from tuimon.core.formats.text.interpret.sample_line import SampleLine
+from tuimon.core.formats.text.interpret.values import Pair
+from tuimon.core.patterns import HintedPattern, lazy_pattern
+from tuimon.core.vocabulary import counters, names
+
+_NAME = r"[^\W\d][\w@-]{0,30}(?: (?!and )[^\W\d][\w@-]{0,30}){0,2}"
+_BETWEEN_NAMES = r" ?[,/|] ?| and | & "
+_VALUE = r"[-+]?(?:\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3})?|nan|inf)"
+_LISTS = HintedPattern(
+    rf"(?<![\w/@.-])(?:(?P<common>{_NAME}) ?(?=[(\[]))?[(\[]?"
+    rf"(?P<names>{_NAME}(?:(?:{_BETWEEN_NAMES}){_NAME}){{1,7}})[)\]]?(?: (?P<after>{_NAME}))? ?[:=]? ?[(\[]?"
+    rf"(?<![\w.])(?P<values>(?:{_VALUE}%?(?: ?[,/|] ?| )){{1,7}}(?=-?\d+\.\d|nan|inf){_VALUE})"
+    r"(?![\w.])%?[)\]]?",
+    hint=r"(?:[\d%]|nan|inf)[ ,/|]{1,3}(?:-?\d+\.\d|nan|inf)",
+)
+_NAMES, _VALUES = lazy_pattern(_BETWEEN_NAMES), lazy_pattern(_VALUE)
+
+
+def take_lists(line: SampleLine) -> list[Pair]:
+    """A pair for each value of such lists, which are then hidden from later stages."""
+    pairs: list[Pair] = []
+    for found in _LISTS.finditer(line.rest):
+        values = list(_VALUES.finditer(line.rest, *found.span("values")))
+        titles = _titles(found)
+        numbers = [number for value in values if (number := line.number(value.span()))]
+        if len(titles) == len(values) == len(numbers):
+            pairs += [
+                Pair(title, number, value.span(), found.span("names"), value[0], has_separator=True)
+                for title, number, value in zip(titles, numbers, values, strict=True)
+            ]
+            line.take(found.span(), "list")
+    return pairs
+
+
+def _titles(found: re.Match[str]) -> list[str]:
+    """The full name of each value. Empty unless all are usual metrics or counters."""
+    titles = _NAMES.split(found["names"])
+    # In `train/val loss` and `loss train/val`, the other words belong to each split.
+    splits = [word for title in titles for word in title.split() if word.lower() in names.SPLITS]
+    rests = [" ".join(word for word in title.split() if word not in splits) for title in titles]
+    common = " ".join(filter(None, (found["common"], found["after"])))
+    if len(splits) == len(titles) and len(list(filter(None, rests))) < 2:
+        titles = [" ".join(filter(None, (split, common, *rests))) for split in splits]
+    elif len(splits) == 1 and names.split_in(titles[0]) and " " in titles[0]:
+        titles = [f"{splits[0]} {rest}" for rest in rests]
+    elif common:
+        titles = [f"{common} {title}" for title in titles]
+    is_usual = all(names.is_known(title) or counters.counter(title) for title in titles)
+    return titles if is_usual else []
