@@ -2,7 +2,18 @@
 
 import pytest
 
-from tests.text.reading import MODIFIED, curves, everything, lines, loss_of, new_reader, only, read, steps
+from tests.text.reading import (
+    MODIFIED,
+    curves,
+    everything,
+    lines,
+    loss_of,
+    new_reader,
+    only,
+    read,
+    reopened,
+    steps,
+)
 
 LOSSES = [round(3 / n, 3) for n in range(1, 13)]
 
@@ -69,3 +80,32 @@ def test_joining_does_not_depend_on_how_the_lines_arrive(text):
         growing.drafts(MODIFIED)
     whole.feed(text)
     assert everything(growing.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
+
+
+def epochs_with(heading, line):
+    def batches(count, base):
+        return "".join(
+            line.format(batch=at, count=count, loss=f"{base}{at}") + "\n" for at in range(1, count + 1)
+        )
+
+    return "".join(
+        f"Epoch {n}\n{batches(4, f'0.{9 - n}')}{heading}\n\n{batches(3, f'1.{n}')}" for n in range(1, 5)
+    ).encode()
+
+
+@pytest.mark.parametrize("heading", ["Validation", "Eval begin...", "Testing:"])
+@pytest.mark.parametrize("line", ["batch {batch} loss {loss}", "step {batch}/{count} - loss: {loss}"])
+def test_batches_that_start_again_under_a_held_out_heading_are_held_out(heading, line):
+    text = epochs_with(heading, line)
+    draft = only(text)
+    assert [(len(each), each.value.min() > 1) for each in draft.series] == [(16, False), (12, True)]
+    assert draft.series[1].split != "train"
+    growing = new_reader()
+    for piece in text.splitlines(keepends=True):
+        growing.feed(piece)
+        growing = reopened(growing)
+    assert curves(growing.drafts(MODIFIED)[0]) == curves(draft)
+
+
+def test_steps_that_go_on_after_a_held_out_heading_are_the_trainings():
+    assert list(curves(only(lines("step {step} loss {loss}\nEvaluating...", LOSSES)))) == ["loss"]

@@ -121,6 +121,11 @@ HELD_OUT = [1.1, 1.2, 1.3, 1.4]
         "step {step} best_acc 0.9 loss {loss}",
         "step {step}: best 0.1, current loss {loss}",
         "step, loss: {step}, {loss}",
+        "Mean loss from batch {n} to {step} is {loss}",
+        "loss[{step}]: {loss}",
+        "loss at {step}: {loss}",
+        "{step}-th iteration, loss {loss}",
+        "t_env: {n} / 900\nStats | t_env: {step} | Episode: {n}\nloss: {loss}",
     ],
 )
 def test_the_step_is_the_number_that_counts(template):
@@ -136,6 +141,12 @@ def test_a_generators_loss_is_no_generation():
     "template",
     [
         "epoch {n} T_loss {loss} V_loss 1.{n}",
+        "epoch {n} losstrain {loss} lossval 1.{n}",
+        "epoch {n} loss {loss} NDCG@10 1.{n}",
+        "epoch {n} loss {loss}\nEvaluating on 500 test samples\nloss 1.{n}",
+        "epoch {n} loss {loss}\nValidation of epoch {n} is over\nloss 1.{n}",
+        "epoch {n} loss {loss}\nAverage chamfer distance on val 1.{n}",
+        "step {step} loss {loss}\nEpoch 1, global step {step}: 'val_acc' reached 1.{n} (best 2.0)",
         "epoch {n} tloss {loss} vloss 1.{n}",
         "epoch {n} loss_t {loss} loss_v 1.{n}",
         "epoch {n} Loss {loss} VAcc 1.{n}",
@@ -181,6 +192,8 @@ def test_a_row_with_a_remark_is_a_row(mark):
     ("fields", "name"),
     [
         ("avg loss {loss} loss 0.{n}", "loss"),
+        ("loss_epoch={loss} loss_step=0.{n}", "loss_step"),
+        ("error {loss} cost 0.{n}", "cost"),
         ("ppl {loss} xent 0.{n}", "xent"),
         ("cls_loss {loss} box_loss 0.{n} combined_loss 1{loss}", "combined_loss"),
     ],
@@ -199,3 +212,24 @@ def test_the_results_of_folds_do_not_lead_their_evaluations():
     fold = lines("[{step}]\tvalid-rmse:{loss}", MANY).decode()
     drafts = read("".join(f"{fold}RMSE=0.{n}\n" for n in range(1, 4)))
     assert [steps(draft)["valid-rmse@val"][-1] for draft in drafts] == [120] * 3
+
+
+def test_a_fraction_is_no_identifier():
+    assert list(curves(only(lines("step {step} loss {loss} loss_id 1.{n} task_id {n}")))) == [
+        "loss",
+        "loss_id",
+    ]
+
+
+def test_a_word_is_shared_by_the_names_of_a_list():
+    assert list(curves(only(lines("step {step} Loss D/G: {loss}/1.{n}")))) == ["Loss D", "Loss G"]
+
+
+def test_a_bar_with_no_room_to_be_drawn_may_follow_a_row():
+    row = "  {n}/9   {loss}   1.{n}   640: 100% 50/50 [00:09<00:00,  5.5it/s]"
+    assert curves(only(TRAINING_HEADER.encode() + lines(row)))["box_loss"] == LOSSES
+
+
+def test_ranks_that_print_at_one_moment_stand_at_their_epoch():
+    ranks = "\n".join(f"2025-03-01 10:0{{n}}:00,{at}00 epoch {{n}} loss {{loss}}{at}" for at in (1, 2))
+    assert steps(only(lines(ranks)))["loss"] == [1, 1, 2, 2, 3, 3, 4, 4]

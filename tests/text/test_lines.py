@@ -70,7 +70,7 @@ def test_the_loss_is_read_however_it_is_written(template, name):
         ("| recall(k=10): 0.25", "recall(k=10)", 0.25),
         ("| 2.0s/it", "it/s", 0.5),
         ("iou:0.125val_iou:0.5", "iou", 0.125),
-        ("| hit: 0.1-0.2-0.3 ndcg: 0.4-0.5-0.6", "ndcg", 0.4),
+        ("| hit: 0.1-0.2-0.3 ndcg: 0.4-0.5-0.6", "ndcg@val", 0.4),
         ("grad norm: inf", "grad norm", math.inf),
     ],
 )

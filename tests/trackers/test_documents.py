@@ -137,3 +137,42 @@ def test_renamed_trainer_states_in_one_folder_are_each_a_run(tmp_path):
         state = {"epoch": 1, "global_step": first_step + 1, "log_history": history, "max_steps": 4}
         (tmp_path / name).write_text(json.dumps(state, indent=2))
     assert sorted(points(run)["loss"][0] for run in tuimon.load(tmp_path)) == [[1, 2], [3, 4]]
+
+
+EPOCHS = [{"loss": 0.9, "val_loss": 1.1}, {"loss": 0.7, "val_loss": 0.8}]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    ("history", "steps"),
+    [
+        ({"loss": [0.9, 0.7], "val_loss": [1.1, 0.8]}, [1, 2]),
+        ({"history": {"step": [50, 100], "loss": [0.9, 0.7], "val_loss": [1.1, 0.8]}}, [50, 100]),
+        ({"epochs": dict(enumerate(EPOCHS))}, [0, 1]),
+        ({"epoch_9": EPOCHS[0], "epoch_10": EPOCHS[1]}, [9, 10]),
+        ({"log": [{"epoch": 3 + at, **each} for at, each in enumerate(EPOCHS)]}, [3, 4]),
+    ],
+)
+def test_an_object_with_a_history(history, steps, indent):
+    document = {"config": {"betas": [0.9, 0.99], "seed": 3}, **history}
+    draft = draft_of("/out/result.json", json.dumps(document, indent=indent).encode())
+    assert points(draft) == {"loss": (steps, [0.9, 0.7]), "val_loss": (steps, [1.1, 0.8])}
+    assert ([each.split for each in draft.series], draft.config["seed"]) == (["train", "val"], 3)
+
+
+def test_the_histories_of_splits_and_of_folds_stay_apart():
+    fold = {"train": {"loss": [0.9, 0.7]}, "val": {"loss": [1.1, 0.8]}}
+    draft = draft_of("/out/cv.json", json.dumps({"first": fold, "second": fold}, indent=2).encode())
+    assert list(points(draft)) == ["train/loss", "val/loss", "train/loss #2", "val/loss #2"]
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"loss_weights": [0.5, 0.25]},
+        {"small": {"loss": 0.4}, "large": {"loss": 0.3}},
+        {"epoch": 3, "loss": 0.4},
+    ],
+)
+def test_a_summary_is_no_history(document):
+    assert format_for(PurePosixPath("/out/result.json"), json.dumps(document, indent=2).encode()) is None

@@ -17,7 +17,7 @@ from tuimon.core.vocabulary import counters
 _MIN_SHARE_OF_RISES = 0.75
 # So many first values at even distances make a counter of a number with an unknown name.
 COUNTED_ROWS = 5
-# A counter of unknown name is among so many first numbers of its line.
+# A counter of unknown name is among so many first numbers of a line with a loss.
 _OPENING_NUMBERS = 2
 
 
@@ -59,7 +59,9 @@ def possible_counters(schema: TableSchema) -> dict[str, int]:
     if len(schema.metrics) < (1 if has_loss else 2) or (schema.counters and not has_loss):
         return {}
     opening = takewhile(lambda each: not (each.is_known or each.is_time), schema.metrics[:-1])
-    found = {each.name: column for column, each in enumerate(islice(opening, _OPENING_NUMBERS))}
+    found = {
+        each.name: column for column, each in enumerate(islice(opening, _OPENING_NUMBERS if has_loss else 1))
+    }
     spares = enumerate(schema.spares, len(schema.metrics))
     found |= {each.name: column for column, each in spares if counters.counter(each.name)}
     return dict(

@@ -34,6 +34,8 @@ _MIN_RANDOM_FALLS = 4
 _MAX_POINTS_AT_ONE_STEP = 12
 # The epoch serves as the step if it changes at this share of the points. Two points an epoch are too many.
 _MIN_SHARE_OF_NEW_EPOCHS = 0.6
+# An epoch takes at least so many times as long as one rank lags behind another.
+_EPOCH_WAITS = 10
 
 
 @frozen
@@ -148,7 +150,13 @@ def _axis(rows: TableRows, *, has_bar_per_epoch: bool) -> Axis:
     if not (epoch % 1 == 0).all():
         return "position"
     is_per_point = points == 1 or _share_of_changes(epoch[is_new_value]) > _MIN_SHARE_OF_NEW_EPOCHS
-    return "epoch" if is_per_point else "position"
+    return "epoch" if is_per_point or _is_per_rank(rows) else "position"
+
+
+def _is_per_rank(rows: TableRows) -> bool:
+    """Whether each epoch's rows are printed at one moment, as by ranks that do not name themselves."""
+    waits, is_new = np.diff(rows["timestamp"]), np.diff(rows["epoch"]) > 0
+    return bool(is_new.any() and waits[~is_new].max(initial=0) * _EPOCH_WAITS < waits[is_new].min())
 
 
 def _counts_steps(rows: TableRows, points: int) -> bool:
@@ -201,8 +209,9 @@ def _step_marker(others: Mapping[int, NumberTable], rows: TableRows, is_continua
             is_near = len(rows) > 1 or not schema.is_bar or is_continuation
             is_new = np.count_nonzero(np.diff(steps) == 0) <= len(steps) // _ROWS_PER_REPEAT
             if is_near and is_new and not np.isnan(steps).any() and _mostly_rises(steps, rows):
-                candidates.append((-schema.step_rank, number))
-    return min(candidates)[1] if candidates else None
+                nearest = table.offset.view[table.offset.view.searchsorted(rows.offset[0], "right") - 1]
+                candidates.append((-schema.step_rank, -int(nearest), number))
+    return min(candidates)[-1] if candidates else None
 
 
 def _mostly_rises(steps: Floats, rows: TableRows) -> bool:

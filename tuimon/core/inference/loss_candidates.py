@@ -88,8 +88,10 @@ def is_curve(curve: TextCurve, behaviour: Behaviour) -> bool:
 
 
 def _is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
-    """Whether it only restates another that the same lines print."""
-    if candidate.curve.tables != other.curve.tables or not other.behaviour.distinct:
+    """Whether it only restates another that the same lines print, or under an alias, the same reports."""
+    is_beside = set(candidate.curve.tables) <= set(other.curve.tables)
+    is_in_report = not candidate.says_loss and other.size >= SIMILAR_LENGTH * candidate.size
+    if not (is_beside or is_in_report) or not other.behaviour.distinct:
         return False
     return names.is_derived_from(candidate.curve.metric.name, other.curve.metric.name)
 

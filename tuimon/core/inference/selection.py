@@ -28,8 +28,6 @@ _MIN_POINTS_TO_JUDGE = 4
 _RECURRENCES = 3
 # So many lines that print one name equally often are a list, such as a score for each class.
 _MIN_LISTED = 3
-# So many scores on a line with no loss are an evaluation's, however often it comes.
-_SCORES_OF_A_REPORT = 3
 # The scores of one evaluation stand within so many lines of the one that names the split.
 _LINES_OF_A_REPORT = 4
 
@@ -125,12 +123,12 @@ def select_series(
         if not has_held_out_twin and _is_lone_score(curve, main_curve):
             # Accuracy that is printed as often as the loss is most often the training's own.
             may_be_training = all(map(names.is_measured_in_training, curve.schema.scores))
-            is_report = is_once_an_epoch or len(curve.schema.scores) >= _SCORES_OF_A_REPORT
+            is_report = is_once_an_epoch or curve.schema.is_report
             if is_rarer or (is_report and not may_be_training) or _follows_held_out(candidate, candidates):
                 split = "val"
             else:
                 is_split_close = is_once_an_epoch or not may_be_training
-        elif is_rarer and not has_held_out_twin and _is_unmarked_evaluation(curve, main_curve):
+        elif not has_held_out_twin and _is_unmarked_evaluation(curve, main_curve, is_rarer=is_rarer):
             split = "val"
         reason = None if curve is main_curve else _why_hidden(candidate, split, run, main_curve, main_size)
         is_listed = (
@@ -249,24 +247,24 @@ def _is_lone_score(curve: TextCurve, main_curve: TextCurve) -> bool:
 
 
 def _follows_held_out(candidate: SeriesCandidate, candidates: Sequence[SeriesCandidate]) -> bool:
-    """Whether it has no counter, and the last line before it that says anything is a held-out one."""
+    """Whether it has no counter, and comes right after a held-out line that is printed as often."""
     if candidate.curve.schema.counters:
         return False
     line = candidate.points.line[0]
     nearest = (0, False)
     for other in candidates:
-        lines = other.points.line
-        if (other.curve.metric.split or other.curve.metric.loss_rank is not None) and lines[0] < line:
-            nearest = max(nearest, (int(lines[lines.searchsorted(line) - 1]), not other.curve.is_training))
+        metric, lines = other.curve.metric, other.points.line
+        if (metric.split or metric.loss_rank is not None) and lines[0] < line:
+            is_held_out = not other.curve.is_training and _RARER * other.size > candidate.size
+            nearest = max(nearest, (int(lines[lines.searchsorted(line) - 1]), is_held_out))
     return nearest[1] and line - nearest[0] <= _LINES_OF_A_REPORT
 
 
-def _is_unmarked_evaluation(curve: TextCurve, main_curve: TextCurve) -> bool:
-    """Whether its line has no counter and no split, but a score that trainings seldom keep, such as mIoU."""
+def _is_unmarked_evaluation(curve: TextCurve, main_curve: TextCurve, *, is_rarer: bool) -> bool:
+    """Whether the scores on a line that names no split, and may have a loss, show it to be held out."""
     schema = curve.schema
-    if schema.counters or curve.metric.is_time or any(each.split for each in schema.metrics):
+    if not schema.special_scores or curve.metric.is_time or curve is main_curve:
         return False
-    own = {each.name for each in schema.metrics if each.loss_rank is None and names.better(each.name)}
-    own -= {each.name for each in main_curve.schema.metrics}
-    is_seldom_kept = not all(names.is_measured_in_training(name) or names.is_reward(name) for name in own)
-    return is_seldom_kept and not curve.shares_lines(main_curve)
+    if is_rarer and not schema.counters and not curve.shares_lines(main_curve):
+        return not schema.special_scores <= main_curve.schema.special_scores
+    return curve.metric.name in schema.special_scores and schema.has_costly_score

@@ -20,6 +20,7 @@ from pathlib import PurePosixPath
 from tuimon.core.formats import clearml, dvclive, mlflow_files, optuna, sacred, swanlab, wandb, wandb_files
 from tuimon.core.formats.base import Format, Origin, Reader
 from tuimon.core.formats.config import CONFIG
+from tuimon.core.formats.json_history import JSON_HISTORY
 from tuimon.core.formats.mlflow_db import MlflowStore
 from tuimon.core.formats.sqlite_store import database_format
 from tuimon.core.formats.tfevents import TFEVENTS
@@ -78,6 +79,7 @@ FORMATS: tuple[Format, ...] = (
     TRAINER_STATE,
     CONFIG,
     NOTEBOOK,
+    JSON_HISTORY,
     JSON_ARRAY,
     JSON_LINES,
     TABLE,

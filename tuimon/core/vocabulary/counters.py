@@ -25,15 +25,19 @@ _SUFFIXES = word_set("idx index id no num number count cnt i")
 _GLOBAL = word_set("global total num env")
 _QUALIFIERS = _GLOBAL | word_set("current cur curr trainer time n micro mini optimizer opt local inner")
 _NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log")
+_HAVE_POSITIONS = word_set("end start beginning result results summary").union(SPLITS)
 _SAMPLES_SEEN = re.compile(
     r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber)? of (?:updates|steps)"
 )
-_ACCUMULATED = re.compile(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*")
+_ACCUMULATED = re.compile(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*|t_env")
 _NOT_DATA = re.compile(
-    r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|version|v_num|fold|trial|world[ _]size"
-    r"|percent(?:age| complete)?|progress|code|errno|thread|n_param\w*|parameters|params"
-    r"|eta|remaining|patience|date|level|index|idx|task"
-    r"|(?:start|end)[ _]time|[KMG]i?B/s)"
+    r"(?i)(?:.*[ _./])?(?:version|v_num|percent(?:age| complete)?|progress|n_param\w*|parameters|params"
+    r"|eta|remaining|date|(?:start|end)[ _]time|[KMG]i?B/s)"
+)
+# With a fraction, these are measurements, as `loss_id` and `rand index` are.
+_IDENTIFIER = re.compile(
+    r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|fold|trial|world[ _]size|code|errno|thread"
+    r"|patience|level|index|idx|task)"
 )
 _PATIENCE = word_set(
     "patience improve improvement improvements improved stale wait bad stop stopping es counter"
@@ -103,7 +107,7 @@ def counter(name: str) -> CounterName | None:
 
 def _is_setting(before: tuple[str, ...]) -> bool:
     """`number of epochs` is a setting, but `end of epoch` and `loss of epoch` are positions."""
-    is_position = before[1:] == ("of",) and (before[0] == "end" or is_known(before[0]))
+    is_position = before[1:] == ("of",) and (before[0] in _HAVE_POSITIONS or is_known(before[0]))
     return not is_position and not _NOT_COUNTING.isdisjoint(before)
 
 
@@ -116,9 +120,9 @@ def holds_counter(text: str) -> bool:
     return any(counter(token) for token in re.findall(r"[^\W\d]+", text))
 
 
-def is_not_data(name: str) -> bool:
+def is_not_data(name: str, *, is_whole: bool) -> bool:
     """Whether the name is that of an id, a seed, an ETA or the like."""
-    return bool(_NOT_DATA.fullmatch(name))
+    return bool(_NOT_DATA.fullmatch(name) or (is_whole and _IDENTIFIER.fullmatch(name)))
 
 
 def is_patience(name: str) -> bool:

@@ -15,12 +15,17 @@ def word_set(words: str) -> frozenset[str]:
 
 
 SPLITS: dict[str, Split] = {
-    **dict.fromkeys(word_set("train training trained learn trn tr trainset"), "train"),
+    **dict.fromkeys(
+        word_set("train training trained learn trn tr trainset traning trainning trainig"), "train"
+    ),
     **dict.fromkeys(
         word_set("val valid validation validating validate vali dev eval evaluation evaluating evaluate"),
         "val",
     ),
-    **dict.fromkeys(word_set("evaluated validated cv vld va valset devset holdout heldout oob oof"), "val"),
+    **dict.fromkeys(
+        word_set("evaluated validated cv vld va valset devset holdout heldout oob oof validaton validtion"),
+        "val",
+    ),
     **dict.fromkeys(word_set("test testing tested tst te testset"), "test"),
 }
 LOSSES = word_set("loss losses")
@@ -34,16 +39,18 @@ LOSS_ALIASES = (
 FIRST_ALIAS_RANK = 3
 # A loss that is called only this is the whole loss, not a part of it.
 TOTAL_WORDS = word_set(
-    "total tot overall all avg average mean running batch current cur epoch step iter lm sum "
+    "total tot overall all avg ave average mean running batch current cur epoch step iter lm sum "
     "combined final joint multitask full"
 )
 # These make a loss the average of the one that is printed beside it.
-_AVERAGE_WORDS = word_set("avg average mean running smoothed smooth ema moving")
+_AVERAGE_WORDS = word_set("avg ave average mean running smoothed smooth ema moving")
 # A loss with one of these is added to the objective, and is seldom all of it.
 _SIDE_LOSS_WORDS = word_set(
     "aux auxiliary reg regularization regularisation penalty decay balance balancing router"
 )
 NOT_A_LOSS = word_set("scale scaler scaling weight weights coef coeff factor lambda fn type best min max std")
+# `loss_alpha` is a setting of a loss, though `alpha_loss` is a loss.
+_LOSS_SETTINGS = word_set("alpha beta gamma margin temperature threshold ratio")
 # Words of other things that trainings print, many of which fall as a loss does.
 SELDOM_LOSSES = NOT_A_LOSS | word_set(
     "epsilon eps alpha beta gamma tau sigma temp temperature entropy explore exploration noise grad gradient "
@@ -64,7 +71,11 @@ HIGHER = word_set(
     "kappa fscore macc aacc mdice jaccard sensitivity specificity nmi ari chrf pesq stoi sdr sisdr "
     "iu fwiou dsc aupr auprc prauc rocauc ccc pcc plcc srcc srocc qwk spice"
 )
-LOWER = word_set("wer cer ler ter fid kid lpips eer mape smape absrel sqrel epe mpjpe hd ade fde niqe")
+LOWER = word_set(
+    "wer cer ler ter fid kid lpips eer mape smape absrel sqrel epe mpjpe hd ade fde niqe chamfer"
+)
+# These take a pass of ranking or of generation, which trainings spend only on held-out data.
+_COSTLY_SCORES = word_set("ndcg mrr bleu rouge meteor cider fid")
 _RUNNING_SCORES = word_set("acc accuracy")
 # A number after one of these is part of a sentence.
 FUNCTION_WORDS = word_set(
@@ -78,6 +89,7 @@ KNOWN = frozenset().union(
 _WORD = re.compile(r"m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _COMPOUND_ENDS = ("loss", "acc", "accuracy", "ppl")
 _COMPOUND = re.compile(rf"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)({'|'.join(_COMPOUND_ENDS)})")
+_SPLIT_AT_END = re.compile(r"(loss|acc)(train|valid|val|test)")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
 _RECORD = re.compile(
     r"(?i)\b(?:min|max|low|high|top|small|larg)\w*(?: \w+){0,3} so far"
@@ -90,6 +102,7 @@ _SHORT_LOSS = re.compile(r"^[lL]_(?!rate)(?=[A-Za-z])")
 _PHRASES = {
     ("cross", "entropy"): "crossentropy",
     ("learning", "rate"): "lr",
+    ("learn", "rate"): "lr",
     ("log", "loss"): "logloss",
     ("multi", "task"): "multitask",
     ("abs", "rel"): "absrel",
@@ -110,7 +123,7 @@ def words(name: str) -> tuple[str, ...]:
     found: list[str] = []
     for word in map(str.lower, _WORD.findall(in_english(_SHORT_LOSS.sub("loss_", name[:_MAX_NAME_CHARS])))):
         compound = word.endswith(_COMPOUND_ENDS) and word not in KNOWN and _COMPOUND.fullmatch(word)
-        if compound:
+        if compound := compound or _SPLIT_AT_END.fullmatch(word):
             found += filter(None, compound.groups())
         elif found and (found[-1], word) in _PHRASES:
             found[-1] = _PHRASES[found[-1], word]
@@ -198,12 +211,20 @@ def is_side_loss(name: str) -> bool:
 
 
 def is_derived_from(name: str, other: str) -> bool:
-    """Whether the loss follows from the other: as its running average, or as its perplexity."""
-    if not LOSS_ALIASES[1].isdisjoint(words(name)):
-        return loss_rank(other) == FIRST_ALIAS_RANK
+    """Whether the loss only follows the other: as its average, its perplexity or an error beside a cost."""
+    if (loss_rank(name) or 0) > FIRST_ALIAS_RANK:
+        return not LOSS_ALIASES[0].isdisjoint(words(other))
+    if name.endswith("_epoch"):
+        # Lightning's mean of the steps.
+        return other == name.removesuffix("epoch") + "step"
     return (
         loss_rank(other) == 0 and loss_rank(name) != 0 and set(bare(name).split()) - _AVERAGE_WORDS <= LOSSES
     )
+
+
+def is_measured_held_out(name: str) -> bool:
+    """Whether a score is one that only evaluations compute, as NDCG is."""
+    return not _COSTLY_SCORES.isdisjoint(words(name))
 
 
 def is_record(text: str) -> bool:
@@ -229,7 +250,7 @@ def loss_rank(name: str) -> int | None:
     0 and 1 are the whole loss, 2 is a loss that may be a part, and 3 and up are other names for one.
     """
     parts = [word for word in words(name) if word not in SPLITS and word != "s"]
-    if not NOT_A_LOSS.isdisjoint(parts) or is_time(name):
+    if not NOT_A_LOSS.isdisjoint(parts) or is_time(name) or not _LOSS_SETTINGS.isdisjoint(parts[-1:]):
         return None
     if not LOSSES.isdisjoint(parts):
         others = set(parts) - LOSSES

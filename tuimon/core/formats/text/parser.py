@@ -10,6 +10,7 @@ import numpy as np
 
 from tuimon.core import limits
 from tuimon.core.formats.text.context import LineContext
+from tuimon.core.formats.text.evaluation_blocks import EvaluationBlocks
 from tuimon.core.formats.text.kept_lines import KeptLines, SavedKeptLines
 from tuimon.core.formats.text.matching import SavedMatcher, TemplateMatcher
 from tuimon.core.formats.text.records import LineSplitter, Records, SavedSplitter
@@ -30,6 +31,7 @@ class SavedParser(NamedTuple):
     templates: SavedTemplates
     matcher: SavedMatcher
     context: LineContext
+    evaluations: EvaluationBlocks
     tables: SavedTables
     kept: SavedKeptLines
 
@@ -42,6 +44,7 @@ class TextParser:
         self.templates = TemplateIndex(settings)
         self.matcher = TemplateMatcher(self.templates)
         self.context = LineContext()
+        self.evaluations = EvaluationBlocks()
         self.tables = TableSet()
         self.kept = KeptLines()
         self._listener = listener
@@ -52,6 +55,7 @@ class TextParser:
             self.templates.save(),
             self.matcher.save(),
             replace(self.context),
+            replace(self.evaluations),
             self.tables.save(),
             self.kept.save(),
         )
@@ -61,6 +65,7 @@ class TextParser:
         self.templates.restore(saved.templates)
         self.matcher.restore(saved.matcher)
         self.context = replace(saved.context)
+        self.evaluations = replace(saved.evaluations)
         self.tables.restore(saved.tables)
         self.kept.restore(saved.kept)
 
@@ -100,7 +105,8 @@ class TextParser:
 
     def _parse_batch(self, records: Records) -> Ints:
         scanned, ids = self.matcher.match(records)
-        ids = self.context.apply(self.templates, ids)
+        plain, ids = ids, self.context.apply(self.templates, ids)
+        self.evaluations.apply(self.templates, plain, scanned, ids)
         groups = group(ids)
         batch = ScannedBatch(records.text, scanned, records.offset, records.line)
         if in_traceback := self.kept.add(batch, self.templates, ids, groups):

@@ -13,7 +13,7 @@ from tuimon.core.vocabulary import counters, names
 from tuimon.core.vocabulary.counters import CounterName
 
 _UNIX_TIME = re.compile(r"1[4-9]\d{8}\.\d{3,7}")
-_PREPOSITION = re.compile(r"(?i)\s*(?:@|\b(?:at|after|for|in|of|on|the|this))\s*$")
+_PREPOSITION = re.compile(r"(?i)\s*(?:@|\b(?:at|after|for|from|in|of|on|the|this))\s*$")
 # A larger number after `GPU` is its memory or its model.
 _MAX_DEVICE_DIGITS = 3
 # The unit of a Unix time, by the digits before its point.
@@ -44,7 +44,11 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
     steps: list[tuple[int, Pair]] = []
     unnamed: list[Pair] = []
     words = carried = ""
+    pairs = _with_index_as_step(pairs)
     for pair in pairs:
+        if steps and _ends_range(pair, steps[-1][1]):
+            steps[-1] = (steps[-1][0], replace(pair, name=steps[-1][1].name))
+            continue
         if carried and not pair.name:
             pair = replace(pair, name=carried, has_separator=True)
         elif split := names.split_in(carried):
@@ -70,7 +74,7 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
             unnamed.append(pair)
         elif _is_label(line, pair):
             line.marks.append((pair.span, "a label"))
-        elif counters.is_not_data(pair.name) or _is_clock_reading(pair):
+        elif counters.is_not_data(pair.name, is_whole=_value(pair).is_integer()) or _is_clock_reading(pair):
             line.marks.append((pair.span, "not data"))
         elif pair.name or not pair.unit:
             coordinates.rest.append(replace(pair, before=f"{words} {pair.before}"))
@@ -80,6 +84,18 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
     coordinates.words, coordinates.has_named_epoch = words, bool(epochs)
     _choose_counters(line, coordinates, epochs[:1], steps, unnamed)
     return coordinates
+
+
+def _with_index_as_step(pairs: list[Pair]) -> list[Pair]:
+    """In `loss[200]: 0.3` and `loss at 200: 0.3`, the whole number is no value of the loss."""
+    if len(pairs) < 2 or any(counters.counter(pair.name) for pair in pairs):
+        return pairs
+    index, value, *rest = pairs
+    is_indexed = index.is_integer and not (index.unit or index.total or value.name or value.is_integer)
+    if not is_indexed or names.loss_rank(index.name) is None or any(each.is_integer for each in rest):
+        return pairs
+    name = _PREPOSITION.sub("", index.name)
+    return [replace(index, name="step"), replace(value, name=name, has_separator=True), *rest]
 
 
 def _counter(pair: Pair, epochs: list[Pair]) -> CounterName | None:
@@ -101,6 +117,11 @@ def _counter(pair: Pair, epochs: list[Pair]) -> CounterName | None:
         return None
     is_episode_length = pair.name.endswith("s") and kind.rank == counters.STEP and not pair.total
     return None if is_episode_length and epochs and "episode" in epochs[0].name.lower() else kind
+
+
+def _ends_range(pair: Pair, counter: Pair) -> bool:
+    """As the 50 does in `batch 1 to 50`."""
+    return pair.is_integer and pair.name == "to" and pair.name_span[0] == counter.span[1] + 1
 
 
 def _is_measured(pair: Pair, kind: CounterName) -> bool:

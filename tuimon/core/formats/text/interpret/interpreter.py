@@ -38,6 +38,8 @@ _ROW_TAG = re.compile(r" *[A-Za-z]{1,20}: (?=[^:=,\s]{1,40}(?:,[^:=,\s]{1,40}){2
 _NUMBERED_TITLES = re.compile(r"(?:[A-Za-z][\w/ ]{0,40},){3}[\w/,]*$")
 # `Validation done` and `Loading validation data` name a split, but no results of it follow.
 _NOT_A_HEADING = re.compile(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
+# Results do follow `Evaluating on 500 test samples`.
+_OPENS_RESULTS = re.compile(r"(?i)\W*(?:evaluating|evaluate|validating|testing|results?) (?:\w+ )?on ")
 # Makes the pair before it the subject of a sentence, as in `val_loss = nan is not finite`.
 _PREDICATE = re.compile(r" (?:is|was) ")
 _MAX_HEADING_WORDS = 8
@@ -309,4 +311,5 @@ def _describes_bar(pair: Pair, bar_start: int) -> bool:
 
 def _may_be_heading(message: str) -> bool:
     is_short = len(message.split()) <= _MAX_HEADING_WORDS
-    return is_short and bool(_LETTER.search(message)) and not _NOT_A_HEADING.search(message)
+    announces_results = _OPENS_RESULTS.match(message) or not _NOT_A_HEADING.search(message)
+    return is_short and bool(_LETTER.search(message)) and bool(announces_results)

@@ -13,8 +13,8 @@ _LIST_ITEMS = re.compile(rf"(?:,? +'?{NUMBER}'?){{1,64}} ?[\])]")
 _WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$~≈ ]){0,12}"
 # The lookaheads keep a run of spaces or dots from being tried at each of its lengths.
 _SEPARATOR = re.compile(
-    rf"[\"'\]]? *(?! )(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}(?!\.)|(?<= )-(?= )|\b(?:is|was)\b:?|为|是|(?<=\w'),"
-    rf"|(?<=[A-Za-z])\|(?= ))?[^\S{TAKEN}]*(?! )(?P<wrapper>{_WRAPPER})$"
+    rf"[\"'\]]? *(?! )(?P<sign>[:=：]+>?|-+>|→|\.{{3,}}(?!\.)|(?<= )-(?= )|\b(?:is|was|reached)\b:?|为|是"
+    rf"|(?<=\w'),|(?<=[A-Za-z])\|(?= ))?[^\S{TAKEN}]*(?! )(?P<wrapper>{_WRAPPER})$"
 )
 WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"
 _NAME = re.compile(
@@ -26,7 +26,7 @@ _RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was
 _LONG_NAME = re.compile(r"\b(\w{3,20}) ((?:of|on|for|over) (?:[a-z]{1,20} ){0,6}\d+ [a-z ]{3,30})$")
 _NAME_AFTER = re.compile(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
 _COUNTER_AFTER = re.compile(
-    r"(?i) ?(?:个|次)?(?:training )?(epochs?|steps?|iter(?:ation)?s?|batch(?:es)?|轮|步|迭代)"
+    r"(?i)(?:-th)? ?(?:个|次)?(?:training )?(epochs?|steps?|iter(?:ation)?s?|batch(?:es)?|轮|步|迭代)"
     r"(?![a-z_/]|[ :=\[#]*\d+(?![.\d]))"
 )
 _NAME_AND_COMMA = re.compile(r"(?:^|[,;:|\t] ?)([^\W\d][\w/@.-]{0,40}(?: [\w/@.-]{1,40}){0,2}) ?[,;] ?$")

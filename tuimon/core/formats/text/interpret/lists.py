@@ -40,16 +40,17 @@ def take_lists(line: SampleLine) -> list[Pair]:
 
 def _titles(found: re.Match[str]) -> list[str]:
     """The full name of each value. Empty unless all are usual metrics or counters."""
-    titles = _NAMES.split(found["names"])
-    # In `train/val loss` and `loss train/val`, the other words belong to each split.
-    splits = [word for title in titles for word in title.split() if word.lower() in names.SPLITS]
-    rests = [" ".join(word for word in title.split() if word not in splits) for title in titles]
-    common = " ".join(filter(None, (found["common"], found["after"])))
-    if len(splits) == len(titles) and len(list(filter(None, rests))) < 2:
-        titles = [" ".join(filter(None, (split, common, *rests))) for split in splits]
-    elif len(splits) == 1 and names.split_in(titles[0]) and " " in titles[0]:
-        titles = [f"{splits[0]} {rest}" for rest in rests]
-    elif common:
-        titles = [f"{common} {title}" for title in titles]
+    titles = _with_shared_words(_NAMES.split(found["names"]))
+    titles = [" ".join(filter(None, (found["common"], title, found["after"]))) for title in titles]
     is_usual = all(names.is_known(title) or counters.counter(title) for title in titles)
     return titles if is_usual else []
+
+
+def _with_shared_words(titles: list[str]) -> list[str]:
+    """In `train/val loss`, `loss D/G` and `val loss/acc`, the outer words belong to each title."""
+    head, tail = titles[0].rpartition(" ")[0], titles[-1].partition(" ")[2]
+    if head and not any(" " in title for title in titles[1:]):
+        return [titles[0], *(f"{head} {title}" for title in titles[1:])]
+    if tail and not any(" " in title or names.is_known(title) for title in titles[:-1]):
+        return [*(f"{title} {tail}" for title in titles[:-1]), titles[-1]]
+    return titles

@@ -26,7 +26,9 @@ _RUN_NAME = lazy_pattern(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
 _ENVIRONMENT_VARIABLE = lazy_pattern(r"\b[A-Z]+(?:_[A-Z]+)+$")
 # As `seat1` in `seat0: loss=1 seat1: loss=2`.
 _LABEL = lazy_pattern(r"\b([^\W\d]\w{0,24}): *$")
+_ON_A_SPLIT = lazy_pattern(rf"(?i) on (?:the )?(?:{'|'.join(names.SPLITS)})(?: set| data)?$")
 _QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
+_NOT_RECORDS = names.word_set("current mean")
 # Bounds the work on a long line.
 _MAX_SEARCHED_CHARS, _SPLIT_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 32
 # Later words are more likely a path or a sample that varies than the name of a kind of line.
@@ -98,7 +100,8 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
         has_separator = pair.has_separator and not (pair.is_bracketed and pair.is_surely_integer)
         is_switch = pair.is_integer and bool(_ENVIRONMENT_VARIABLE.search(pair.name))
         is_stray = not has_counter and (is_switch or (not has_known and _is_sentence(pair.name)))
-        if not pair.name or _is_prose(pair) or is_stray or not (has_separator or has_counter or has_known):
+        is_vouched = has_separator or has_counter or has_known or _is_held_out_result(pair)
+        if not pair.name or _is_prose(pair) or is_stray or not is_vouched:
             line.marks.append((pair.span, IN_A_SENTENCE if pair.name else NO_NAME))
             continue
         name, is_plain = pair.name, not pair.is_bracketed and pair.name_span < pair.span
@@ -122,7 +125,7 @@ def _is_one_record(pair: Pair, later: list[Pair]) -> bool:
     """Whether `best` speaks only of this value, as in `best_acc 0.9 loss 0.3` but not `best: acc 0.9 ...`."""
     if counters.counter(pair.name.rpartition(" ")[2]):
         return True
-    if any("current" in names.words(each.name) for each in later):
+    if any(not _NOT_RECORDS.isdisjoint(names.words(each.name)) for each in later):
         return True
     return (
         " " not in pair.name
@@ -143,8 +146,14 @@ def _is_prose(pair: Pair) -> bool:
         return False
     if tokens[-1] == "of" and names.is_known(" ".join(tokens[-2:])):
         return False
+    if not pair.is_integer and tokens[-1] not in names.FUNCTION_WORDS and _ON_A_SPLIT.search(pair.name):
+        return False
     most_words = _MAX_WORDS_OF_A_SHORT_NAME if pair.is_surely_integer else _MAX_WORDS_OF_A_NAME
     return tokens[-1] in names.FUNCTION_WORDS or len(tokens) > most_words
+
+
+def _is_held_out_result(pair: Pair) -> bool:
+    return not pair.is_integer and not pair.unit and names.split_in(pair.name) in ("val", "test")
 
 
 def _is_sentence(name: str) -> bool:
@@ -187,7 +196,7 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[MetricCol
     for index, (pair, own) in enumerate(zip(pairs, splits, strict=True)):
         if index and (opened := split_of(_QUOTED.sub(" ", pair.before))):
             for_losses = for_scores = opened
-        if own and _passes_split_on(pair):
+        if own and _passes_split_on(pair, is_first=not index):
             for_scores = own
             for_losses = own if any(map(names.split_in, pair.name.split()[:-1])) else for_losses
             split = split or (own if index == 0 else None)
@@ -214,10 +223,15 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[MetricCol
         yield metric, number
 
 
-def _passes_split_on(pair: Pair) -> bool:
+def _passes_split_on(pair: Pair, *, is_first: bool) -> bool:
     """A title, a tag such as `val/score` and a short form such as `v_loss` speak only for themselves."""
     is_tag = "/" in pair.name and " " not in pair.name
-    return names.is_known(pair.name) and bool(names.split_in(pair.name)) and not (pair.is_cell or is_tag)
+    opens_line = is_first and " " in pair.name and pair.is_integer
+    return (
+        (names.is_known(pair.name) or opens_line)
+        and bool(names.split_in(pair.name))
+        and not (pair.is_cell or is_tag)
+    )
 
 
 def _loss_rank(pair: Pair, metrics: int, has_loss: bool) -> int | None:

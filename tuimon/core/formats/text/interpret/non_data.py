@@ -12,7 +12,7 @@ _MESSAGE_BOUNDARY = HintedPattern(
     r"""(?x)
     (?:it/s|s/it|\w/s|s/\w+)(?:,\ [^\]]{0,2000})?\]\ *(?=[^\s,\]])        # after a bar
     | (?<=[\d\ ])(?=/[\w./-]{1,240}\.py:\d+:\ \w*Warning)
-    | (?<=\d)(?=Epoch\ \d|\d{4}-\d\d-\d\d\ \d\d:\d\d)
+    | (?<=\d)(?=Epoch:?\ ?\[?\d|\d{4}-\d\d-\d\d\ \d\d:\d\d)
     | (?<=\S)\ *(?=Traceback\ \(most)
     """,
     hint=r"/\w+[,\]]|Warning|Epoch(?<=\dEpoch)|-(?<=\d{5}-)|Traceback",
@@ -20,9 +20,11 @@ _MESSAGE_BOUNDARY = HintedPattern(
 _BAR = HintedPattern(
     r"(?:\d{1,3}% ?)?(?:(?<=%)\|[^|]{0,400}\||\|[█-▏#= ]{5,}\||\[[=>.#\- ]{5,}\]"
     r"|[━╸╺█-▏░][━╸╺█-▏░─]{2,}|(?<=% )─{5,})"
+    # A tqdm bar with no room to be drawn.
+    r"|(?<![\d.])\d{1,3}%(?= \d{1,12}/\d{1,12} \[\d+:\d\d)"
     # All that the `datasets` library draws of a bar with no total.
     r"|(?<![\d/])\d{1,12} examples(?= \[\d+:\d\d, )",
-    hint=r"[|━╸╺█-▏░─]|\[[=>.#\- ]{5}| examples",
+    hint=r"[|━╸╺█-▏░─]|\[[=>.#\- ]{5}| examples|% \d",
 )
 _COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step| example)s? \[|\d/Unknown")
 _BAR_CLOCK = re.compile(r"\[\d+:\d\d(?::\d\d)?(?:<[\d:?]+)?, +[\d.?]+ ?(?:\w+/s|s/\w+)")

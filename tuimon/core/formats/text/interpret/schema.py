@@ -16,6 +16,7 @@ from tuimon.core.vocabulary import names
 Coordinate = Literal["step", "total_steps", "epoch", "total_epochs", "device", "timestamp"]
 # The two reasons for leaving a number out that its values can overturn.
 NO_NAME, IN_A_SENTENCE = "no name", "in a sentence"
+_SCORES_OF_A_REPORT = 3
 
 
 @saved_type
@@ -85,6 +86,26 @@ class TableSchema:
             return ()
         named = (each.name for each in self.metrics)
         return tuple(name for name in named if names.better(name) and not names.is_reward(name))
+
+    @cached_property
+    def special_scores(self) -> frozenset[str]:
+        """The names of scores that trainings seldom keep, such as mIoU, unless the line names a split."""
+        if any(each.split and each.role != "lr" for each in self.metrics):
+            return frozenset()
+        named = (each.name for each in self.metrics if each.loss_rank is None and names.better(each.name))
+        return frozenset(
+            name for name in named if not (names.is_measured_in_training(name) or names.is_reward(name))
+        )
+
+    @cached_property
+    def has_costly_score(self) -> bool:
+        return any(map(names.is_measured_held_out, self.special_scores))
+
+    @cached_property
+    def is_report(self) -> bool:
+        """Whether it has the several scores of an evaluation, and none of the rewards of a training."""
+        has_reward = any(names.is_reward(each.name) for each in self.metrics)
+        return len(self.scores) >= _SCORES_OF_A_REPORT and not has_reward
 
 
 @saved_type
