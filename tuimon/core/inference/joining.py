@@ -98,8 +98,7 @@ def _namesakes(curves: Sequence[TextCurve]) -> list[_Places]:
     for place, curve in enumerate(curves):
         metric, schema = curve.metric, curve.schema
         if metric.is_named and schema.counters and not (schema.is_bar or schema.is_running_average):
-            name = "loss" if metric.loss_rank in (0, 1) else names.bare(metric.name)
-            by_name.setdefault((name, metric.split or "train"), []).append(place)
+            by_name.setdefault((names.bare(metric.name), metric.split or "train"), []).append(place)
     return [tuple(places) for places in by_name.values() if 1 < len(places) <= _MAX_NAMESAKES]
 
 

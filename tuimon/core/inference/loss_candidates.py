@@ -55,6 +55,8 @@ class CandidateFinder:
         has_training = any(size >= MIN_POINTS and _shows_training(each) for each, size in sizes.items())
         # A closing summary stands alone.
         fit = [each for each, size in sizes.items() if each.is_training and (size > 1 or not has_training)]
+        if any(size >= MIN_POINTS and _is_counted_metric(each) for each, size in sizes.items()):
+            fit = [each for each in fit if sizes[each] > 1 or each.schema.counters]
         found = self._varying([each for each in fit if each.metric.loss_rank is not None], sizes)
         found = [each for each in found if not any(_is_derived(each, other) for other in found)]
         return found if any(each.says_loss for each in found) else found + self.unknown(sizes)
@@ -88,11 +90,14 @@ def is_curve(curve: TextCurve, behaviour: Behaviour) -> bool:
 
 
 def _is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
-    """Whether it only restates another that the same lines print, or under an alias, the same reports."""
+    """Whether it is a part of another loss that is printed beside it, or only restates that."""
     is_beside = set(candidate.curve.tables) <= set(other.curve.tables)
     is_in_report = not candidate.says_loss and other.size >= SIMILAR_LENGTH * candidate.size
     if not (is_beside or is_in_report) or not other.behaviour.distinct:
         return False
+    rank, other_rank = candidate.curve.metric.loss_rank, other.curve.metric.loss_rank
+    if is_beside and other_rank in (0, 1) and rank not in (0, 1):
+        return True
     return names.is_derived_from(candidate.curve.metric.name, other.curve.metric.name)
 
 

@@ -38,7 +38,7 @@ class EvaluationBlocks:
     def apply(self, index: TemplateIndex, ids: Ints, scanned: ScannedRecords, variants: Ints) -> None:
         """Take in a batch of records, and put the held-out variant of each in a block into `variants`."""
         present = np.flatnonzero(np.bincount(ids)).tolist()
-        kind_of = np.zeros(present[-1] + 1, np.int8)
+        kind_of = np.zeros(present[-1] + 1, np.int64)
         kind_of[present] = [_kind(index.interpretation(each)) for each in present]
         kinds = kind_of[ids]
         if not (self.split or _HEADING in kind_of):

@@ -141,8 +141,9 @@ def _without_remarks(line: SampleLine, cells: list[Span], count: int) -> list[Sp
     last, rest = texts[first + count - 1], texts[first + count :]
     # A narrow terminal cuts off the bar that follows the colon.
     is_remark = not rest or last.endswith(":") or not re.match(NUMBER, rest[0])
-    is_whole_row = all(_CELL.fullmatch(text) or not text for text in texts[first + 1 : first + count])
-    return cells[first : first + count] if is_remark and is_whole_row else cells
+    is_whole_row = all(_CELL.fullmatch(text) or not text for text in texts[first : first + count])
+    is_short = len(rest) <= _MAX_TITLE_WORDS
+    return cells[first : first + count] if is_remark and is_short and is_whole_row else cells
 
 
 def _cell_pairs(line: SampleLine, titled: Sequence[tuple[str, Span]]) -> list[Pair]:
