@@ -22,6 +22,8 @@ _MIN_SPARE_POINTS = 8
 SIMILAR_LENGTH = 0.8
 # Bounds the work on a log with thousands of names. The longest are kept.
 _MAX_CANDIDATES = 64
+# A whole loss is surely the sum of others only on a line with so many.
+_MIN_PARTS = 2
 _LOSS_RANKS = range(names.FIRST_ALIAS_RANK + len(names.LOSS_ALIASES))
 # Longer curves and names tell the model nothing more.
 _MAX_DECADES_OF_LENGTH, _MAX_EXTRA_WORDS = 3, 3
@@ -55,8 +57,6 @@ class CandidateFinder:
         has_training = any(size >= MIN_POINTS and _shows_training(each) for each, size in sizes.items())
         # A closing summary stands alone.
         fit = [each for each, size in sizes.items() if each.is_training and (size > 1 or not has_training)]
-        if any(size >= MIN_POINTS and _is_counted_metric(each) for each, size in sizes.items()):
-            fit = [each for each in fit if sizes[each] > 1 or each.schema.counters]
         found = self._varying([each for each in fit if each.metric.loss_rank is not None], sizes)
         found = [each for each in found if not any(_is_derived(each, other) for other in found)]
         return found if any(each.says_loss for each in found) else found + self.unknown(sizes)
@@ -96,7 +96,8 @@ def _is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
     if not (is_beside or is_in_report) or not other.behaviour.distinct:
         return False
     rank, other_rank = candidate.curve.metric.loss_rank, other.curve.metric.loss_rank
-    if is_beside and other_rank in (0, 1) and rank not in (0, 1):
+    has_parts = len(other.curve.schema.metrics) > _MIN_PARTS
+    if is_beside and has_parts and other_rank in (0, 1) and rank not in (0, 1):
         return True
     return names.is_derived_from(candidate.curve.metric.name, other.curve.metric.name)
 

@@ -106,9 +106,6 @@ class MainCurveFinder:
             if tier is not None and is_curve(curve, self._candidates.behaviour(curve, size)):
                 tiers.setdefault(tier, []).append(curve)
         has_training = any(sizes[curve] >= MIN_POINTS and curve.metric.is_known for curve in tiers.get(0, ()))
-        has_training |= any(
-            sizes[curve] >= MIN_POINTS and curve.schema.counters for curve in tiers.get(1, ())
-        )
         for _, curves in sorted(tiers.items()):
             if eligible := [curve for curve in curves if sizes[curve] > 1 or not has_training]:
                 most = max(sizes[curve] for curve in eligible)
