@@ -40,21 +40,6 @@ def test_ranks_that_print_the_same_give_one_curve(tmp_path, name):
     assert "rank 2" in run.verdict
 
 
-@pytest.mark.parametrize(
-    ("file", "name"),
-    [
-        ("rank{}.log", "job"),
-        ("log_rank_{}.txt", "job"),
-        ("workerlog.{}", "job"),
-        ("gpt-node{}.out", "job/gpt"),
-    ],
-)
-def test_joined_ranks_are_named_for_the_job_and_a_lone_rank_for_its_file(tmp_path, file, name):
-    files = {f"job/{file.format(rank)}": printed(STEPS) for rank in range(2)}
-    runs = runs_of(tmp_path, files | {"lora/rank8.log": printed(STEPS, 5)})
-    assert [run.name for run in runs] == [name, "lora/rank8"]
-
-
 def test_ranks_that_differ_give_a_curve_each(tmp_path):
     saved = "Saving checkpoint to out/ckpt-40.pt\n"
     (run,) = runs_of(tmp_path, {f"rank{rank}.log": printed(STEPS, rank) + saved for rank in range(2)})

@@ -65,7 +65,7 @@ class RunBuilder:
 
     @property
     def location(self) -> RunLocation:
-        return _location(self.group.named_after or self.run.path, self.draft.name, self.draft.experiment)
+        return _location(self.group.job_folder or self.run.path, self.draft.name, self.draft.experiment)
 
     def set_group(self, group: Group) -> None:
         self.group, self.sources = group, sources_of(group)

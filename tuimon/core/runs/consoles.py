@@ -86,11 +86,6 @@ def _split_rank(stem: str) -> tuple[str, int | None]:
     return _PLAIN_SUFFIXES.sub("", stem[: found.start()] + stem[found.end() :]), rank
 
 
-def without_rank(path: str) -> str:
-    """What the ranks' files have in common: `job/train` for `job/train_rank0.log`. It may be empty."""
-    return _split_rank(_PLAIN_SUFFIXES.sub("", path))[0].rstrip("/")
-
-
 def _join_streams(files: list[list[Cluster]]) -> list[list[Cluster]]:
     """Join the error stream among files of one stem to the output. Returns the files that are left."""
     if len(files) == 1:

@@ -48,8 +48,8 @@ class Group:
     id: str
     # The leading file, or the folder of a store.
     path: str
-    # What gives the run its name, if not `path`: the folder that a tool made, or the path without its rank.
-    named_after: str | None = None
+    # The folder that a tool made for the job, which the run is named after.
+    job_folder: str | None = None
     members: tuple[Member, ...]
     # The sources of the members that are console logs, those of the last launch first.
     logs: tuple[str, ...]

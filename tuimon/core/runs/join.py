@@ -10,7 +10,7 @@ from tuimon.core.draft import Draft
 from tuimon.core.grouping import grouped
 from tuimon.core.runs import job_folders, matches, sweeps
 from tuimon.core.runs.cluster import Cluster, roots, singleton
-from tuimon.core.runs.consoles import cluster_consoles, without_rank
+from tuimon.core.runs.consoles import cluster_consoles
 from tuimon.core.runs.curve_files import join_curve_files
 from tuimon.core.runs.draft_summary import DraftSummary, File, fingerprint
 from tuimon.core.runs.group import Group, Member, MemberRole
@@ -180,19 +180,11 @@ def _group(cluster: Cluster, roles: Mapping[DraftSummary, MemberRole]) -> Group:
     return Group(
         id=_run_id(cluster),
         path=_shown_path(cluster),
-        named_after=_named_after(cluster),
+        job_folder=cluster.job_folder and _as_typed(PurePosixPath(cluster.job_folder), cluster),
         members=tuple(members),
         logs=tuple(dict.fromkeys(each.file.source for each in consoles)),
         reasons=tuple(cluster.reasons),
     )
-
-
-def _named_after(cluster: Cluster) -> str | None:
-    if cluster.job_folder:
-        return _as_typed(PurePosixPath(cluster.job_folder), cluster)
-    leader = cluster.leader
-    has_ranks = leader.file.format.kind == "console" and cluster.roles[leader].device is not None
-    return without_rank(_shown_path(cluster)) if has_ranks else None
 
 
 def _run_id(cluster: Cluster) -> str:
