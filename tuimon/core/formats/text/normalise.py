@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from tuimon.core.formats.text.numbers import MARKER
 from tuimon.core.patterns import lazy_pattern
 from tuimon.core.plain import ESCAPE_SEQUENCE
 
@@ -25,6 +26,9 @@ def normalise(text: bytes) -> bytes:
     """The text with plain letters, spaces and decimal points. No line is added or lost."""
     if b"\x1b" in text:
         text = _ESCAPES.sub(b"", text)
+    if MARKER in text:
+        # In a shape, this control code stands for a number.
+        text = text.replace(MARKER, b" ")
     if b"\\" in text:
         text = _JSON_ESCAPE.sub(lambda found: chr(int(found[1], 16)).encode(), text)
     if b"\xc2" in text:
