@@ -94,6 +94,7 @@ def test_a_run_gives_its_series_in_any_spelling(spiky):
     assert (run.verdict in repr(run), len(repr(run)) < 300) == (True, True)
 
 
+@pytest.mark.slow
 def test_frames_hold_what_the_csv_holds(tuimon, logs):
     runs = api.load(logs)
     rows = list(csv.DictReader(tuimon("export", logs, "--format", "csv").out.splitlines()))

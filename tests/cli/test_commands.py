@@ -129,6 +129,7 @@ def test_diff_at_a_step_gives_no_value_for_a_run_that_did_not_reach_it(tuimon, t
     assert "expected a step" in tuimon("diff", *paths, "--at", "nan").err
 
 
+@pytest.mark.slow
 def test_the_demo_shows_each_fate_and_cleans_up(tuimon, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     rows = words(tuimon("demo").out)[1:]
@@ -137,6 +138,7 @@ def test_the_demo_shows_each_fate_and_cleans_up(tuimon, tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_demo_has_a_forecast_and_a_run_to_stop(tuimon, tmp_path):
     Demo(tmp_path / "demo")
     assert "heading for" in tuimon("show", str(tmp_path / "demo/sweep/lr3e-4.log")).out
@@ -157,6 +159,7 @@ def test_a_bug_marks_its_run_and_the_debug_log_has_the_details(tuimon, logs, mon
     assert "Traceback" not in tuimon("ls", "logs/good.log").err
 
 
+@pytest.mark.slow
 def test_export_into_a_closed_pipe_ends_quietly(tmp_path):
     log = written(tmp_path / "long.log", training(last=20_000, total=None))
     with started("export", log, "--format", "csv", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -165,6 +168,7 @@ def test_export_into_a_closed_pipe_ends_quietly(tmp_path):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
+@pytest.mark.slow
 def test_check_works_with_its_output_closed(logs):
     done = subprocess.run(
         ["sh", "-c", '"$@" >&-', "sh", *TUIMON, "check", "logs/good.log"], capture_output=True

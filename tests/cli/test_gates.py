@@ -76,6 +76,7 @@ def test_wait_follows_a_live_run(tmp_path, flags, then, code):
         assert process.wait(60) == code
 
 
+@pytest.mark.slow
 def test_a_brief_of_60_runs_is_short_and_leads_with_the_failures(tuimon, tmp_path):
     text = tuimon("show", "--brief", write_sweep(tmp_path)).out
     lines = text.splitlines()

@@ -15,6 +15,7 @@ from tuimon.ui.view import ViewState
 HOSTILE = "<script>alert(1)</script> ![x](http://example.org/x) ``` $\\bad{"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ending", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")])
 def test_plot_writes_each_format_whatever_the_names(tuimon, logs, ending, start):
     (logs / "bad.log").rename(logs / "_$\\bad{$ 实验.log")
@@ -58,6 +59,7 @@ class Elements(HTMLParser):
         self.text += data
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["html", "md"])
 def test_a_report_is_whole_self_contained_and_keeps_log_text_as_text(tuimon, logs, ending):
     written(logs / "odd.log", training(), raised(f"ValueError: {HOSTILE} WANDB_KEY=hunter2hunter2"))

@@ -207,6 +207,7 @@ def imported_by(code):
     )
 
 
+@pytest.mark.slow
 def test_the_core_imports_no_ui():
     modules = imported_by(
         "import importlib, pkgutil, tuimon.core\n"
@@ -217,6 +218,7 @@ def test_the_core_imports_no_ui():
     assert not modules & {"textual", "rich", "plotext", "tuimon.ui", "tuimon.cli"}
 
 
+@pytest.mark.slow
 def test_a_command_imports_only_what_it_needs(logs):
     assert not imported_by("from tuimon.cli import main; main(['ls'])") & {
         "textual",

@@ -116,6 +116,7 @@ def test_ranks_that_die_one_by_one_are_one_failure(tmp_path):
     assert told(tmp_path, *appended(*parts)) == ["traceback", "fail"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kinds", "expected"), [(("nan", "fail"), ["nan"]), (("fail",), ["fail"])])
 def test_a_lasting_nan_is_told_once(tmp_path, kinds, expected):
     versions = appended(training(), *(f"step {step}/100 loss nan\n" for step in range(31, 39)))

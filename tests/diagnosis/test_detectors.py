@@ -396,6 +396,7 @@ def test_an_append_searches_only_the_new_points(monkeypatch):
     assert max(searched) == 11
 
 
+@pytest.mark.slow
 def test_planted_troubles_are_found_and_healthy_runs_left_alone():
     """A small draw of the benchmark, which catches a gross fall."""
     results = benchmark.measure(runs=25, seed=1)

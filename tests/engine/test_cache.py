@@ -238,6 +238,7 @@ def test_a_damaged_or_unwritable_cache_costs_time_only(tmp_path, monkeypatch):
     assert described(tmp_path / "logs") == expected
 
 
+@pytest.mark.slow
 def test_it_is_private_and_the_flag_leaves_it_alone(tmp_path):
     write(tmp_path / "a.log", lines(1, 100))
     command = [sys.executable, "-m", "tuimon", "ls", tmp_path]

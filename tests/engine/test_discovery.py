@@ -178,6 +178,7 @@ def test_secrets_are_masked_unless_asked_for(tmp_path):
     assert tuimon.load(tmp_path, reveal_secrets=True)[0].config["api_key"] == "hunter2"
 
 
+@pytest.mark.slow
 def test_importing_the_package_imports_nothing_heavy():
     program = "import sys, tuimon; print('numpy' in sys.modules, tuimon.Series.__name__)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False Series\n"

@@ -44,6 +44,7 @@ def test_empty_folders_do_not_hide_the_death_of_the_run_beside_them(tmp_path):
     simulation.run_until(lambda: simulation.runs["a"].cause == "oom", within=15)
 
 
+@pytest.mark.slow
 def test_a_live_run_keeps_up_while_others_load_and_they_load_all_the_same(tmp_path):
     log = write(tmp_path / "live.log", lines(1, 20))
     for number in range(30):

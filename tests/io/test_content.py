@@ -43,6 +43,7 @@ def test_other_encodings_are_left_to_the_reader(tmp_path, mark):
     assert Tail(path).read() == "époque 1 coût 0.5\n".encode("latin-1")
 
 
+@pytest.mark.slow
 def test_a_large_compressed_file_is_read_at_any_offset(tmp_path):
     path, text = tmp_path / "train.log.gz", lines(1, 1000) * 1600
     path.write_bytes(gzip.compress(text, compresslevel=1))

@@ -62,6 +62,7 @@ def test_a_store_of_epochs_joins_a_console_of_batches_and_takes_its_steps(tmp_pa
     assert (run.series[0].value[0], run.series[1].epoch.tolist()) == (loss(20), [0, 1, 2, 3, 4])
 
 
+@pytest.mark.slow
 def test_each_log_of_a_sweep_finds_its_own_store(tmp_path):
     seeds = range(40)
     logs = {f"slurm/{seed}.out": printed(PRINTED, seed) for seed in seeds}

@@ -65,6 +65,7 @@ def test_a_mistake_names_the_file_the_key_and_the_reason(text, message):
     assert str(raised.value).startswith(f"logs/tuimon.toml: {message}")
 
 
+@pytest.mark.slow
 def test_explain_says_what_was_read_and_what_was_ignored(tmp_path):
     log = tmp_path / "train.log"
     log.write_bytes(

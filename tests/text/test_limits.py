@@ -48,11 +48,13 @@ def test_a_line_past_the_limit_is_skipped():
     assert f"{limits.LINE_BYTES:,} bytes a line" in problems
 
 
+@pytest.mark.slow
 def test_deep_nesting_is_not_followed():
     draft, problems = read_with_problems(b'{"a": ' * 100_000 + b"\n" + TRAINING)
     assert (loss_count(draft), f"{limits.NESTING} nested brackets" in problems) == (4, True)
 
 
+@pytest.mark.slow
 def test_names_that_never_recur_are_given_up():
     names = map("".join, product("bdgjkqwxz", repeat=4))
     draft, problems = read_with_problems("".join(f"{name}=0.5\n" for name in names).encode() + TRAINING)
@@ -144,6 +146,7 @@ def test_a_training_line_is_read_from_its_first_point_after_chatter(monkeypatch)
     assert [(each.name, len(each)) for each in draft.series] == [("cost", 4)]
 
 
+@pytest.mark.slow
 def test_a_line_that_recurs_is_read_when_every_hint_is_given_up(monkeypatch):
     monkeypatch.setattr(limits, "SHAPES_UNFILTERED", 10)
     monkeypatch.setattr(matching, "RECURRENCE_WINDOW", 150)

@@ -39,6 +39,7 @@ def by_record(scanned):
     return scanned.shapes, scanned.starts.tolist(), runs, values
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(
     st.lists(st.text("0000000..-+eEa: █", max_size=30), min_size=1, max_size=3),

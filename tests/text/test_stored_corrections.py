@@ -115,6 +115,7 @@ def test_a_trackers_run_is_corrected_too(tmp_path):
         record(run, "split_runs", offset=3)
 
 
+@pytest.mark.slow
 def test_the_printed_toml_reads_the_log_as_the_corrections_did(tmp_path):
     path = written(tmp_path / "a.log")
     run = run_of(path)

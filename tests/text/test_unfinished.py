@@ -159,6 +159,7 @@ def test_a_line_or_box_that_was_read_as_whole_and_goes_on_asks_for_a_new_reading
         reader.feed(rest)
 
 
+@pytest.mark.slow
 def test_following_a_long_run_copies_none_of_its_columns():
     points = 100_000
     reader = fed(b"".join(b"step %d loss 1.%d\n" % (n, n) for n in range(points)))

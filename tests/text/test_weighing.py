@@ -138,6 +138,7 @@ def test_a_cut_into_appends_changes_no_weighed_choice():
     assert everything(reader.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
 
 
+@pytest.mark.slow
 def test_ls_marks_a_doubt_and_explain_gives_its_reasons(tmp_path):
     log = tmp_path / "train.log"
     log.write_bytes(lines("step {step} blick {loss} frob 1.{step}1", FALLING))
@@ -204,6 +205,7 @@ def test_scores_after_each_epochs_only_frame_are_of_validation():
     assert "mAP50@val" in curves(only(lines("Epoch {n}/4 88/88 [======] - loss: {loss}\nmAP50: 0.{n}")))
 
 
+@pytest.mark.slow
 def test_explain_describes_a_table_as_its_own_reader_took_it(tmp_path):
     table = tmp_path / "metrics.csv"
     table.write_bytes(b'step,"loss, total",note\n' + lines('{step},{loss},"loss 7, at step 3"'))

@@ -83,6 +83,7 @@ def test_the_rivals_examples_have_the_labelled_or_the_spliced_answers(tmp_path):
     assert [each.right.index(True) for each in breaks.examples(log)] == [2, 3]
 
 
+@pytest.mark.slow
 def test_rules_and_rivals_are_compared_on_owners_that_a_fit_left_out(tmp_path):
     results = list(compare([parsed_log(tmp_path, owner) for owner in "abcd"]))
     assert results[:2] == ["splits, real: rules 4, model 4, of 4", "steps, real: rules 4, model 4, of 4"]

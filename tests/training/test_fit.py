@@ -3,6 +3,8 @@
 import json
 import random
 
+import pytest
+
 from training import copies, fit
 from training.generator import generate
 from training.report import own_home, rows_of_log
@@ -11,6 +13,7 @@ from training.truth import RestoredLog
 from tuimon.core.inference.loss_model import WEIGHTS, shipped_model
 
 
+@pytest.mark.slow
 def test_a_fit_learns_from_generated_logs_what_holds_for_others():
     examples = [each for each in fit.generated_examples(120) if each.has_answer]
     model = fit.fit(examples[:80])

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from tests.engine.watching import catalog_of, steps, write
 from tests.ui.builders import StillMonitor, doubtful
 from tests.ui.driving import opened
@@ -26,6 +28,7 @@ async def choose(user, name):
     await user.press("g", *["j"] * names.index(name))
 
 
+@pytest.mark.slow
 async def test_a_doubt_is_marked_and_enter_takes_the_runner_up():
     run = doubtful()
     async with opened(StillMonitor(run)) as user:
@@ -51,6 +54,7 @@ async def test_enter_settles_a_doubt_about_runs_and_no_sample_shows_a_secret():
     assert stored() == [f"a run begins at byte {offset}"]
 
 
+@pytest.mark.slow
 async def test_corrections_of_a_real_log_show_at_once_and_are_remembered(tmp_path):
     log = write(tmp_path / "train.log", LOG)
     with Monitor([str(log)]) as monitor:
@@ -75,6 +79,7 @@ async def test_corrections_of_a_real_log_show_at_once_and_are_remembered(tmp_pat
     assert (curves(again)["nll"], again.step) == (("loss", "train"), 1280)
 
 
+@pytest.mark.slow
 async def test_runs_are_split_at_the_cursor_and_the_logs_line_and_joined_again(tmp_path):
     def starts():
         return sorted(steps(run)[0] for run in user.model.all_runs if run.series)

@@ -1,6 +1,7 @@
 """From a curve to its cause: the cursor, the zoom, the timeline and the log."""
 
 import numpy as np
+import pytest
 
 from tests.ui.builders import StillMonitor, loss, oddities, run, series
 from tests.ui.driving import opened
@@ -26,6 +27,7 @@ async def test_the_evidence_is_one_key_away():
         await user.sees("▌OutOfMemoryError")
 
 
+@pytest.mark.slow
 async def test_keys_typed_ahead_of_the_log_are_obeyed():
     for keys, line in (("vg", " step 100 |"), ("v/step 9900\r", "▌step 9900 |")):
         async with opened() as user:
@@ -54,6 +56,7 @@ async def test_zoom_reaches_single_points_among_a_million():
         assert "zoomed" not in user.text
 
 
+@pytest.mark.slow
 async def test_the_cursor_keeps_its_point_on_every_axis():
     async with opened() as user:
         await user.press("j", "j", ".")
@@ -87,6 +90,7 @@ async def test_devices_are_a_mean_or_one_by_one():
         assert all(f"device {rank}" in user.text for rank in range(4))
 
 
+@pytest.mark.slow
 async def test_the_grid_filters_and_pins_among_500_metrics():
     many = [series(f"layer{n // 10}/norm{n % 10}", [n, n + 1]) for n in range(500)]
     async with opened(StillMonitor(run("wide", loss([2, 1]), *many))) as user:
@@ -98,6 +102,7 @@ async def test_the_grid_filters_and_pins_among_500_metrics():
         assert "layer42/norm7 by step" in user.text
 
 
+@pytest.mark.slow
 async def test_a_file_without_metrics_is_read_as_text_followed_and_searched():
     text = b"".join(b"line %d\n" % n for n in range(50_000)).replace(b"line 777\n", b"ValueError: oh\n")
     monitor = StillMonitor(run("notes", logs=("n.log",)), logs={"n.log": text})

@@ -14,6 +14,7 @@ from tuimon.core.model import Checkpoint, Doubt, OfferedNumber, RankProgress, Sk
 from tuimon.ui import recovery
 
 
+@pytest.mark.slow
 async def test_the_silent_one_of_1024_ranks_comes_first_and_the_footer_offers_only_what_applies():
     async with opened(StillMonitor(hung(), run("well"))) as user:
         assert "R ranks  Y stacks" in user.lines[-1]
@@ -47,6 +48,7 @@ def test_no_checkpoint_is_offered_when_none_fits():
     assert choices(is_resume_point=True)["resume from"] == "c (not seen on disk)"
 
 
+@pytest.mark.slow
 async def test_one_key_shows_the_stacks_of_a_real_hung_job(tmp_path):
     with distributed_job(tmp_path) as launcher:
         async with opened(StillMonitor(replace(hung(), writer_pid=launcher.pid)), LARGE) as user:
@@ -60,6 +62,7 @@ async def test_one_key_shows_the_stacks_of_a_real_hung_job(tmp_path):
     assert any(row.startswith(" 2 processes: rank 0") for row in rows)
 
 
+@pytest.mark.slow
 async def test_a_skipped_file_is_counted_explained_and_opened(tmp_path):
     write(tmp_path / "train.log", "".join(f"step {n} loss {1 / n:.3f}\n" for n in range(1, 21)))
     write(tmp_path / "prices.csv", "city,price\n" + "".join(f"c{n},{n * 37 % 11}.5\n" for n in range(30)))
@@ -73,6 +76,7 @@ async def test_a_skipped_file_is_counted_explained_and_opened(tmp_path):
             assert (user.selected, "skipped" in user.lines[0]) == ("prices", False)
 
 
+@pytest.mark.slow
 async def test_these_screens_keep_foreign_text_as_text_at_any_size():
     text, base = "[/b][@click=app.quit]x\x1b]0;owned\x07名", doubtful()
     odd = replace(

@@ -1,6 +1,7 @@
 """A user who comes back: the news, marks and sharing."""
 
 import numpy as np
+import pytest
 
 from tests.cli.sweep import write_sweep
 from tests.diagnosis.logs import raised, training, written
@@ -45,6 +46,7 @@ def test_what_was_seen_is_saved_and_is_no_news(tmp_path):
     assert not news_of(snapshot, load_view("another").seen)
 
 
+@pytest.mark.slow
 async def test_the_news_leads_to_the_evidence_and_a_failure_can_be_acknowledged(tmp_path):
     view = ViewState(seen=overnight(tmp_path))
     with Monitor([str(tmp_path)]) as monitor:
@@ -62,6 +64,7 @@ async def test_the_news_leads_to_the_evidence_and_a_failure_can_be_acknowledged(
             assert user.model.run.name == "old-crash"
 
 
+@pytest.mark.slow
 async def test_a_run_is_noted_renamed_starred_and_hidden(tmp_path):
     for name in "ab":
         written(tmp_path / f"{name}.log", training(last=100))
@@ -85,6 +88,7 @@ async def test_a_run_is_noted_renamed_starred_and_hidden(tmp_path):
             assert [run.name for run in user.model.runs] == ["b"]
 
 
+@pytest.mark.slow
 async def test_the_chart_is_saved_outside_what_is_watched_and_the_table_is_copied(tmp_path, monkeypatch):
     logs = write_sweep(tmp_path / "logs")
     monkeypatch.chdir(logs)
@@ -123,6 +127,7 @@ def test_the_table_has_start_end_and_duration(tmp_path):
     assert columns["end"].value(runs[1]) == runs[1].last_write
 
 
+@pytest.mark.slow
 def test_a_figure_has_the_baseline_beside_the_run():
     runs = (run("new", loss(np.linspace(3, 1, 60))), run("old", loss(np.linspace(3, 2, 60))))
     snapshot = StillMonitor(*runs).snapshot

@@ -65,6 +65,7 @@ async def test_n_goes_round_the_runs_that_need_attention_and_unfolds_them():
         assert "lr1e-3" in "".join(user.pane("runs"))
 
 
+@pytest.mark.slow
 async def test_a_filter_narrows_as_it_is_typed_and_says_what_is_wrong():
     async with opened() as user:
         await user.type("/lr>=1e-3")
@@ -80,6 +81,7 @@ async def test_a_filter_narrows_as_it_is_typed_and_says_what_is_wrong():
         assert len(user.model.runs) == 5
 
 
+@pytest.mark.slow
 async def test_a_compared_run_keeps_its_colour():
     async with opened() as user:
         await user.press("space", "j", "space", "j", "space")
@@ -90,6 +92,7 @@ async def test_a_compared_run_keeps_its_colour():
         assert len({user.model.colour(each) for each in user.model.drawn}) == 3
 
 
+@pytest.mark.slow
 async def test_a_comparison_lists_what_differs_and_the_metrics_at_one_step():
     async with opened() as user:
         await user.press("j", "j", "space", "k", "space", "c")
@@ -98,6 +101,7 @@ async def test_a_comparison_lists_what_differs_and_the_metrics_at_one_step():
         assert "optimizer" not in user.text
 
 
+@pytest.mark.slow
 async def test_sorting_the_table_selects_the_winner():
     async with opened() as user:
         await user.type("tsacc")
@@ -108,6 +112,7 @@ async def test_sorting_the_table_selects_the_winner():
         assert "✖ oom" in user.pane("table")[2]
 
 
+@pytest.mark.slow
 async def test_grouping_draws_one_mean_for_each_value():
     runs = [training(f"run{n}", (1e-4, 1e-3)[n // 3], 60, n)[0] for n in range(6)]
     async with opened(StillMonitor(*runs), LARGE) as user:
@@ -130,6 +135,7 @@ async def test_a_file_without_metrics_does_not_lead_the_list():
         assert "no metrics" in user.pane("runs")[3]
 
 
+@pytest.mark.slow
 async def test_a_lone_run_has_the_whole_width_and_tab_goes_round_what_is_shown():
     async with opened(StillMonitor(training("only", 1e-3)[0])) as user:
         assert user.pane("runs") == []
@@ -146,6 +152,7 @@ async def test_a_key_right_behind_escape_is_not_lost(key):
         assert "by step · log" in user.text
 
 
+@pytest.mark.slow
 async def test_keys_typed_ahead_through_pages_and_prompts_act_in_order():
     async with opened() as user:
         await user.type("/sweepx\x7f\rtsacc\r\ry")
@@ -161,6 +168,7 @@ async def test_pasted_text_goes_into_the_prompt_without_its_escapes():
         assert user.lines[-1].split() == ["filter", "runs:", "big"]
 
 
+@pytest.mark.slow
 async def test_the_wheel_scrolls_a_long_list_and_a_key_brings_the_selection_back():
     async with opened(StillMonitor(*(run(f"r{n}", loss([2, 1])) for n in range(99)))) as user:
         for _ in range(5):
@@ -173,6 +181,7 @@ async def test_the_wheel_scrolls_a_long_list_and_a_key_brings_the_selection_back
         assert " r98 " in user.pane("runs")[-1]
 
 
+@pytest.mark.slow
 async def test_the_footer_follows_the_focus_and_never_loses_help_and_quit():
     async with opened(size=(60, 24)) as user:
         await user.sees("j/k run", "? help  q quit")
@@ -192,6 +201,7 @@ async def test_the_mouse_selects_places_the_cursor_and_presses_hints():
         await user.sees("Screens")
 
 
+@pytest.mark.slow
 async def test_every_key_is_in_the_help_and_the_palette():
     async with opened(size=(200, 70)) as user:
         commands = [each.title.rpartition(": ")[2] for each in user.app.get_system_commands(user.app.screen)]
@@ -206,6 +216,7 @@ async def test_every_key_is_in_the_help_and_the_palette():
         await user.sees("by step · log")
 
 
+@pytest.mark.slow
 async def test_a_command_of_another_screen_opens_that_screen():
     async with opened() as user:
         await user.press(":")

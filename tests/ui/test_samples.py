@@ -61,6 +61,7 @@ async def test_secrets_show_when_they_are_revealed(tmp_path):
             await user.sees("api_key=abcdef123456")
 
 
+@pytest.mark.slow
 async def test_new_images_show_as_they_come_and_a_half_written_one_mends(tmp_path):
     save(tmp_path / "train.log", loss_lines(range(1, 30)).encode())
     with Monitor([str(tmp_path)]) as monitor:
@@ -77,6 +78,7 @@ async def test_new_images_show_as_they_come_and_a_half_written_one_mends(tmp_pat
             assert "image 2 of 2" in user.text
 
 
+@pytest.mark.slow
 async def test_images_by_epoch_follow_the_cursor_and_numbered_ones_leave_it_alone(tmp_path):
     lines = (f"epoch {step // 10} step {step} loss {9 / step:.4f}\n" for step in range(1, 40))
     save(tmp_path / "train.log", "".join(lines).encode())
@@ -121,6 +123,7 @@ async def test_a_printed_table_is_laid_out_by_row_and_scrolls(tmp_path):
             await user.sees("Question 8", "9 of 9")
 
 
+@pytest.mark.slow
 async def test_the_footer_offers_the_key_only_for_a_run_with_samples(tmp_path):
     save(tmp_path / "painter/train.log", loss_lines(range(1, 30)).encode())
     save(tmp_path / "painter/samples/step_10.png", png(RED))

@@ -16,6 +16,7 @@ async def sees_writers(user, count):
     await user.until(lambda: sum(bool(each.writer_pid) for each in user.model.runs) == count)
 
 
+@pytest.mark.slow
 async def test_only_a_deliberate_yes_stops_the_chosen_run(tmp_path):
     with (
         training(tmp_path, "loser.log") as loser,
@@ -43,6 +44,7 @@ async def test_only_a_deliberate_yes_stops_the_chosen_run(tmp_path):
             assert not any("loser: " in each.message for each in user.app._notifications)
 
 
+@pytest.mark.slow
 async def test_a_refusal_and_a_failure_each_give_their_reason(tmp_path):
     with training(tmp_path, "a.log", "bb.log") as trainer, Monitor([str(tmp_path)]) as monitor:
         async with opened(monitor, (160, 20)) as user:

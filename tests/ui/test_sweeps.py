@@ -41,6 +41,7 @@ def test_a_forecast_runs_straight_in_log_log_from_the_curve_to_its_band():
     assert (low[-1], high[-1]) == pytest.approx((forecast.low, forecast.high))
 
 
+@pytest.mark.slow
 async def test_a_loser_is_marked_with_its_reason_and_only_then_is_the_stop_key_offered():
     async with opened(StillMonitor(*trials())) as user:
         assert "X stop" not in user.text
@@ -76,6 +77,7 @@ def test_a_run_is_held_against_the_baseline_at_its_own_step(better, words):
     assert gap_text(baseline_gap(young, baseline), young) == f"{words} the baseline in score"
 
 
+@pytest.mark.slow
 async def test_the_objective_and_the_baseline_show_and_are_remembered(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     runs = trial(0, 1e-3, 0, 0), trial(1, 1e-4, 0, 0)

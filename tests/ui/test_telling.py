@@ -4,6 +4,8 @@ import time
 from dataclasses import replace
 from threading import Event as Flag
 
+import pytest
+
 from tests.ui.builders import NOW, StillMonitor, loss, run, sweep
 from tests.ui.driving import LARGE, opened
 from tuimon.core.model import Event, Job
@@ -77,6 +79,7 @@ async def test_a_pending_job_is_listed_with_its_reason_and_needs_no_attention():
         await user.until(lambda: toasts(user) == ["No run needs attention."])
 
 
+@pytest.mark.slow
 async def test_text_stays_text_on_every_screen():
     def nasty(name):
         events = (Event(kind="error", text=NASTY, step=10, source=NASTY, line=1, offset=0),)
@@ -98,6 +101,7 @@ async def test_text_stays_text_on_every_screen():
         assert toasts(user)[0].isprintable()
 
 
+@pytest.mark.slow
 async def test_the_log_masks_secrets_unless_asked():
     logs = {"a.log": b"Namespace(lr=0.1, api_key='0123456789abcdef')\n"}
     for reveals in (False, True):
@@ -145,6 +149,7 @@ async def test_a_toast_makes_way_for_the_page_that_is_opened():
         assert not toasts(user)
 
 
+@pytest.mark.slow
 async def test_the_palette_is_drawn_in_ascii_too():
     async with opened(ascii_only=True) as user:
         await user.press(":")

@@ -23,6 +23,7 @@ async def test_it_admits_when_there_are_too_few_runs():
         await user.sees("Too few runs to rank the settings")
 
 
+@pytest.mark.slow
 async def test_a_grouped_table_has_a_row_for_each_group_the_best_first():
     results = {"a1": (1, 5), "a2": (1, 7), "b1": (2, 1), "b2": (2, 2)}
     runs = [run(name, loss([value]), config={"lr": lr}) for name, (lr, value) in results.items()]
@@ -34,6 +35,7 @@ async def test_a_grouped_table_has_a_row_for_each_group_the_best_first():
         assert user.selected == "a1"
 
 
+@pytest.mark.slow
 async def test_a_derived_metric_is_charted_remembered_and_removed(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
     monitor = StillMonitor(trial(0, 1e-3, 0, 0))
@@ -51,6 +53,7 @@ async def test_a_derived_metric_is_charted_remembered_and_removed(tmp_path, monk
         assert "exp" not in user.text
 
 
+@pytest.mark.slow
 async def test_the_axis_key_reaches_tokens_and_the_cursor_stays_on_its_step():
     async with opened(StillMonitor(trial(0, 1e-3, 0, 0))) as user:
         await user.press("h", "x")
