@@ -1,33 +1,39 @@
-"""Plays a user who knows a log's labels and corrects its reading, through the calls that the app makes."""
+"""Plays a user who knows a log's labels and corrects its reading, through the calls that the app makes.
+
+Each correction is chosen from what the corrections screen shows, and none is tried out or taken back.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from training.score import judge, rounded
 from training.truth import RestoredLog, TrueSeries
 from tuimon import Run
-from tuimon.core.corrections import CorrectionError, SettingsChange, record
+from tuimon.core.corrections import CorrectionError, SettingsChange, breaks_in_file, record
 from tuimon.core.engine.monitor import Monitor
+from tuimon.core.model import OfferedBreaks, OfferedNumber
 
 MOST_CORRECTIONS = 2
 
 
 def is_right_after_corrections(log: RestoredLog, copy: Path) -> bool:
     """Whether the loss and the runs come right. The corrections go to the store that is in force."""
-    loss = next((each for each in log.series() if each.role == "loss"), None)
+    labelled = log.series()
     with Monitor([str(copy)], slurm=False) as monitor:
         for made in range(MOST_CORRECTIONS + 1):
             runs = [run for run in monitor.read_all().runs if run.series or run.numbers]
+            runs.sort(key=lambda run: run.first_line or 0)
             faults = judge(log, runs)
             if not (faults.get("loss") or faults.get("runs")):
                 return True
             if made == MOST_CORRECTIONS:
                 break
             try:
-                change = _correct_loss(runs, loss) if loss and faults["loss"] else None
-                change = change or _correct_runs(runs, log.truth.get("runs"))
+                change = _correct_curve(runs, labelled, faults.get("loss"))
+                change = change or _correct_runs(runs, log.truth.get("runs"), log.truth.get("run_points"))
             except CorrectionError:
                 break
             if change is None:
@@ -36,27 +42,100 @@ def is_right_after_corrections(log: RestoredLog, copy: Path) -> bool:
     return False
 
 
+def _correct_curve(
+    runs: Sequence[Run], labelled: Sequence[TrueSeries], loss_faults: list[str] | None
+) -> SettingsChange | None:
+    loss = next((each for each in labelled if each.role == "loss"), None)
+    if loss is None:
+        return _choose_labelled_curve(runs, labelled)
+    if not loss_faults:
+        return None
+    if loss_faults[0].endswith("wrong steps"):
+        return _correct_step(runs, loss)
+    return _correct_loss(runs, loss) or _correct_step(runs, loss)
+
+
+def _numbers_like(runs: Sequence[Run], true: TrueSeries) -> list[tuple[Run, OfferedNumber]]:
+    """The numbers whose first values are among the labelled ones."""
+    values = set(rounded(true.values))
+    offered = ((run, number) for run in runs for number in run.numbers if number.values)
+    return [(run, number) for run, number in offered if values.issuperset(rounded(number.values))]
+
+
+def _is_loss(run: Run, number: OfferedNumber) -> bool:
+    losses = {each.name for each in run.series if each.role == "loss"}
+    return number.shown_as in losses and number.split == "train"
+
+
 def _correct_loss(runs: Sequence[Run], loss: TrueSeries) -> SettingsChange | None:
-    """Choose the number whose sample values are the labelled loss's, or else its step's."""
-    values, steps = set(rounded(loss.values)), set(rounded(loss.steps or ()))
+    """Make a number with the labelled values the loss, or add it to a loss that has only a part of them."""
+    matching = _numbers_like(runs, loss)
+    present = {number.sample for run, number in matching if _is_loss(run, number)}
+    others = [(run, number) for run, number in matching if number.sample not in present]
+    if not others:
+        return None
+    run, number = others[0]
+    if not present:
+        return record(run, "loss", number.name)
+    read = sum(len(each) for run in runs for each in run.series if each.role == "loss")
+    return record(run, "add_to_loss" if read < len(loss.values) else "loss", number.name)
+
+
+def _correct_step(runs: Sequence[Run], loss: TrueSeries) -> SettingsChange | None:
+    """Choose the number with the labelled steps. Where those start again and the read ones go on, split."""
+    steps = loss.steps or []
+    falls = sum(after < before for before, after in pairwise(steps))
+    missing = falls + 1 - sum(bool(run.series) for run in runs)
+    summed = [each for each in _breaks(runs) if each.kind in ("restart", "epoch") and not each.begins_run]
+    if exact := [each for each in summed if each.count == missing]:
+        return record(runs[0], "split_breaks", exact[0].kind)
+    codes = set(rounded(steps))
     for run in runs:
-        present = {each.name for each in run.series if each.role == "loss"}
-        matching = [each for each in run.numbers if each.values and values.issuperset(rounded(each.values))]
-        if matching and not any(each.shown_as in present for each in matching):
-            return record(run, "loss", matching[0].name)
         for number in run.numbers:
-            if number.can_be_step and steps.issuperset(rounded(number.values)):
+            if number.can_be_step and codes.issuperset(rounded(number.values)):
                 return record(run, "step", number.name)
     return None
 
 
-def _correct_runs(runs: Sequence[Run], wanted: int | None) -> SettingsChange | None:
-    """Labels give the number of runs and not their places, so one run more or less is one correction."""
-    in_order = sorted((run for run in runs if run.series), key=lambda run: run.first_line or 0)
-    if not wanted or not in_order or wanted == len(in_order):
+def _choose_labelled_curve(runs: Sequence[Run], labelled: Sequence[TrueSeries]) -> SettingsChange | None:
+    """In a log with no loss, show a labelled curve if none is shown."""
+    if any(run.series for run in runs):
         return None
-    if len(in_order) > wanted:
-        return record(min(in_order[1:], key=lambda run: len(run.series[0])), "join_runs")
-    longest = max(in_order, key=lambda run: len(run.series[0]))
-    offsets = longest.series[0].offset
-    return None if offsets is None else record(longest, "split_runs", offset=int(offsets[len(offsets) // 2]))
+    matching = [each for true in labelled for each in _numbers_like(runs, true)]
+    return record(matching[0][0], "show", matching[0][1].name) if matching else None
+
+
+def _breaks(runs: Sequence[Run]) -> tuple[OfferedBreaks, ...]:
+    return breaks_in_file(runs[0], runs) if runs else ()
+
+
+def _correct_runs(runs: Sequence[Run], wanted: int | None, sizes: list[int] | None) -> SettingsChange | None:
+    """Turn the breaks of a kind if there are as many as runs are missing or too many. Else mend one place."""
+    runs = [run for run in runs if run.series]
+    if not wanted or not runs or wanted == len(runs):
+        return None
+    has_too_many, gap = len(runs) > wanted, abs(len(runs) - wanted)
+    counts = {each.kind: each.count for each in _breaks(runs) if each.begins_run == has_too_many}
+    # The rest must be one more kind, or one place.
+    fitting = [kind for kind, count in counts.items() if count == gap] or [
+        kind
+        for kind, count in counts.items()
+        if gap > MOST_CORRECTIONS
+        and (abs(gap - count) == 1 or any(count + counts[other] == gap for other in counts if other != kind))
+    ]
+    if fitting:
+        return record(runs[0], "join_breaks" if has_too_many else "split_breaks", fitting[0])
+    if has_too_many:
+        return record(min(runs[1:], key=lambda run: len(run.series[0])), "join_runs")
+    return _split_one(runs, sizes)
+
+
+def _split_one(runs: Sequence[Run], sizes: list[int] | None) -> SettingsChange | None:
+    """Split the first run that is longer than its label. Labels with no sizes give no place."""
+    too_long = [
+        (run, size) for run, size in zip(runs, sizes or (), strict=False) if len(run.series[0]) > size
+    ]
+    longest = max(runs, key=lambda run: len(run.series[0]))
+    run, at = too_long[0] if too_long else (longest, len(longest.series[0]) // 2)
+    offsets = run.series[0].offset
+    return None if offsets is None else record(run, "split_runs", offset=int(offsets[at]))

@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 import tuimon
-from tests.diagnosis.logs import TRACEBACK, events, raised, read, tally, training, written
+from tests.diagnosis.logs import TRACEBACK, events, raised, read, stamp, tally, training, written
 
 OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
 NCCL = "torch.distributed.DistBackendError: NCCL error: remote process exited"
@@ -379,3 +379,24 @@ def test_a_caught_exception_that_is_logged_as_information_is_only_an_event(tmp_p
 )
 def test_the_level_of_a_traceback_alone_excuses_no_death(tmp_path, ending):
     assert read(tmp_path, training(), ending).status == "failed"
+
+
+def test_a_traceback_whose_first_line_was_taken_for_other_text_is_counted(tmp_path):
+    run = read(tmp_path, training(), raised("ValueError: bad shape").partition("\n")[2])
+    assert (run.status, tally(run, "traceback")) == ("failed", 1)
+
+
+def test_a_full_table_of_file_watches_is_no_full_disk(tmp_path):
+    complaint = "UCX  ERROR inotify_add_watch(/tmp) failed: No space left on device\n"
+    assert read(tmp_path, training(), complaint).status == "stopped"
+
+
+@pytest.mark.parametrize(("name", "status"), [("logps/chosen", "failed"), ("rewards/format", "stopped")])
+def test_a_loss_of_zero_is_a_nan_if_the_models_outputs_are(tmp_path, name, status):
+    records = (f"{{'loss': {max(0.0, 3.5 - n)}, '{name}': nan, 'epoch': 0.{n}}}\n" for n in range(1, 9))
+    assert read(tmp_path, *records).status == status
+
+
+def test_saves_between_two_points_that_name_different_epochs_are_counted_apart(tmp_path):
+    saves = (f"{stamp(300 + n)}Checkpoint saved to best.pt (epoch {n})\n" for n in range(1, 5))
+    assert tally(read(tmp_path, training(pace=10), *saves), "checkpoint") == 4

@@ -23,6 +23,7 @@ FATAL = {
         =>> PBS: job killed: mem 900kb exceeded limit 800kb
         TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.
         ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient shared memory (shm).
+        luajit: net.lua:9: $ Torch: not enough memory: you tried to allocate 2GB.
         RuntimeError: unable to write to file </torch_71_3_0>: No space left on device (28)
         OSError: [Errno 28] No space left on device: '/dev/shm/batch7'
         Message: The node was low on resource: memory.
@@ -205,6 +206,7 @@ CHECKPOINTS = """
     Checkpoint created: runs/a/step_400
     New best (val 0.31), saved.
     runs/a/ckpt_epoch_4.pth saved !!!
+    New best model found at epoch 3. Saving...
     Snapshotting to binary proto file net_iter_500.caffemodel
     Saving checkpoints for 100 into /tmp/m/model.ckpt.
     saving the latest model (epoch 2, total_iters 5000)
@@ -231,6 +233,9 @@ NO_CHECKPOINTS = """
     Epoch 4, global step 80: 'val_loss' was not in top 1
     Saving dataset cache to data/train.pt
     Confusion matrix is saved to out/cm.pt
+    Saved token_bytes to cache/token_bytes.pt
+    Downloading net.pdparams and saved to cache/models
+    Found saved model in runs/a
     Saved embeddings to out/features.pt
     Saving features into cached file data/cached_train_checkpoint
     Model architecture saved to runs/a/model

@@ -54,18 +54,28 @@ def test_a_new_run_that_no_counter_shows_is_in_doubt():
 
 @pytest.mark.parametrize(("last", "count"), [(0.8, 0), (0.7, 1)])
 def test_only_values_that_have_moved_by_a_quarter_speak_against_a_new_run(last, count):
-    template = "epoch {n} loss {loss}"
+    template = "iter {n} loss {loss}"
     assert len(doubts(lines(template, [1.0, 0.9, last]) + lines(template, [last, 0.6]))) == count
 
 
-def test_a_first_step_that_comes_twice_among_several_launches_may_hide_one():
+def test_a_launch_of_one_point_is_in_no_doubt():
     launch = lines("epoch {n} loss {loss}")
-    assert doubts(launch + b"epoch 1 loss 0.95\n" + launch) == [("runs", "the same run", "a new run")]
+    assert doubts(launch + b"epoch 1 loss 0.95\n" + launch) == []
+
+
+def test_a_score_with_no_split_is_in_no_doubt_where_the_log_marks_its_held_out_results():
+    assert doubts(lines("epoch {n} loss {loss}\naccuracy: 0.{n}\nepoch {n} val_loss 1.{n}")) == []
+
+
+def test_an_epoch_that_is_back_at_the_first_outweighs_values_that_carry_on():
+    template = "epoch {n} loss {loss}"
+    assert doubts(lines(template, FALLING[:20]) + lines(template, FALLING[20:])) == []
 
 
 def test_a_loss_that_is_printed_otherwise_before_the_main_one_may_be_another_training():
     text = lines("Pretrain epoch {n} loss {loss}", FALLING[:8]) + lines("step {step} loss {loss}", FALLING)
-    assert ("runs", "the same run", "a new run") in doubts(text)
+    assert doubts(text) == [("loss", "loss", "loss (Pretrain)")]
+    assert not doubts(text, Settings(loss_also=("loss (Pretrain)",)))
 
 
 @pytest.mark.parametrize(("second", "count"), [("{loss}", 0), ("{loss}1", 1)])

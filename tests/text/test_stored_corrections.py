@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 
 import tuimon
-from tests.text.reading import curves, lines, loss_of, steps
-from tuimon.core.corrections import CorrectionError, corrections_of, load, record, undo
+from tests.text.reading import LOSSES, curves, lines, loss_of, only, read, steps
+from tests.text.test_weighing import FALLING
+from tuimon.core.corrections import CorrectionError, breaks_in_file, corrections_of, load, record, undo
 from tuimon.core.engine.monitor import Monitor
+from tuimon.core.settings import Settings, SettingsError, as_toml, parse_settings
 
 LOG = lines("step {step} seen {n}00 loss {loss} aux 1.{n} width 64\nValidation loss 2.{n}")
 
@@ -153,3 +155,94 @@ def test_a_newer_store_is_reported_and_left_alone(tmp_path):
     with pytest.raises(CorrectionError, match="reads version 1"):
         record(run, "hide", "aux")
     assert (len(load().problems), store().read_text()) == (1, '{"version": 2}\n')
+
+
+FOLDS = b"".join(
+    lines("iter {n}/4 loss {loss}", [1 / (4 * fold + n) for n in range(1, 5)]) for fold in range(4)
+)
+
+
+def sizes(path):
+    return [len(loss_of(run)) for run in sorted(tuimon.load(path), key=lambda run: run.first_line)]
+
+
+def offered(path):
+    runs = tuimon.load(path)
+    return [(each.kind, each.begins_run, each.count, each.line) for each in breaks_in_file(runs[0], runs)]
+
+
+def test_one_correction_splits_at_every_break_of_a_kind_in_that_file_alone(tmp_path):
+    path = written(tmp_path / "a.log", FOLDS)
+    assert offered(path) == [("restart", False, 3, 5)]
+    record(run_of(path), "split_breaks", "restart")
+    assert (sizes(path), offered(path)) == ([4] * 4, [("restart", True, 3, 5)])
+    assert sizes(written(tmp_path / "b.log", FOLDS)) == [16]
+    record(max(tuimon.load(path), key=lambda run: run.first_line), "join_runs")
+    assert sizes(path) == [4, 4, 8]
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("restart", [12, 4]), ("launch", [4, 4, 8]), ("any", [16])])
+def test_one_correction_joins_at_the_breaks_of_one_kind_or_of_any(tmp_path, kind, expected):
+    path = written(tmp_path / "a.log", LOG * 3 + b"Start training\n" + LOG)
+    assert [each[:3] for each in offered(path)] == [
+        ("restart", True, 2),
+        ("launch", True, 1),
+        ("any", True, 3),
+    ]
+    record(tuimon.load(path)[0], "join_breaks", kind)
+    assert sizes(path) == expected
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "expected"),
+    [
+        ("repeat", lines("epoch 2.5 loss {loss}"), [1] * 4),
+        (
+            "epoch",
+            lines("epoch 1 step {step} loss {loss}") + lines("epoch 2 step {step} loss {loss}"),
+            [4, 4],
+        ),
+        ("rewind", lines("step {step} loss {loss}", FALLING[:9]) + b"step 30 loss 0.1\n", [9, 1]),
+    ],
+)
+def test_each_kind_of_break_can_be_split_at_by_the_toml(tmp_path, kind, text, expected):
+    path = written(tmp_path / "a.log", text)
+    assert offered(path)[0][:3] == (kind, False, len(expected) - 1)
+    (tmp_path / "tuimon.toml").write_text(f'[breaks]\n{kind} = "split"\n')
+    assert sizes(path) == expected
+
+
+@pytest.mark.parametrize(("action", "kind"), [("split_breaks", "any"), ("join_breaks", "fold")])
+def test_a_kind_of_break_that_cannot_be_read_so_is_refused(tmp_path, action, kind):
+    with pytest.raises(CorrectionError, match="no kind of break"):
+        record(run_of(written(tmp_path / "a.log")), action, kind)
+    with pytest.raises(SettingsError, match=f"breaks: '{kind}'"):
+        parse_settings(f'[breaks]\n{kind} = "{action.partition("_")[0]}"'.encode(), "tuimon.toml")
+
+
+def test_a_number_of_other_lines_is_added_to_the_loss_and_printed_as_toml(tmp_path):
+    text = lines("warm step {step} nll {loss}") + lines("step {step} loss {loss} aux 1.{n}", FALLING)
+    path = written(tmp_path / "a.log", text)
+    with pytest.raises(CorrectionError, match="own line"):
+        record(run_of(path), "add_to_loss", "aux")
+    record(run_of(path), "add_to_loss", "nll")
+    assert sizes(path) == [4, len(FALLING)]
+    record(tuimon.load(path)[0], "join_breaks", "launch")
+    toml = as_toml(Settings().with_corrections(load().corrections))
+    store().unlink()
+    (tmp_path / "tuimon.toml").write_text(toml)
+    assert loss_of(run_of(path)).value.tolist() == [*LOSSES, *FALLING]
+
+
+def test_a_stage_that_counts_epochs_keeps_them_when_it_is_added_to_a_loss_that_counts_steps():
+    text = lines("epoch {n} nll {loss}", FALLING[:20]) + lines("step {step} loss {loss}")
+    drafts = read(text, Settings(loss="loss", loss_also=("nll",)))
+    assert [steps(each)["loss"] for each in drafts] == [[*range(1, 21)], [10, 20, 30, 40]]
+
+
+def test_lines_that_are_added_to_the_loss_stand_at_the_counter_that_all_of_them_print():
+    text = "".join(
+        f"epoch {n} cost {1 / n:.3f}\n" if n % 3 else f"epoch {n} step 1/5 nll {1 / n:.3f}\n"
+        for n in range(1, 13)
+    )
+    assert steps(only(text, Settings(loss="cost", loss_also=("nll",)))) == {"cost": list(range(1, 13))}

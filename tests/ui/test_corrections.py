@@ -108,3 +108,23 @@ def test_of_many_doubts_the_chosen_rows_is_explained_and_none_is_out_of_reach():
     doubts = [Doubt(topic="runs", choice="a resume", reasons=(f"sign {n}",), offset=n) for n in range(5)]
     run = replace(doubtful(), doubts=(*doubts, Doubt(topic="step", choice="line", reasons=("no counter",))))
     assert [explained(row) for row in rows_of(run)[:6]] == [*(f"sign {n}" for n in range(5)), "no counter"]
+
+
+async def test_enter_joins_and_splits_at_every_break_of_a_kind_and_plus_adds_to_the_loss(tmp_path):
+    def sizes():
+        return [len(run.series[0]) for run in user.model.all_runs if run.series]
+
+    last = "".join(f"tuning step {n} nll {1 / n:.4f}\n" for n in range(41, 45))
+    with Monitor([str(write(tmp_path / "train.log", LOG * 3 + last))]) as monitor:
+        async with opened(monitor) as user:
+            await user.until(lambda: sizes() == [40] * 3)
+            await user.press("C")
+            await user.sees("join the runs wherever the count starts again  2 times from line 41")
+            await choose(user, ("restart", True))
+            await user.press("enter")
+            await user.until(lambda: sizes() == [120])
+            await user.sees("begin a new run wherever the count starts again")
+            await choose(user, "nll")
+            await user.press("+")
+            await user.until(lambda: sizes() == [124])
+    assert stored() == ["no run begins where the count starts again", "nll is the loss too"]

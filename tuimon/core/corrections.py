@@ -4,10 +4,12 @@ A `Run` says what can be corrected:
 
     run.doubts    the readings that were close calls, each with its runner-up and reasons
     run.numbers   every number on offer; `name` refers to it here, and `shown_as` is its series, if it has one
+    run.breaks    the places where its count does not simply rise, by kind; see `breaks_in_file`
 
 Each of these calls saves at once, and returns the function to pass to `Monitor.change_settings`:
 
     record(run, "loss", number.name)                make it the main loss
+    record(run, "add_to_loss", number.name)         its points belong to the main loss too
     record(run, "step", number.name)                make it the step; needs `number.can_be_step`
     record(run, "split", number.name, to="val")     change its split
     record(run, "rename", number.name, to="nll")    name it, and show it
@@ -15,6 +17,8 @@ Each of these calls saves at once, and returns the function to pass to `Monitor.
     record(run, "show", number.name)
     record(run, "split_runs", offset=offset)        a new run begins at this entry of `Series.offset`
     record(run, "join_runs")                        this run carries on the one before it in its file
+    record(run, "split_breaks", breaks.kind)        a run begins at every break of that kind in its file
+    record(run, "join_breaks", breaks.kind)         none does
     undo(run)                                       take back the last of `corrections_of(run)`
 
 They raise CorrectionError, whose message is for the user, and may wait for the disk.
@@ -27,12 +31,12 @@ They are kept in `corrections.jsonl`, oldest first; see `store.user_records`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple, get_args
 
-from tuimon.core.model import Run, Split
-from tuimon.core.settings import RUN_ACTIONS, Action, Correction, Settings
+from tuimon.core.model import BREAK_WORDS, OfferedBreaks, OfferedNumber, Run, Split
+from tuimon.core.settings import BREAK_ACTIONS, RUN_ACTIONS, Action, Correction, Settings
 from tuimon.core.store.user_records import StoreError, UserRecords
 
 VERSION = 1
@@ -56,6 +60,8 @@ def record(
     """Save one correction. The module's docstring lists the arguments of each action."""
     if action in RUN_ACTIONS:
         correction = _correction_of_runs(run, action, offset)
+    elif action in BREAK_ACTIONS:
+        correction = _correction_of_breaks(run, action, name)
     else:
         correction = _correction_of_number(run, action, name, to)
     return _change_store(lambda stored: [*stored, correction])
@@ -78,6 +84,19 @@ def corrections_of(run: Run) -> list[Correction]:
     return [each for each in load().corrections if each.key in (run.format_key, run.file_key)]
 
 
+def breaks_in_file(run: Run, runs: Iterable[Run]) -> tuple[OfferedBreaks, ...]:
+    """The breaks of all of `runs` that share this run's text log, in the order of their first lines."""
+    own = (each for other in runs if other.file_key == run.file_key for each in other.breaks)
+    totals: dict[object, OfferedBreaks] = {}
+    for each in sorted(own, key=lambda each: each.line):
+        first = totals.get((each.kind, each.begins_run))
+        totals[each.kind, each.begins_run] = replace(first, count=first.count + each.count) if first else each
+    offers = list(totals.values())
+    if len(new := [each for each in offers if each.begins_run]) > 1:
+        offers.append(replace(new[0], kind="any", count=sum(each.count for each in new)))
+    return tuple(offers)
+
+
 def load() -> StoredCorrections:
     """Never raises. A damaged file is copied aside and its sound lines are kept."""
     return StoredCorrections(*_STORE.load())
@@ -89,9 +108,29 @@ def _correction_of_number(run: Run, action: Action, name: str, to: str) -> Corre
         raise CorrectionError(f"this run has no number called {name!r}")
     if action == "step" and not number.can_be_step:
         raise CorrectionError(f"{name!r} does not count upwards in a text log, so it cannot be the step")
+    if action == "add_to_loss":
+        _check_addition(run, number)
     correction = Correction(run.format_key, action, name, to.strip())
     if not _is_sound(correction):
         raise CorrectionError("a split is train, val or test" if action == "split" else "a name is needed")
+    return correction
+
+
+def _check_addition(run: Run, number: OfferedNumber) -> None:
+    losses = {each.name for each in run.series if each.role == "loss"}
+    samples = {each.sample for each in run.numbers if each.shown_as in losses and each.split == "train"}
+    if run.file_key is None or not samples:
+        raise CorrectionError("only the loss of a text log can be added to")
+    if number.sample in samples:
+        raise CorrectionError(f"{number.name!r} stands on the loss's own line")
+
+
+def _correction_of_breaks(run: Run, action: Action, kind: str) -> Correction:
+    if run.file_key is None:
+        raise CorrectionError("only runs with points in a text log can be split or joined")
+    correction = Correction(run.file_key, action, kind)
+    if not _is_sound(correction):
+        raise CorrectionError(f"{kind!r} is no kind of break that can be read so")
     return correction
 
 
@@ -114,6 +153,11 @@ def _is_sound(correction: Correction) -> bool:
         return False
     if correction.action == "split":
         return correction.to in get_args(Split)
+    if correction.action in BREAK_ACTIONS:
+        return correction.name in BREAK_WORDS and (correction.action, correction.name) != (
+            "split_breaks",
+            "any",
+        )
     if correction.action == "rename":
         return bool(correction.to)
     return correction.action in get_args(Action)

@@ -7,7 +7,7 @@ from dataclasses import field
 from typing import Literal
 
 from tuimon.core.frozen import frozen
-from tuimon.core.model import Cause, Doubt, OfferedNumber, Series, Setting
+from tuimon.core.model import Cause, Doubt, OfferedBreaks, OfferedNumber, Series, Setting
 from tuimon.core.store.saved import saved_type
 
 # How a tracker says that a run ended. `pruned`: a search stopped it early, for being no good.
@@ -84,5 +84,6 @@ class Draft:
     # As in `Run`. Only the text reader gives these; for other formats they follow from the series.
     doubts: tuple[Doubt, ...] = ()
     numbers: tuple[OfferedNumber, ...] = ()
+    breaks: tuple[OfferedBreaks, ...] = ()
     format_key: str | None = None
     file_key: str | None = None

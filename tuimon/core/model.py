@@ -36,6 +36,16 @@ ROUTINE_EVENTS: frozenset[EventKind] = frozenset(
 )
 Setting = str | int | float | bool | None
 DoubtTopic = Literal["loss", "step", "split", "runs"]
+# Where a text log's count does not simply rise; `any` stands for all the others. See `BREAK_WORDS`.
+BreakKind = Literal["launch", "restart", "epoch", "rewind", "repeat", "any"]
+BREAK_WORDS: dict[BreakKind, str] = {
+    "launch": "a launch is announced",
+    "restart": "the count starts again",
+    "epoch": "the count starts again as the epoch rises",
+    "rewind": "the count goes back part of the way",
+    "repeat": "the first step comes again",
+    "any": "anything breaks the count",
+}
 # How many values an `OfferedNumber` shows.
 SAMPLE_VALUES = 5
 
@@ -177,6 +187,18 @@ class OfferedNumber:
     can_be_step: bool = False
 
 
+@saved_type
+@dataclass(frozen=True, kw_only=True)
+class OfferedBreaks:
+    """The breaks of one kind that were read in one way. One correction reads them all the other way."""
+
+    kind: BreakKind
+    begins_run: bool
+    count: int
+    # That of the first.
+    line: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
     """Where a series will be at the run's total, with a band that holds the truth four times in five."""
@@ -261,6 +283,8 @@ class Run:
     partial: bool = False
     doubts: tuple[Doubt, ...] = ()
     numbers: tuple[OfferedNumber, ...] = ()
+    # Those within the run, and the one that begins it.
+    breaks: tuple[OfferedBreaks, ...] = ()
     # The same for every log that one script writes. None if the run has no numbers.
     format_key: str | None = None
     # Tells the run's text log from every other file, and from a later one at the same path.

@@ -12,7 +12,7 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, Literal, cast, get_args
 
 from tuimon.core.frozen import frozen
-from tuimon.core.model import Better, Split
+from tuimon.core.model import BREAK_WORDS, Better, BreakKind, Split
 from tuimon.core.rules import parse_rule
 from tuimon.core.store.saved import saved_type
 from tuimon.core.user_folders import user_folder
@@ -30,10 +30,17 @@ VERSION = 1
 # A sound pattern takes microseconds on a line.
 _SEARCH_SECONDS = 1.0
 
-Action = Literal["loss", "step", "split", "rename", "hide", "show", "split_runs", "join_runs"]
+Action = Literal[
+    "loss", "add_to_loss", "step", "split", "rename", "hide", "show",
+    "split_runs", "join_runs", "split_breaks", "join_breaks",
+]  # fmt: skip
+# These are about one place in a file, and those about every break of one kind in it.
 RUN_ACTIONS: tuple[Action, ...] = ("split_runs", "join_runs")
+BREAK_ACTIONS: tuple[Action, ...] = ("split_breaks", "join_breaks")
+BreakChoice = Literal["split", "join"]
 _DESCRIPTIONS: dict[Action, str] = {
     "loss": "{name} is the loss",
+    "add_to_loss": "{name} is the loss too",
     "step": "{name} is the step",
     "split": "{name} is of the {to} split",
     "rename": "{name} is called {to}",
@@ -41,6 +48,8 @@ _DESCRIPTIONS: dict[Action, str] = {
     "show": "{name} is shown",
     "split_runs": "a run begins at byte {offset:,}",
     "join_runs": "no run begins at byte {offset:,}",
+    "split_breaks": "a run begins wherever {name}",
+    "join_breaks": "no run begins where {name}",
 }
 
 
@@ -88,16 +97,18 @@ class LinePattern:
 class Correction:
     """One choice that the user made in the app. `core.corrections` records and stores them."""
 
-    # A format's key, or a file's for one of RUN_ACTIONS.
+    # A format's key, or a file's for one of RUN_ACTIONS or BREAK_ACTIONS.
     key: str
     action: Action
+    # That of a number, or a kind of break.
     name: str = ""
     # The new name or split.
     to: str = ""
     offset: int = 0
 
     def __str__(self) -> str:
-        return _DESCRIPTIONS[self.action].format(name=self.name, to=self.to, offset=self.offset)
+        name = BREAK_WORDS[cast(BreakKind, self.name)] if self.action in BREAK_ACTIONS else self.name
+        return _DESCRIPTIONS[self.action].format(name=name, to=self.to, offset=self.offset)
 
 
 @saved_type
@@ -106,6 +117,8 @@ class Settings:
     """Series are named as the log spells them. Files are globs, relative to the watched folder."""
 
     loss: str | None = None
+    # Numbers on other lines of a text log whose points belong to the loss.
+    loss_also: tuple[str, ...] = ()
     step: str | None = None
     objective: str | None = None
     hide: tuple[str, ...] = ()
@@ -113,6 +126,8 @@ class Settings:
     rename: Mapping[str, str] = field(default_factory=dict)
     split: Mapping[str, Split] = field(default_factory=dict)
     better: Mapping[str, Better] = field(default_factory=dict)
+    # Whether each break of a kind begins a run, in a text log.
+    breaks: Mapping[BreakKind, BreakChoice] = field(default_factory=dict)
     lines: tuple[LinePattern, ...] = ()
     # Each inner list names files that are one run.
     join: tuple[tuple[str, ...], ...] = ()
@@ -141,7 +156,9 @@ class Settings:
         match correction.action:
             case "loss":
                 split = {each: split for each, split in self.split.items() if each != name}
-                return replace(self, loss=name, split=split, hide=others_hidden)
+                return replace(self, loss=name, loss_also=(), split=split, hide=others_hidden)
+            case "add_to_loss":
+                return replace(self, loss_also=(*self.loss_also, name))
             case "step":
                 return replace(self, step=name)
             case "split":
@@ -154,6 +171,10 @@ class Settings:
             case "show":
                 # A number that is renamed is shown, so version 1 of the file needs no key for this.
                 return replace(self, rename={name: name, **self.rename}, hide=others_hidden)
+            case "split_breaks" | "join_breaks":
+                choice: BreakChoice = "split" if correction.action == "split_breaks" else "join"
+                earlier = {} if name == "any" else self.breaks
+                return replace(self, breaks={**earlier, cast(BreakKind, name): choice})
         return self
 
     def overlaid(self, nearer: Settings) -> Settings:
@@ -231,9 +252,10 @@ def as_toml(settings: Settings) -> str:
     for key, name in (("loss", settings.loss), ("step", settings.step)):
         if name:
             lines.append(f"{key} = {_quoted(name)}")
-    if settings.hide:
-        lines.append(f"hide = [{', '.join(map(_quoted, settings.hide))}]")
-    for key, table in (("rename", settings.rename), ("split", settings.split)):
+    for key, listed in (("loss_also", settings.loss_also), ("hide", settings.hide)):
+        if listed:
+            lines.append(f"{key} = [{', '.join(map(_quoted, listed))}]")
+    for key, table in (("rename", settings.rename), ("split", settings.split), ("breaks", settings.breaks)):
         if table:
             entries = (f"{_quoted(name)} = {_quoted(choice)}" for name, choice in table.items())
             lines += ["", f"[{key}]", *entries]
@@ -273,6 +295,16 @@ def _table_of(*choices: str) -> Callable[[object], object]:
     return checked
 
 
+def _breaks(value: object) -> object:
+    table = cast(dict[str, str], _table_of(*get_args(BreakChoice))(value))
+    for kind in table:
+        if kind not in BREAK_WORDS:
+            raise ValueError(f"{kind!r} is no kind of break; the kinds are {', '.join(BREAK_WORDS)}")
+    if table.get("any") == "split":
+        raise ValueError("'any' can only be joined")
+    return table
+
+
 def _expression(value: object) -> LinePattern:
     try:
         pattern = re.compile(_text(value))
@@ -289,6 +321,7 @@ def _rule(value: object) -> str:
 
 _CHECKS: dict[str, Callable[[object], object]] = {
     "loss": _text,
+    "loss_also": _list_of(_text),
     "step": _text,
     "objective": _text,
     "hide": _list_of(_text),
@@ -296,6 +329,7 @@ _CHECKS: dict[str, Callable[[object], object]] = {
     "rename": _table_of(),
     "split": _table_of(*get_args(Split)),
     "better": _table_of(*get_args(Better)),
+    "breaks": _breaks,
     "lines": _list_of(_expression),
     "join": _list_of(_list_of(_text)),
     "apart": _list_of(_text),

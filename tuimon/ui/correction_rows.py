@@ -9,7 +9,7 @@ import numpy as np
 from tuimon.core import wording
 from tuimon.core.analysis.curve import Envelope, StepCurve
 from tuimon.core.frozen import frozen
-from tuimon.core.model import Doubt, OfferedNumber, Run, Series
+from tuimon.core.model import BREAK_WORDS, Doubt, OfferedBreaks, OfferedNumber, Run, Series
 from tuimon.core.secrets import masked_text
 from tuimon.core.settings import Action
 from tuimon.core.store.column import Floats
@@ -26,20 +26,30 @@ _WIDE = 120
 
 @frozen
 class CorrectionRow:
-    """A number, or without one, a place where a run may or may not begin."""
+    """A number, the breaks of one kind, or with neither, a place where a run may or may not begin."""
 
     number: OfferedNumber | None = None
     # The doubt whose runner-up this is.
     doubt: Doubt | None = None
+    breaks: OfferedBreaks | None = None
 
     @property
     def key(self) -> object:
+        if self.breaks:
+            return self.breaks.kind, self.breaks.begins_run
         return self.number.name if self.number else self.doubt
+
+    @property
+    def takes_enter(self) -> bool:
+        return bool(self.doubt or self.breaks)
 
 
 @lru_cache(maxsize=2)
-def rows_of(run: Run) -> tuple[CorrectionRow, ...]:
-    """The runners-up, then the main loss, then the other numbers in the reader's order."""
+def rows_of(run: Run, breaks: tuple[OfferedBreaks, ...] = ()) -> tuple[CorrectionRow, ...]:
+    """The runners-up, then the main loss, then the other numbers in the reader's order.
+
+    The file's `breaks` come last, or before the numbers if one of them is in doubt.
+    """
     others = {number.name: number for number in run.numbers}
     rows = []
     for doubt in run.doubts:
@@ -49,7 +59,10 @@ def rows_of(run: Run) -> tuple[CorrectionRow, ...]:
             rows.append(CorrectionRow(None, doubt))
     losses = {(series.name, series.split) for series in run.series if series.role == "loss"}
     ordered = sorted(others.values(), key=lambda number: (number.shown_as, number.split) not in losses)
-    return (*rows, *map(CorrectionRow, ordered))
+    of_breaks = [CorrectionRow(breaks=each) for each in breaks]
+    if any(doubt.topic == "runs" for doubt in run.doubts):
+        return (*rows, *of_breaks, *map(CorrectionRow, ordered))
+    return (*rows, *map(CorrectionRow, ordered), *of_breaks)
 
 
 def runs_action(run: Run, doubt: Doubt) -> Action:
@@ -97,6 +110,8 @@ class RowLayout:
 
     def line(self, row: CorrectionRow) -> Line:
         number = row.number
+        if row.breaks:
+            return [(f" {self._run_change(row)}  ", ""), (_how_often(row.breaks), "muted")]
         if number is None:
             return [(f" {self._run_change(row)}  ", ""), ("runner-up", "warn")]
         style = "" if number.shown_as else "muted"
@@ -136,6 +151,11 @@ class RowLayout:
         return self._width // 5
 
     def _run_change(self, row: CorrectionRow) -> str:
+        if row.breaks and row.breaks.kind == "any":
+            return "join all runs of this file"
+        if row.breaks:
+            change = "join the runs" if row.breaks.begins_run else "begin a new run"
+            return f"{change} wherever {BREAK_WORDS[row.breaks.kind]}"
         assert row.doubt is not None
         if runs_action(self._run, row.doubt) == "join_runs":
             return "join this run to the one before it"
@@ -166,6 +186,12 @@ class RowLayout:
         first, last = curve.extent
         edges = np.linspace(first, last if last > first else first + 1, self._spark_width + 1)
         return sparkline(curve.envelope(edges), edges, series.better), "corrections--sparkline"
+
+
+def _how_often(breaks: OfferedBreaks) -> str:
+    if breaks.count == 1:
+        return f"once, at line {breaks.line:,}"
+    return f"{breaks.count:,} times from line {breaks.line:,}"
 
 
 def _values_sparkline(values: Floats) -> str:

@@ -20,6 +20,8 @@ _SUSPICIOUS_POINTS, _CERTAIN_POINTS = 2, 5
 _TIMES_EARLIER = 3
 # The reader stops keeping a wording after some thousands of repeats, so such a streak may seem to have ended.
 _ENDLESS_OVERFLOWS = 1000
+# Preference trainers log the means of these. A reward is no witness: it is NaN where it does not apply.
+_MODEL_OUTPUTS = frozenset(("logits", "logps"))
 
 
 @frozen(kw_only=True)
@@ -91,7 +93,8 @@ def _nan_logged_as_zero(run: RunData) -> LastingNan | None:
     loss = run.losses[0] if run.losses else None
     if loss is None or loss.value[-1] != 0:
         return None
-    witnesses = [*run.measuring("grad_norm"), *run.held_out[:1]]
+    outputs = (each for each in run.training if not _MODEL_OUTPUTS.isdisjoint(names.words(each.name)))
+    witnesses = [*run.measuring("grad_norm"), *run.held_out[:1], *outputs]
     witness = next((series for series in witnesses if not np.isfinite(series.value[-1])), None)
     onset = run.trailing_zeros_start(loss)
     points = len(loss) - onset

@@ -104,7 +104,7 @@ class NoteIndex:
     def _add(self, note: Note) -> None:
         if self._begins_overwritten_log(note):
             self.launches.append(replace(note, kind="start", text="relaunched, overwriting its log"))
-        self._latest = note
+        previous, self._latest = self._latest, note
         match note.kind:
             case "start" | "resume":
                 self._add_launch(note)
@@ -123,7 +123,7 @@ class NoteIndex:
                 aside = self._asides.pop(note.device, None)
                 self._open[note.device].append(replace(note, cause=None) if _near(aside, note, 5) else note)
             case "exception":
-                self._add_exception(note)
+                self._add_exception(note, previous)
             case "fatal":
                 self._fold("error", note, note.count)
                 self._add_error(note, note.cause or "exception", certain=True)
@@ -164,12 +164,14 @@ class NoteIndex:
         elif note.kind == "resume" and last.kind != "resume":
             self.launches[-1] = note
 
-    def _add_exception(self, note: Note) -> None:
+    def _add_exception(self, note: Note, previous: Note | None) -> None:
         """Pair the last line of a traceback with its first, and record the error if it can end a training."""
         waiting = self._open[note.device]
         opening = waiting.pop() if waiting else None
         if not opening and note.text.startswith(_LOGGING_REPORT):
             return
+        if not opening and not any(self._open.values()) and _has_lost_its_opening(note, previous):
+            opening = note
         if opening:
             self._fold("traceback", replace(opening, text=note.text), opening.count)
         else:
@@ -231,6 +233,16 @@ def event_of(kind: EventKind, note: Note, repeats: int = 1) -> Event:
 def display_text(text: str) -> str:
     """A log line made safe to show: no escapes, secrets masked, at most 300 characters."""
     return shortened(masked_text(" ".join(plain(text[:1000]).split())), 300)
+
+
+def _has_lost_its_opening(note: Note, previous: Note | None) -> bool:
+    """Whether frames and an exception are a traceback whose first line was taken for other text.
+
+    Ray quotes a worker's frames in the message of its own exception, and those are no second traceback.
+    """
+    if not note.frame or (phrases.classify(note.text) or ("",))[0] != "exception":
+        return False
+    return bool(_UNCAUGHT.search(note.frame)) or previous is None or previous.kind != "exception"
 
 
 def _near(first: Note | None, second: Note, lines: int) -> bool:

@@ -12,6 +12,7 @@ from tuimon.core.vocabulary import details
 
 _PATH = lazy_pattern(r"/[\w.=-]{1,200}(?![\w./=-])|\.(?:pth?|ckpt|tar|safetensors|h5|keras)\b")
 _PART = lazy_pattern(r"(?i)optimi[sz]er|scheduler|scaler|\brng\b|random state")
+_COUNTER = lazy_pattern(r"(?i)(?:epoch|step|iter(?:ation)?)[ :=_-]{0,3}(\d{1,12})")
 # Ranks print their lines for one save within this long of each other.
 _RANKS_APART = 60
 
@@ -50,11 +51,16 @@ class SaveCounter:
             return all(_is_special_beside_routine(each.text, note.text) for each in self._latest.values())
         if earlier.device != note.device or "rank" in note.text.lower():
             return False
-        if self._times[wording] == self._most[wording]:
+        if self._times[wording] == self._most[wording] or _differ_in_counter(earlier.text, note.text):
             return True
         if earlier.time is not None and note.time is not None:
             return note.time - earlier.time > _RANKS_APART
         return re.findall(r"\d+", earlier.text) != re.findall(r"\d+", note.text)
+
+
+def _differ_in_counter(first: str, second: str) -> bool:
+    """Whether the lines name different epochs or steps, as the ranks of one save do not."""
+    return _COUNTER.findall(first) != _COUNTER.findall(second)
 
 
 def _is_special_beside_routine(first: str, second: str) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -79,7 +78,12 @@ def step_doubts(main: MainCurve, choices: Sequence[SeriesChoice], layout: Layout
 
 
 def split_doubts(choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
-    """A score on a line of its own that comes as often as the loss could be of either split."""
+    """A score on a line of its own that comes as often as the loss could be of either split.
+
+    Where the log marks its held-out results, a score with no mark is the training's.
+    """
+    if any(each.by_device and not each.candidate.curve.is_training for each in choices):
+        return
     for choice in choices:
         if (
             choice.is_split_close
@@ -96,56 +100,34 @@ def split_doubts(choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
             return
 
 
-def launch_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
-    """Signs that a run holds a second launch, though its counter never went back."""
-    own = next((each.candidate for each in choices if each.candidate.curve is main.curve), None)
-    if own is None or not own.points.settled:
+def stretch_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
+    """A counted training loss that is printed wholly before or after the main one may be a part of it."""
+    own = next((each for each in choices if each.candidate.curve is main.curve), None)
+    if own is None or main.loss is None or not own.candidate.points.settled:
         return
-    if own.is_in_other_runs and not own.curve.schema.is_bar and _repeats_only_first_step(own):
-        yield _same_run(own.points, 1, "only the first step comes twice, with two values")
-    if main.loss:
-        losses = (each.candidate for each in choices if each.candidate.curve.metric.loss_rank is not None)
-        doubts = (_doubt_of_other_loss(own.points, other) for other in losses if other is not own)
-        yield from islice(filter(None, doubts), 1)
+    for other in choices:
+        if other is not own and (when := _when_printed(other.candidate, own.candidate.points)):
+            reason = f"{other.name} is printed only {when} {own.name}, and may be the loss too"
+            yield Doubt(topic="loss", choice=own.name, runner_up=other.name, reasons=(reason,))
+            return
 
 
-def _repeats_only_first_step(candidate: SeriesCandidate) -> bool:
-    points = candidate.points
-    steps, values = points.step[: min(points.settled, _JUDGED_POINTS)], points.values[candidate.column]
-    if len(steps) < MIN_POINTS or steps[0] != steps[1] or values[0] == values[1]:
-        return False
-    return bool((np.diff(steps[1:]) > 0).all())
-
-
-def _doubt_of_other_loss(own: CurvePoints, other: SeriesCandidate) -> Doubt | None:
-    """A counted training loss that is printed wholly before or after the main one may be another launch's."""
+def _when_printed(other: SeriesCandidate, own: CurvePoints) -> str | None:
     curve, points = other.curve, other.points
-    if points.settled < _JUDGED_POINTS or not (curve.schema.counters and curve.is_training):
+    is_counted_loss = curve.schema.counters and curve.is_training and curve.metric.loss_rank is not None
+    if points.settled < _JUDGED_POINTS or not is_counted_loss:
         return None
     if points.offset[points.settled - 1] < own.offset[0]:
-        return _same_run(own, 0, f"{curve.metric.name} is printed on other lines until here")
-    if points.offset[0] > own.offset[own.settled - 1]:
-        return _same_run(points, 0, f"{curve.metric.name} is printed on other lines from here on")
-    return None
-
-
-def _same_run(points: CurvePoints, at: int, reason: str) -> Doubt:
-    line, offset = int(points.line[at]), int(points.offset[at])
-    return Doubt(
-        topic="runs",
-        choice="the same run",
-        runner_up="a new run",
-        reasons=(reason,),
-        line=line,
-        offset=offset,
-    )
+        return "before"
+    return "after" if points.offset[0] > own.offset[own.settled - 1] else None
 
 
 def _counts(candidate: SeriesCandidate) -> bool:
+    """Whether it rises in whole numbers, mostly by the same amount, as a sum of tokens does not."""
     values = candidate.points.values[candidate.column][:_JUDGED_POINTS]
-    return (
-        not candidate.curve.metric.is_time and could_count(values) and bool((values == values.round()).all())
-    )
+    is_even = 2 * len(set(np.diff(values).tolist())) <= len(values)
+    is_whole = bool((values == values.round()).all())
+    return not candidate.curve.metric.is_time and could_count(values) and is_whole and is_even
 
 
 def _evidence(candidate: LossCandidate) -> str:

@@ -29,9 +29,14 @@ class EpochScale(NamedTuple):
         return np.rint(epochs * self.steps_per_epoch / self.interval) * self.interval
 
 
+def plain_bars(tables: Mapping[int, NumberTable]) -> list[NumberTable]:
+    """The bars that may count the training. One with a description counts something else."""
+    return [each for each in tables.values() if each.schema.is_bar and not each.schema.leading_words]
+
+
 def find_epoch_scale(tables: Mapping[int, NumberTable], curve: TextCurve) -> EpochScale | None:
-    """The scale that some bar bears out, if any does. A bar with a description counts something else."""
-    bars = [each for each in tables.values() if each.schema.is_bar and not each.schema.leading_words]
+    """The scale that some bar bears out, if any does."""
+    bars = plain_bars(tables)
     if not bars or "epoch" not in curve.schema.coordinates:
         return None
     rows = first_rows(tables, curve.columns, _MAX_ROWS)

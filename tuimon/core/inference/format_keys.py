@@ -33,10 +33,12 @@ def with_reading_of(merged: Draft, parts: Sequence[Draft]) -> Draft:
                 merged,
                 doubts=() if None in sources else part.doubts,
                 numbers=tuple(each for each in part.numbers if each.why_hidden or each.name in shown),
+                breaks=part.breaks,
                 format_key=part.format_key,
                 file_key=part.file_key,
             )
-    return replace(merged, doubts=(), numbers=(), format_key=_key_of_series(merged.series), file_key=None)
+    format_key = _key_of_series(merged.series)
+    return replace(merged, doubts=(), numbers=(), breaks=(), format_key=format_key, file_key=None)
 
 
 def _key_of_series(series: Sequence[Series]) -> str | None:

@@ -66,12 +66,20 @@ class Layout:
     has_point_per_epoch: bool = False
     # No counter is printed, and what looks like a launch comes before most points, so it is none.
     announces_each_point: bool = False
+    # No step but a run's first has two points, so where that has, a launch ended after one.
+    has_point_per_step: bool = False
+    # The step is called a step or an iteration, not a batch, and no epoch is printed.
+    counts_iterations: bool = False
+    # The user has made one curve of lines that count steps and lines that count only epochs.
+    epoch_fills_step: bool = False
 
     def with_counters(self, tables: Mapping[int, NumberTable], rows: TableRows) -> TableRows:
         """The rows, with the counters that they borrow from markers."""
         coordinates = dict(rows.coordinates)
         if self.total_is_step and "total_steps" in coordinates and "epoch" not in coordinates:
             coordinates["epoch"], coordinates["step"] = coordinates["step"], coordinates.pop("total_steps")
+        if self.epoch_fills_step and "epoch" in coordinates:
+            coordinates["step"] = np.where(np.isnan(rows["step"]), rows["epoch"], rows["step"])
         if self.step_marker is not None and "step" not in coordinates:
             coordinates |= latest_values(tables[self.step_marker], ("step", "total_steps"), rows.offset)
         if self.epoch_scale and "epoch" in coordinates and "step" not in coordinates:
@@ -103,12 +111,24 @@ def find_layout(
     if "device" in rows.coordinates:
         layout = replace(layout, device=float(np.fmin.reduce(rows["device"])))
         rows = layout.of_leading_device(rows)
-    layout = _with_borrowed_counters(layout, tables, main_curve, rows)
+    counted_by = {tables[number].schema.counters for number in main_curve.tables}
+    if ("epoch",) in counted_by and any("step" in each for each in counted_by) and not _shares_epoch(rows):
+        layout = replace(layout, epoch_fills_step=True)
+    else:
+        layout = _with_borrowed_counters(layout, tables, main_curve, rows)
     rows = layout.with_counters(tables, rows)
     is_per_epoch = len(rows) >= MIN_POINTS and bool((np.diff(rows["epoch"]) >= 1).all())
     axis = _axis(rows, has_bar_per_epoch=is_per_epoch and main_curve.schema.is_bar)
     if axis != "position":
-        return replace(layout, has_point_per_epoch=is_per_epoch, axis=axis, stride=_stride(rows[axis]))
+        counted = main_curve.schema if layout.step_marker is None else tables[layout.step_marker].schema
+        return replace(
+            layout,
+            has_point_per_epoch=is_per_epoch,
+            axis=axis,
+            counts_iterations=counted.step_rank >= counters.STEP and "epoch" not in rows.coordinates,
+            stride=_stride(rows[axis]),
+            has_point_per_step=_has_point_per_step(rows[axis]) and not main_curve.schema.is_bar,
+        )
     is_announced = np.diff(launch_lines.searchsorted(rows.offset)) > 0
     is_routine = len(is_announced) >= _MIN_ROUTINE_GAPS and is_announced.mean() > 1 / 2
     return replace(layout, has_point_per_epoch=is_per_epoch, announces_each_point=bool(is_routine))
@@ -145,7 +165,8 @@ def _axis(rows: TableRows, *, has_bar_per_epoch: bool) -> Axis:
     points = int(is_new_value.sum())
     # Of each epoch's bar only one frame is left, and where that stopped means nothing.
     is_leftover = has_bar_per_epoch and (np.diff(step) < 0).any()
-    if not is_leftover and not np.isnan(step).all() and _counts_steps(rows, points):
+    lacks_steps = np.isnan(step).all() or _shares_epoch(rows)
+    if not is_leftover and not lacks_steps and _counts_steps(rows, points):
         return "step"
     if not (epoch % 1 == 0).all():
         return "position"
@@ -157,6 +178,12 @@ def _is_per_rank(rows: TableRows) -> bool:
     """Whether each epoch's rows are printed at one moment, as by ranks that do not name themselves."""
     waits, is_new = np.diff(rows["timestamp"]), np.diff(rows["epoch"]) > 0
     return bool(is_new.any() and waits[~is_new].max(initial=0) * _EPOCH_WAITS < waits[is_new].min())
+
+
+def _shares_epoch(rows: TableRows) -> bool:
+    """Whether all the rows print an epoch, and only some a step."""
+    has_step = ~np.isnan(rows["step"])
+    return bool(has_step.any() and not has_step.all() and not np.isnan(rows["epoch"]).any())
 
 
 def _counts_steps(rows: TableRows, points: int) -> bool:
@@ -171,6 +198,12 @@ def _counts_steps(rows: TableRows, points: int) -> bool:
     elif (epoch_changes and not step_changes) or _falls_at_random(step, epoch):
         return False
     return bool(step_changes or epoch_changes or points < _MAX_POINTS_AT_ONE_STEP)
+
+
+def _has_point_per_step(counts: Floats) -> bool:
+    """Whether the count rises several times, and stands still nowhere but at its lowest."""
+    rises, is_past_start = np.diff(counts), counts[1:] > np.fmin.reduce(counts)
+    return bool(np.count_nonzero(rises > 0) >= MIN_POINTS and rises[is_past_start].all())
 
 
 def _is_even(counter: Floats) -> bool:

@@ -17,6 +17,7 @@ import numpy as np
 
 from tuimon.core.draft import NoteKind
 from tuimon.core.frozen import frozen
+from tuimon.core.model import BreakKind
 from tuimon.core.store.column import Floats
 from tuimon.core.store.saved import saved_type
 
@@ -59,6 +60,14 @@ class Counting(Protocol):
     def is_global(self) -> bool:
         """Whether the step is known never to start again with an epoch."""
 
+    @property
+    def counts_iterations(self) -> bool:
+        """Whether the log calls it a step or an iteration, not a batch, and prints no epoch."""
+
+    @property
+    def has_point_per_step(self) -> bool:
+        """Whether no step is known to have two points."""
+
 
 @frozen
 class StepCounting:
@@ -67,6 +76,8 @@ class StepCounting:
     stride: float
     is_global: bool = False
     axis: Literal["step"] = "step"
+    counts_iterations: bool = False
+    has_point_per_step: bool = False
 
 
 @saved_type
@@ -147,6 +158,8 @@ def classify(
     says that the points are frames of a progress bar.
     """
     change = Change(run, point, counting, between, is_bar)
+    if change.follows_launch_of_one_point():
+        return Boundary.NEW_RUN
     if counting.axis == "position":
         return change.without_counter()
     if change.follows_last_epoch():
@@ -187,6 +200,26 @@ def signs_of_doubt(
     return signs if margin < _SURE_MARGIN else []
 
 
+def kind_of_break(
+    boundary: Boundary, run: Launch, point: Point, counting: Counting, between: Collection[NoteKind]
+) -> BreakKind | None:
+    """What a user sees before this point, whatever `classify` made of it. None if that is nothing."""
+    first, last = run.first, run.last
+    if "start" in between:
+        return "launch"
+    if point.epoch > last.epoch:
+        return "epoch" if boundary is Boundary.NEXT_EPOCH else None
+    if point.epoch < last.epoch:
+        return "restart" if point.epoch <= first.epoch else "rewind"
+    if point.count < last.count:
+        is_at_start = boundary is Boundary.NEW_RUN or point.count <= max(first.count, counting.stride)
+        return "restart" if is_at_start else "rewind"
+    if point.count == first.count and not run.epoch_length:
+        return "repeat"
+    # Another total tells of a launch, too.
+    return "launch" if boundary is Boundary.NEW_RUN else None
+
+
 class Change:
     """The evidence about one point, and the single decisions that `classify` is made of.
 
@@ -214,11 +247,14 @@ class Change:
         has_total, has_moved = not isnan(self._last.steps), self._have_values_moved()
         is_uncounted = self._counting.axis == "position" and not self.epoch_went_back()
         is_anew = self._is_launched or self.epoch_went_back() or (self._is_fresh and has_moved)
+        is_first_epoch_again = self.epoch_went_back() and self._point.epoch <= self._first.epoch
+        is_after_one_point = self.follows_launch_of_one_point()
         signs = (
             (self._is_resumed, Sign(-4, "the log says that it resumes")),
             (self._is_launched, Sign(2, "a launch is announced, or its settings are printed")),
             (self._epoch_rose(), Sign(-3, "the epoch rises")),
-            (self.epoch_went_back(), Sign(1, "the epoch goes back")),
+            (is_first_epoch_again, Sign(2, "the epoch is back at the first")),
+            (self.epoch_went_back() and not is_first_epoch_again, Sign(1, "the epoch goes back")),
             (is_at_start, Sign(1, "the count is back at its start")),
             (
                 self._point.count > self._first.count and not is_at_start,
@@ -231,10 +267,13 @@ class Change:
                 self._is_bar and self.fall > 0 and not is_anew,
                 Sign(-1, "each epoch may have a bar of its own"),
             ),
-            (is_uncounted and self._is_fresh, Sign(-3, "no counter tells the points apart")),
-            (has_course and self._is_fresh, Sign(1, "the values are back where they began")),
+            (
+                is_uncounted and self._is_fresh and not is_after_one_point,
+                Sign(-3, "no counter tells the points apart"),
+            ),
+            (has_moved and self._is_fresh, Sign(1, "the values are back where they began")),
             (has_moved and not self._is_fresh, Sign(-2, "the values carry on")),
-            (not has_course, Sign(-2, "only one point comes before")),
+            (not has_course and not is_after_one_point, Sign(-2, "only one point comes before")),
         )
         return [sign for holds, sign in signs if holds]
 
@@ -286,6 +325,13 @@ class Change:
             return False
         return point.steps < last.steps <= last.count + self._stride and point.epoch == last.epoch
 
+    def follows_launch_of_one_point(self) -> bool:
+        """The first step comes again: after a finish message, or with another value as no other does."""
+        if self._last.offset != self._first.offset or self.fall != 0 or self._epoch_rose():
+            return False
+        is_other = _differ(self._point.value, self._last.value) and self._counting.has_point_per_step
+        return (is_other or "finish" in self._between) and not (self._is_resumed or self._is_bar)
+
     def enters_numbered_epoch(self) -> bool:
         """The epoch rises, and no launch has taken the run up in the middle of one."""
         if not (self._may_count_by_epoch() and self._epoch_rose()):
@@ -315,6 +361,8 @@ class Change:
         if not (self._is_back_at_start() or self._point.count <= self._stride):
             return False
         if self._has_died and not self._falls_from_total():
+            return False
+        if isnan(self._last.steps) and self._counting.counts_iterations and not self._run.epoch_length:
             return False
         if isnan(self._point.epoch) and (self._ends_usual_epoch() or self._do_values_carry_on()):
             return True
@@ -368,7 +416,12 @@ class Change:
     def _is_back_at_start(self) -> bool:
         may_be_late = self._is_fresh and not self._is_resumed
         allowance = self.fall / _LATE_START_PARTS if may_be_late else 0
-        return self._point.count - self._first.count <= allowance
+        return self._point.count - self._first.count <= allowance or self._is_first_to_be_logged()
+
+    def _is_first_to_be_logged(self) -> bool:
+        """One script logs step 0, and the next begins a stride later."""
+        is_clear = self.fall > _LEAP_STRIDES * self._stride or (self._is_launched and self.fall > 0)
+        return is_clear and self._point.count <= self._stride and not self._is_resumed
 
 
 def _differ(a: float, b: float) -> bool:

@@ -38,13 +38,15 @@ SAVE = rf"""
 NO_SAVE = r"""
     (?<![\w/_-])(?:will|would|not|no|never|cannot|can't|unable|fail(?:ed|ure)?|skip(?:ping)?|without)(?![\w/_-])
     [a-z]n't\b
-    (?<![\w/_-])(?:every|if|disabled|interval|freq(?:uency)?|deprecated|you|please|use|using|found)(?![\w/_-])
-    (?<![\w/_-])(?:load|restor|resum|remov|delet)(?:e|ed|ing)?(?![\w/_-])
+    (?<![\w/_-])(?:every|if|disabled|interval|freq(?:uency)?|deprecated|you|please|use|using)(?![\w/_-])
+    ^(?!.{0,60}\b(?:best|better)\b).{0,600}(?<![\w/_-])found(?![\w/_-])
+    (?<![\w/_-])(?:(?:down)?load|restor|resum|remov|delet)(?:e|ed|ing)?(?![\w/_-])
     \b(?:sav(?:e|ing)|checkpoints?|models?) (?:dir|directory|folder)\b
     \bsav(?:e|ing) (?:path|location|only)\b|%\|
     \b(?:cached?|dataset|features|embeddings|architecture|vocab|indices) (?:\w{1,9} )?(?:saved|to|into)\b
     \b(?:matrix|statistics|stats|tensors|labels|logits|latents|activations) (?:\w{1,9} )?(?:saved|to)\b
     \b(?:config(?:uration)?|tokenizer|predictions?|results|plots?|figures?) (?:\w{1,9} )?(?:saved|to)\b
+    \bsav(?:e|ed|ing) (?:the )?(?:token(?:izer|s|_bytes)?|vocab\w{0,6}|features|embeddings)\b(?! and\b)
     \b(?:images?|samples|summary|graph|logs|scores|card|outputs|history|metrics) (?:\w{1,9} )?(?:saved|to)\b
     \.(?:png|jpe?g|pdf|csv|json|ya?ml|txt|log|mp4|html)\b|将(?:会|被|保存)|不|未|失败|加载|保存路径
 """
@@ -74,7 +76,7 @@ NO_RESUME = r"""
 START = r"""
     \b(?:start(?:ing|ed)?|begin(?:ning)?|launch(?:ing)?) (?:(?:of|the|a|new) ){0,2}(?:[\w-]{1,20} )?training\b
     \b(?:start|begin)(?:ing|ning)? (?:to )?(?:train|fine-?tuning)\b|\brunning training\b
-    \btraining (?:start(?:s|ed|ing)?|begins)\b|开始训练|训练开始
+    \b(?:training|fine-?tuning) (?:start(?:s|ed|ing)?|begins)\b|开始训练|训练开始
 """
 # The start or the end of one round is not that of the training.
 ROUND = r"""

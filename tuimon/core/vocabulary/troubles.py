@@ -35,7 +35,7 @@ SIGNATURES: dict[Cause, str] = {
     """,
     "oom": r"""
         out of (?:host |device |gpu |shared )?memory|outofmemory|memoryerror\b|error_out_of_memory
-        _alloc_failed|std::bad_alloc|can(?:'t|not) allocate memory|cpuallocator: not enough memory
+        _alloc_failed|std::bad_alloc|can(?:'t|not) allocate memory|(?:cpuallocator|torch): not enough memory
         resourceexhaustederror|resource[_ ]exhausted: .{0,80}(?:oom|allocat|memory)
         oom[-_ ]?kill(?: event|ed\b)|\boom (?:when allocating|during optim)
         due to the node running low on memory
@@ -133,6 +133,7 @@ SURVIVED = r"""
     \b(?:skip(?:ping|ped)?|retry(?:ing)?|recover(?:ing|ed)?|ignor(?:ing|ed)|fall(?:ing)? ?back|continuing)\b
     \b(?:will restart|trying (?:again|batch|with)|reducing|halving|decreasing|not a failure)\b
     ran out of memory with exception|\bcuinit\b|failed to allocate .{0,60}from device|跳过|重试
+    \binotify
 """
 # Before a signature, these make it a word of advice.
 ADVICE = r"\b(?:if|avoid|prevent|in case|may|might|could|unless|otherwise|no)\b"

@@ -12,7 +12,7 @@ from textual import work
 from textual.binding import Binding, BindingType
 
 from tuimon.core.corrections import CorrectionError, SettingsChange, record
-from tuimon.core.model import Run
+from tuimon.core.model import OfferedBreaks, Run
 from tuimon.ui.background import in_daemon_thread
 from tuimon.ui.faults import report_fault
 from tuimon.ui.log_location import LogLocation, starting_location
@@ -84,14 +84,24 @@ class CorrectionKeysScreen(RunKeysScreen):
 
     def join(self, run: Run) -> None:
         """Join the run to the one before it, or a file's first run to the next, and select the result."""
-        in_file = [each for each in self.model.all_runs if run.file_key and each.file_key == run.file_key]
-        in_file.sort(key=lambda each: each.first_line or 0)
+        in_file = self._runs_in_file(run)
         if len(in_file) < 2:
             self.notify("No other run is in this run's text log. The key join of tuimon.toml joins files.")
             return
         later = max(in_file.index(run), 1)
         self.model.select(in_file[later - 1])
         self.correct(partial(record, in_file[later], "join_runs"), f"The runs are joined. {_HOW_TO_UNDO}")
+
+    def turn_breaks(self, run: Run, breaks: OfferedBreaks) -> None:
+        """Read these breaks the other way. The file's first run is selected, since it outlasts any join."""
+        self.model.select(self._runs_in_file(run)[0])
+        self.correct(
+            partial(record, run, "join_breaks" if breaks.begins_run else "split_breaks", breaks.kind)
+        )
+
+    def _runs_in_file(self, run: Run) -> list[Run]:
+        in_file = (each for each in self.model.all_runs if run.file_key and each.file_key == run.file_key)
+        return sorted(in_file, key=lambda each: each.first_line or 0)
 
 
 def next_point(runs: Sequence[Run], location: LogLocation) -> RunPoint | None:

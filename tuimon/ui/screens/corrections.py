@@ -9,7 +9,7 @@ from typing import ClassVar, cast, get_args
 from textual import work
 from textual.binding import Binding, BindingType
 
-from tuimon.core.corrections import SettingsChange, corrections_of, record, undo
+from tuimon.core.corrections import SettingsChange, breaks_in_file, corrections_of, record, undo
 from tuimon.core.model import Run, Split
 from tuimon.core.settings import Action, Correction
 from tuimon.ui import correction_rows
@@ -38,8 +38,9 @@ class CorrectionsPane(CursorListPane):
     PAGE = "corrections"
     COMPONENT_CLASSES: ClassVar[set[str]] = {"corrections--sparkline"}
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "enter", "take", tooltip="Take the runner-up"),
+        Binding("enter", "enter", "take", tooltip="Take the runner-up, or split or join"),
         Binding("l", "record('loss')", "loss", tooltip="Make the number the main loss"),
+        Binding("+", "record('add_to_loss')", "loss too", tooltip="Add the number's points to the main loss"),
         Binding("s", "record('step')", "step", tooltip="Make the number the step"),
         Binding("p", "choose_split", "split", tooltip="Put the number in train, val or test"),
         Binding("r", "rename", "name", tooltip="Name the number"),
@@ -52,7 +53,7 @@ class CorrectionsPane(CursorListPane):
     _stored: tuple[Correction, ...] = ()
 
     def data_key(self) -> object:
-        return self.model.run
+        return self.model.run, self._rows
 
     def item_keys(self) -> list[object]:
         return [row.key for row in self._rows]
@@ -61,8 +62,8 @@ class CorrectionsPane(CursorListPane):
         made = ["u", "w"] if self._stored else []
         if self._chosen is None:
             return made
-        take = ["enter"] if self._chosen.doubt else []
-        return [*take, "l", "s", *made[:1], "h", "r", "p", *made[1:], "j", "J"]
+        take = ["enter"] if self._chosen.takes_enter else []
+        return [*take, "l", "s", *made[:1], "h", "r", "p", *made[1:], "j", "J", "+"]
 
     def prepare_to_open(self) -> None:
         self._run_id = None
@@ -70,7 +71,7 @@ class CorrectionsPane(CursorListPane):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "enter":
-            return self._chosen is not None and self._chosen.doubt is not None
+            return self._chosen is not None and self._chosen.takes_enter
         return super().check_action(action, parameters)
 
     def draw(self, width: int, height: int) -> list[Line]:
@@ -92,6 +93,8 @@ class CorrectionsPane(CursorListPane):
 
     async def action_enter(self) -> None:
         run, row = self.model.run, self._chosen
+        if run and row and row.breaks:
+            self._screen.turn_breaks(run, row.breaks)
         if run is None or row is None or row.doubt is None:
             return
         if row.number:
@@ -149,7 +152,8 @@ class CorrectionsPane(CursorListPane):
 
     @property
     def _rows(self) -> tuple[CorrectionRow, ...]:
-        return correction_rows.rows_of(self.model.run) if self.model.run else ()
+        run = self.model.run
+        return correction_rows.rows_of(run, breaks_in_file(run, self.model.all_runs)) if run else ()
 
     @property
     def _chosen(self) -> CorrectionRow | None:

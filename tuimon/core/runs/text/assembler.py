@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +22,11 @@ from tuimon.core.inference.points import CurvePoints
 from tuimon.core.inference.rows import rows_of
 from tuimon.core.inference.selection import RunSummary, SeriesCandidate, SeriesChoice, select_series
 from tuimon.core.runs.ranks import are_copies
+from tuimon.core.runs.text.added_curves import CurveAdder
 from tuimon.core.runs.text.curve_groups import CurveGroup, GroupColumns, group_curves
 from tuimon.core.runs.text.file_corrections import FileCorrections
 from tuimon.core.runs.text.notes import NotesByRun
+from tuimon.core.runs.text.other_launches import find_leading_curves
 from tuimon.core.runs.text.placement import shares_main_counter
 from tuimon.core.runs.text.run_index import RunIndex
 
@@ -61,11 +63,16 @@ class RunAssembler:
         self._source = source
         self.corrections = FileCorrections(origin, tables)
         self._tables = self.corrections.tables
+        # The curves that stand in for the main one in launches that do not print it.
+        self._leading: list[TextCurve] = []
         self._index: RunIndex | None = None
+        # A layout whose `has_point_per_step` the later rows have not borne out.
+        self._belied_layout: Layout | None = None
         self._finder = MainCurveFinder(self._tables)
         self._curve_finder = CurveFinder(self._tables)
         # Spares included.
         self.curves: list[TextCurve] = []
+        self._adder = CurveAdder(self._tables)
         self._curves_by_group: dict[GroupColumns, list[TextCurve]] = {}
         self._groups: dict[GroupColumns, CurveGroup] = {}
         # What all placed points and notes depend on. When it changes, they are placed again.
@@ -84,11 +91,8 @@ class RunAssembler:
             self._curve_finder = CurveFinder(self._tables)
             self._index, self._basis = None, None
         layout = self._find_layout(modified)
-        if layout is None:
-            self._index = None
-        elif self._index is None or self._index.layout != layout:
-            self._index = RunIndex(layout, self._tables, self.kept, self.corrections.run_edits)
-        changed_from = END if self._index is None else self._index.update()
+        changed_from = self._update_index(layout)
+        layout = None if self._index is None else self._index.layout
 
         index = self.index
         if index is None:
@@ -130,6 +134,14 @@ class RunAssembler:
                 by_run[run].append(GroupInRun(group, self._curves_by_group[columns], len(runs) > 1))
         return [] if self.index is None else [by_run[run] for run in range(len(self.index.launches))]
 
+    def main_of(self, groups: Sequence[GroupInRun]) -> MainCurve:
+        """The curve that leads a run, given its entry of `groups_by_run`."""
+        if not self._leading:
+            return self.main
+        present = {curve for group in groups for curve in group.curves}
+        other = next((curve for curve in self._leading if curve in present), None)
+        return self.main if other is None or self.main.curve in present else MainCurve(other)
+
     def choose_series(self, run: int, groups: Sequence[GroupInRun]) -> list[SeriesChoice]:
         """What becomes of each curve of a run, given its entry of `groups_by_run`."""
         index = self.index
@@ -159,13 +171,30 @@ class RunAssembler:
             len(launch.resumes),
             index.layout.axis == "epoch" or index.layout.has_point_per_epoch,
         )
-        return select_series(candidates, summary, self.main, self.corrections.settings.named)
+        return select_series(candidates, summary, self.main_of(groups), self.corrections.settings.named)
+
+    def _update_index(self, layout: Layout | None) -> int:
+        """Returns what `RunIndex.update` does."""
+        if layout is None:
+            self._index = None
+            return END
+        if layout == self._belied_layout:
+            layout = replace(layout, has_point_per_step=False)
+        if self._index is None or self._index.layout != layout:
+            self._index = RunIndex(layout, self._tables, self.kept, self.corrections)
+        changed_from = self._index.update()
+        if self._index.belies_layout:
+            self._belied_layout = layout
+            return self._update_index(layout)
+        return changed_from
 
     def _find_layout(self, modified: float) -> Layout | None:
         before, settings = self.main.curve, self.corrections.settings
         has_new_curves = self._curve_finder.update()
-        self.curves = self._curve_finder.curves
-        self.main = self._finder.find(self.curves, settings)
+        found = self._curve_finder.curves
+        self.main, self.curves = self._adder.add(
+            settings.loss_also, self._finder.find(found, settings), found
+        )
         if has_new_curves or self.main.curve is not before:
             named = settings.named
             placed = [
@@ -176,7 +205,10 @@ class RunAssembler:
             self._curves_by_group = group_curves(placed)
         if self.main.curve is None:
             return None
-        return find_layout(self._tables, self.main.curve, self.kept.launch_lines.offset.view, modified)
+        layout = find_layout(self._tables, self.main.curve, self.kept.launch_lines.offset.view, modified)
+        self._leading = find_leading_curves(self._tables, self.curves, layout, self.kept)
+        others = [column for curve in self._leading for column in curve.columns]
+        return replace(layout, main_columns=(*layout.main_columns, *others)) if others else layout
 
     def _discard_from(self, offset: int) -> None:
         """Drop whatever has placed a line at or after this offset, so that it is placed again."""

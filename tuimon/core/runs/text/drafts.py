@@ -12,10 +12,10 @@ from tuimon.core.formats.text.config import read_config
 from tuimon.core.formats.text.kept_lines import END
 from tuimon.core.inference.doubts import (
     doubts_without_points,
-    launch_doubts,
     loss_doubts,
     split_doubts,
     step_doubts,
+    stretch_doubts,
 )
 from tuimon.core.inference.points import NO_DEVICE, CurvePoints
 from tuimon.core.inference.selection import SeriesChoice
@@ -101,6 +101,7 @@ class DraftBuilder:
             main.loss is None,
             tuple(loss_doubts(main, ())),
             self._assembler.notes.version(run),
+            index.breaks_of(run),
             points,
         )
         if run not in self._past_drafts or self._past_drafts[run][0] != version:
@@ -112,7 +113,7 @@ class DraftBuilder:
     ) -> Draft:
         """The run as if it were over, with its notes before offset `end`."""
         launch = index.launches[run]
-        choices = self._assembler.choose_series(run, groups)
+        main, choices = self._assembler.main_of(groups), self._assembler.choose_series(run, groups)
         series = self._all_series(choices, preview)
         notes = [note for note in self._assembler.notes.of(run) if _offset(note) < end]
         if unannounced := self._unannounced_resumes(index, run):
@@ -133,12 +134,12 @@ class DraftBuilder:
             superseded=True,
             numbers=self._offers.of_run(choices, self._assembler.curves, _span(index, run), index.layout),
             doubts=(
-                *loss_doubts(self._assembler.main, choices),
-                *step_doubts(self._assembler.main, choices, index.layout),
+                *(tuple(loss_doubts(main, choices)) or stretch_doubts(main, choices)),
+                *step_doubts(main, choices, index.layout),
                 *index.doubts.get(run, ()),
-                *launch_doubts(self._assembler.main, choices),
                 *split_doubts(choices),
             ),
+            breaks=index.breaks_of(run),
             format_key=self._assembler.corrections.format_key(self._assembler.main.curve),
             file_key=self._assembler.corrections.file_key,
         )
@@ -185,7 +186,8 @@ class DraftBuilder:
         notes = []
         for resume in resumes[: limits.EVENTS_PER_RUN]:
             step, point = float(index.step.view[resume.row]), resume.point
-            text = f"back to step {step:,.0f}"
+            is_back = step <= index.step.view[resume.row - 1]
+            text = f"{'back to' if is_back else 'taken up again at'} step {step:,.0f}"
             notes.append(
                 Note(
                     kind="resume",

@@ -29,6 +29,8 @@ class FileCorrections:
         self.file_key: str | None = None
         # Where the user has split or joined runs, oldest first.
         self.run_edits: list[Correction] = []
+        # What the user has said of each kind of break.
+        self.breaks = origin.settings.breaks
         self._origin = origin
         self._parsed = tables
         self._corrected_key: str | None = None
@@ -96,8 +98,6 @@ class FileCorrections:
         self.file_key = digest(
             path, min((each.offset.view[0].item(), each.sample) for each in self._parsed.values())
         )
-        self.run_edits = [
-            each
-            for each in origin.settings.corrections
-            if each.key == self.file_key and each.action in RUN_ACTIONS
-        ]
+        own = [each for each in origin.settings.corrections if each.key == self.file_key]
+        self.run_edits = [each for each in own if each.action in RUN_ACTIONS]
+        self.breaks = origin.settings.with_corrections(own).breaks

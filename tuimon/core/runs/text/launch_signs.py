@@ -9,8 +9,9 @@ import numpy as np
 from tuimon.core.draft import NoteKind
 from tuimon.core.formats.text.kept_lines import END, KeptLines, OffsetList
 from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.inference.rows import TableColumns
 from tuimon.core.runs.boundaries import Launch, Point
-from tuimon.core.store.column import Ints, Mask
+from tuimon.core.store.column import Floats, Ints, Mask
 from tuimon.core.vocabulary import counters
 
 # Fewer settings than this can as well be printed at every epoch.
@@ -19,6 +20,11 @@ _MIN_BANNER_LINES = 4
 
 def events_between(kept: KeptLines, start: int, end: int = END) -> set[NoteKind]:
     return {event.kind for event in kept.events.items_between(start, end)}
+
+
+def may_announce_launches(kept: KeptLines) -> bool:
+    """Whether `find_launch` could find anything after the file's first point."""
+    return len(kept.launch_lines) > 0 or len(kept.text_settings) >= 2 * _MIN_BANNER_LINES
 
 
 def may_hold_launch(kept: KeptLines, starts: Ints, ends: Ints) -> Mask:
@@ -74,6 +80,34 @@ def first_restarted_row(tables: Mapping[int, NumberTable], last: Point, point: P
             new, old = (point.count, last.count) if counts_steps else (point.epoch, last.epoch)
             starts += table.offset.view[gap][(counts[gap] <= new) & (counts[gap] < old)][:1].tolist()
     return min(starts)
+
+
+def follows_new_bar(bar: NumberTable, start: int, offsets: Ints, totals: Floats) -> Mask:
+    """For each of the points after `start`, whether a bar with its total was opened since the one before."""
+    found = np.zeros(len(offsets), np.bool_)
+    steps, own_totals = bar.coordinate("step"), bar.coordinate("total_steps")
+    if steps is not None and own_totals is not None:
+        first, end = bar.offset.view.searchsorted((start + 1, offsets[-1])).tolist()
+        opened = first + np.flatnonzero(steps[first:end] == 0)
+        following = offsets.searchsorted(bar.offset.view[opened])
+        found[following[own_totals[opened] == totals[following]]] = True
+    return found
+
+
+def changes_line(
+    tables: Mapping[int, NumberTable], columns: Sequence[TableColumns], last: Point, point: Point
+) -> bool:
+    """Whether these two points, which are rows of `columns`, stand on lines of different wording."""
+
+    def wording(offset: int) -> object:
+        for number, (metric,) in columns:
+            offsets, schema = tables[number].offset.view, tables[number].schema
+            row = offsets.searchsorted(offset)
+            if row < len(offsets) and offsets[row] == offset:
+                return schema.leading_words, schema.counters, (schema.metrics + schema.spares)[metric].name
+        return None
+
+    return len(columns) > 1 and wording(last.offset) != wording(point.offset)
 
 
 def _first_of(lines: OffsetList, part: slice, templates: set[int]) -> int:

@@ -50,7 +50,8 @@ class OfferBuilder:
         epochs = main.coordinate("epoch")
         if epochs is not None and layout.axis != "epoch":
             rows = slice(*main.offset.view.searchsorted(span))
-            offers.append(self._offer(main, epochs[rows], "epoch", "train", "it is the epoch"))
+            if rows.start < rows.stop:
+                offers.append(self._offer(main, epochs[rows], "epoch", "train", "it is the epoch"))
         return tuple(offers)
 
     def without_run(self, curves: Sequence[TextCurve]) -> tuple[OfferedNumber, ...]:

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from tuimon.core.formats.text.kept_lines import END, KeptLines
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.clock import Rollover
+from tuimon.core.inference.epoch_scale import plain_bars
 from tuimon.core.inference.layout import Layout
 from tuimon.core.inference.rows import TableRows, new_rows, rows_of
-from tuimon.core.model import Doubt
+from tuimon.core.model import BreakKind, Doubt, OfferedBreaks
 from tuimon.core.runs.boundaries import (
     INTERLEAVED_ROWS,
     Boundary,
@@ -28,25 +29,35 @@ from tuimon.core.runs.boundaries import (
     Sign,
     classify,
     joined,
+    kind_of_break,
     other_process,
     signs_of_doubt,
     start_next_epoch,
 )
+from tuimon.core.runs.text.file_corrections import FileCorrections
 from tuimon.core.runs.text.launch_signs import (
+    changes_line,
     events_between,
     find_launch,
     first_restarted_row,
+    follows_new_bar,
     may_hold_launch,
 )
-from tuimon.core.settings import Correction
+from tuimon.core.settings import Action, BreakChoice
 from tuimon.core.store.column import Column, Floats, Ints, Mask
 
 # The run of rows that belong to none.
 NO_RUN = -1
 # A counter that rises by more than this many strides may be another process's, or another training's.
 _JUMP_STRIDES = 2
+# Another rank may open its bar when the first is this many strides into the training.
+_LATE_RANK_STRIDES = 4
 # More would tell the user nothing new.
 _DOUBTS_PER_RUN = 3
+# So many first rows of a run are judged one by one while they stand at its first step.
+_REPEATS_JUDGED = 64
+# A file with more points that repeat a step prints several for each, at least in some launch.
+_MAX_LAUNCHES_OF_ONE_POINT = 8
 _BOUNDARY_WORDS = {
     Boundary.NONE: "the same run",
     Boundary.NEXT_EPOCH: "the next epoch",
@@ -86,9 +97,8 @@ class RunIndex:
     """The main curve's rows through all the runs of a file. Every other row is placed against them."""
 
     def __init__(
-        self, layout: Layout, tables: Mapping[int, NumberTable], kept: KeptLines, edits: Sequence[Correction]
+        self, layout: Layout, tables: Mapping[int, NumberTable], kept: KeptLines, corrections: FileCorrections
     ) -> None:
-        """`edits` are where the user has split or joined runs, oldest first."""
         self.layout = layout
         self.launches: list[Launch] = []
         # The index in `launches` of the run that was written to last.
@@ -99,7 +109,15 @@ class RunIndex:
         self.offset, self.step, self.epoch, self.time = Column(np.int64), Column(), Column(), Column()
         self._tables = tables
         self._kept = kept
-        self._edits = edits
+        self._is_bar = tables[layout.main_columns[0][0]].schema.is_bar
+        self._edits, self._choices = corrections.run_edits, corrections.breaks
+        # By run, and by their kind and whether they begin it: the line of the first break, and their number.
+        self._breaks: dict[int, dict[tuple[BreakKind, bool], tuple[int, int]]] = {}
+        # The latest run's first row, and the latest row that was judged to stand at its first step.
+        self._first_row, self._row_at_first_step = 0, -1
+        # How many rows have repeated a step with another value, and the last row's count and value.
+        self._repeats = 0
+        self._last_read = (nan, nan)
         self._rows_taken = [0] * len(layout.main_columns)
         # Whether the latest row was set aside as no point of any run, and the offset of the last that was.
         self._follows_aside = False
@@ -111,6 +129,13 @@ class RunIndex:
     def __len__(self) -> int:
         return len(self.offset)
 
+    @property
+    def belies_layout(self) -> bool:
+        """Whether later rows repeat their step so often that the launches of one point were probably none."""
+        if not self.layout.has_point_per_step or self._repeats <= _MAX_LAUNCHES_OF_ONE_POINT:
+            return False
+        return any(("repeat", True) in each for each in self._breaks.values())
+
     def update(self) -> int:
         """Take the tables' new rows. Returns the offset from which other lines may have changed their run.
 
@@ -121,6 +146,12 @@ class RunIndex:
             if len(rows := self.own_rows(printed)):
                 self._append(rows)
         return int(self.segments.offset.view[known:].min(initial=END))
+
+    def breaks_of(self, run: int) -> tuple[OfferedBreaks, ...]:
+        return tuple(
+            OfferedBreaks(kind=kind, begins_run=begins_run, count=count, line=line)
+            for (kind, begins_run), (line, count) in self._breaks.get(run, {}).items()
+        )
 
     def own_rows(self, printed: TableRows) -> TableRows:
         """Of the main curve's rows, those that are indexed: the leading device's, if they have a count."""
@@ -151,16 +182,14 @@ class RunIndex:
 
     def _divide(self, rows: TableRows) -> tuple[Floats, Mask]:
         """Give the rows to their runs. Returns the step of each, and whether it is a point of any run."""
-        columns_of_point: list[NDArray[Any]] = [
-            rows.offset,
-            self._counts(rows),
-            rows["epoch"],
-            rows.values[0],
-        ]
+        printed_counts = self._counts(rows)
+        columns_of_point: list[NDArray[Any]] = [rows.offset, printed_counts, rows["epoch"], rows.values[0]]
         columns_of_point += [rows["total_steps"], rows["total_epochs"], rows.line]
         counts = self._counts_on_axis(rows)
         step, is_point = np.empty(len(rows)), np.ones(len(rows), np.bool_)
         is_break, is_jump = self._irregular(rows)
+        if self.layout.has_point_per_step:
+            self._count_repeats(rows)
         # The rows before `start` are dealt with, and row `start` will have this number in the index.
         start, number = 0, len(self)
 
@@ -183,16 +212,29 @@ class RunIndex:
             if not (is_break[row] or self._may_interleave(number + row - start)):
                 continue
             continue_run_until(row)
-            self._judge(point_at(row), number)
+            point = point_at(row)
+            self._judge(point, number)
+            if point.count == self.launches[-1].first.count and not self._follows_aside:
+                self._row_at_first_step = number
             if self._follows_aside:
                 is_point[row], start = False, row + 1
-                # The next row has to be judged against the run's last point, not against this one.
-                if start < len(rows):
-                    if irregular[-1:] != [start]:
-                        irregular.append(start)
-                    is_break[start] = True
+            # After an aside, the next row has to be judged against the run's last point.
+            if row + 1 < len(rows) and (
+                self._follows_aside or self._repeats_first_step(number + 1, printed_counts[row + 1])
+            ):
+                if irregular[-1:] != [row + 1]:
+                    irregular.append(row + 1)
+                is_break[row + 1] = True
         continue_run_until(len(rows))
         return step, is_point
+
+    def _count_repeats(self, rows: TableRows) -> None:
+        before, counts, values = self._last_read, self._counts(rows), rows.values[0]
+        is_repeat = (counts[1:] == counts[:-1]) & (values[1:] != values[:-1])
+        self._repeats += int(np.count_nonzero(is_repeat))
+        if counts[0] == before[0] and values[0] != before[1]:
+            self._repeats += 1
+        self._last_read = (counts[-1], values[-1])
 
     def _counts(self, rows: TableRows) -> Floats:
         """Each row's `Point.count`."""
@@ -203,6 +245,11 @@ class RunIndex:
         if self.layout.axis == "position":
             return len(self) + np.arange(1.0, len(rows) + 1)
         return self._counts(rows)
+
+    def _repeats_first_step(self, row: int, count: float) -> bool:
+        """Whether this row of the index stands at its run's first step, as the one before it does."""
+        is_early = row - self._first_row < _REPEATS_JUDGED
+        return is_early and row == self._row_at_first_step + 1 and count == self.launches[-1].first.count
 
     def _may_interleave(self, row: int) -> bool:
         return row - self._last_switch <= INTERLEAVED_ROWS
@@ -227,7 +274,13 @@ class RunIndex:
             previous = np.where(still > 0, rows.offset[still - 1], last.offset)
             has_changed = _changes(rows["epoch"], last.epoch) | _changes(rows["total_epochs"], last.epochs)
             is_break[still] = has_changed[still] | may_hold_launch(self._kept, previous, rows.offset[still])
-        is_break[0] |= not self.launches or self._follows_aside
+        is_break[0] |= (
+            not self.launches
+            or self._follows_aside
+            or self._repeats_first_step(len(self), self._counts(rows)[0])
+        )
+        for bar in self._counting_bars():
+            is_break |= follows_new_bar(bar, last.offset, rows.offset, rows["total_steps"])
         for edit in self._edits:
             if last.offset < edit.offset <= rows.offset[-1]:
                 is_break[rows.offset.searchsorted(edit.offset)] = True
@@ -250,19 +303,24 @@ class RunIndex:
             launched_at, between = None, between - {"start"}
         elif launched_at is not None:
             between.add("start")
+        if is_other_stage := self._begins_other_stage(launch.last, point):
+            between.add("start")
         edits = [edit.action for edit in self._edits if launch.last.offset < edit.offset <= point.offset]
         if not edits and "start" not in between and self._switch_process(point, row):
             return
-        is_bar = self._tables[self.layout.main_columns[0][0]].schema.is_bar
-        boundary = classify(launch, point, self.layout, between, is_bar)
-        if edits:
-            boundary = (
-                Boundary.NEW_RUN
-                if edits[-1] == "split_runs"
-                else joined(boundary, launch, point, self.layout)
-            )
-        elif signs := signs_of_doubt(boundary, launch, point, self.layout, between, is_bar):
+        boundary = classify(launch, point, self.layout, between, self._is_bar)
+        if is_other_stage and self.layout.epoch_fills_step:
+            # Counts of different units cannot be compared.
+            boundary = Boundary.NEW_RUN
+        elif boundary is Boundary.NONE and self._is_taken_up_by_new_bar(launch, point):
+            boundary = Boundary.RESUME
+        kind = kind_of_break(boundary, launch, point, self.layout, between)
+        if choice := self._choice(edits, kind):
+            boundary = Boundary.NEW_RUN if choice == "split" else joined(boundary, launch, point, self.layout)
+        elif signs := signs_of_doubt(boundary, launch, point, self.layout, between, self._is_bar):
             self._doubt(boundary, point, signs)
+        if kind and not edits:
+            self._count_break(kind, boundary is Boundary.NEW_RUN, point.line)
         launch.follows_aside = boundary is Boundary.ASIDE
         match boundary:
             case Boundary.NEW_RUN:
@@ -276,6 +334,37 @@ class RunIndex:
                 self._resume(Resume(point, row, is_announced="resume" in between))
             case Boundary.NONE if point.epoch > launch.last.epoch:
                 launch.awaits_epoch = False
+
+    def _begins_other_stage(self, last: Point, point: Point) -> bool:
+        """The count goes back where another kind of line takes the curve over."""
+        if not point.count < last.count or point.epoch > last.epoch:
+            return False
+        return not self._is_bar and changes_line(self._tables, self.layout.main_columns, last, point)
+
+    def _is_taken_up_by_new_bar(self, launch: Launch, point: Point) -> bool:
+        """The bar that counts the whole training opens again at 0, and leaps to where that had come."""
+        if launch.epoch_length or not point.count > _LATE_RANK_STRIDES * self.layout.stride:
+            return False
+        after, offsets, totals = launch.last.offset, np.array([point.offset]), np.array([point.steps])
+        return any(follows_new_bar(bar, after, offsets, totals)[0] for bar in self._counting_bars())
+
+    def _counting_bars(self) -> list[NumberTable]:
+        """The bars that may count the steps of a main curve which prints none."""
+        if self.layout.step_marker is not None:
+            marker = self._tables[self.layout.step_marker]
+            return [marker] if marker.schema.is_bar else []
+        return plain_bars(self._tables) if self.layout.epoch_scale else []
+
+    def _choice(self, edits: Sequence[Action], kind: BreakKind | None) -> BreakChoice | None:
+        """What the user has said of this place, or else of its kind."""
+        if edits:
+            return "split" if edits[-1] == "split_runs" else "join"
+        return (self._choices.get(kind) if kind else None) or self._choices.get("any")
+
+    def _count_break(self, kind: BreakKind, begins_run: bool, line: int) -> None:
+        counts = self._breaks.setdefault(len(self.launches) if begins_run else self.current, {})
+        first_line, count = counts.get((kind, begins_run), (line, 0))
+        counts[kind, begins_run] = (first_line, count + 1)
 
     def _doubt(self, boundary: Boundary, point: Point, signs: Sequence[Sign]) -> None:
         """A doubt about a new run belongs to that run, since it is the one that a user would join."""
@@ -314,7 +403,7 @@ class RunIndex:
 
     def _begin_run(self, launch: Launch, start: int, row: int) -> None:
         launch.base = -row if self.layout.axis == "position" else 0
-        self.current = len(self.launches)
+        self.current, self._first_row = len(self.launches), row
         self.launches.append(launch)
         self.segments.begin(start, self.current, row, launch)
 

@@ -1,0 +1,74 @@
+"""Finds a curve to lead each launch that does not print the main one, as when a job runs several scripts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from tuimon.core.formats.text.kept_lines import END, KeptLines
+from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.inference.curves import TextCurve
+from tuimon.core.inference.layout import Layout
+from tuimon.core.runs.text.launch_signs import find_launch, may_announce_launches
+from tuimon.core.vocabulary import counters
+
+# A shorter curve may be a closing summary or a trial.
+_MIN_POINTS = 5
+# Each is tried against those before it, so this bounds the work.
+_MAX_LEADING_CURVES = 16
+
+
+def find_leading_curves(
+    tables: Mapping[int, NumberTable], curves: Sequence[TextCurve], layout: Layout, kept: KeptLines
+) -> list[TextCurve]:
+    """Curves that count as the main one does, and that launches part from it and from each other."""
+    if layout.axis == "position" or not may_announce_launches(kept):
+        return []
+    taken = [tables[number] for number, _ in layout.main_columns]
+    leading: list[TextCurve] = []
+    tried = {number for number, _ in layout.main_columns}
+    fit = (each for each in curves if tried.isdisjoint(each.tables) and _can_lead(each, layout))
+    for curve in sorted(fit, key=_preference):
+        own = [tables[number] for number in curve.tables]
+        is_open = len(leading) < _MAX_LEADING_CURVES and tried.isdisjoint(curve.tables)
+        tried.update(curve.tables)
+        if is_open and sum(map(len, own)) >= _MIN_POINTS and _has_own_launch(own, taken, kept):
+            leading.append(curve)
+            taken += own
+    return leading
+
+
+def _can_lead(curve: TextCurve, layout: Layout) -> bool:
+    """An evaluation counts its batches too, so only epochs show that a held-out curve is a training's."""
+    schema = curve.schema
+    if curve.is_spare or schema.is_bar or layout.axis not in schema.counters or not curve.metric.is_known:
+        return False
+    if layout.axis == "epoch":
+        return schema.has_named_epoch
+    return curve.is_training and (schema.step_rank >= counters.STEP or schema.has_named_epoch)
+
+
+def _preference(curve: TextCurve) -> tuple[bool, bool, float, int]:
+    rank = curve.metric.loss_rank
+    return (
+        not curve.is_training,
+        "step" not in curve.schema.counters,
+        END if rank is None else rank,
+        curve.first_offset,
+    )
+
+
+def _has_own_launch(own: Sequence[NumberTable], others: Sequence[NumberTable], kept: KeptLines) -> bool:
+    """Whether no row of `others` lies among those of `own`, and a launch between them on either side."""
+    first = min(int(table.offset.view[0]) for table in own)
+    last = max(int(table.offset.view[-1]) for table in own)
+    before, after = -1, END
+    for table in others:
+        offsets = table.offset.view
+        start, end = offsets.searchsorted((first, last + 1)).tolist()
+        if start < end:
+            return False
+        before = max([before, *offsets[:start][-1:].tolist()])
+        after = min([after, *offsets[end:][:1].tolist()])
+    first_point = min(first, *(int(table.offset.view[0]) for table in others))
+    gaps = [gap for gap in ((before, first), (last, after)) if gap[0] != -1 and gap[1] != END]
+    return all(find_launch(kept, first_point, *gap) is not None for gap in gaps)
