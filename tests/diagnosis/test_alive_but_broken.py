@@ -40,8 +40,20 @@ def then(first, second):
         ([series("loss", np.log(10) * noise(400, 0.004)), validation("acc", np.linspace(0.1, 0.4, 9))], 0),
         ([series("loss", np.log(2) * (1 + 3 * np.exp(-np.arange(400) / 60)))], 0),
         ([series("loss", 1.25 * noise(400, 0.004))], 0),
+        ([series("loss", np.log(6) * (1 + 1.3 * np.exp(-np.arange(400) / 8)) * noise(400, 0.004))], 0),
+        ([series("loss", np.r_[9, 4, 3, np.log(10) * noise(400, 0.004)])], 1),
     ],
-    ids=["ln 10", "odd classes", "one class", "too early", "accuracy rises", "fell to ln 2", "merely flat"],
+    ids=[
+        "ln 10",
+        "odd classes",
+        "one class",
+        "too early",
+        "accuracy rises",
+        "fell to ln 2",
+        "merely flat",
+        "fell quickly to ln 6",
+        "poor initial weights",
+    ],
 )
 def test_a_loss_that_never_left_chance_is_not_learning(curves, expected):
     assert raises("no_learning", *curves) == expected

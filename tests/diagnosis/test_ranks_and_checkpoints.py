@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import tuimon
 from tests.diagnosis.curves import LONG_AGO, diagnosed, draft, falling, series
-from tests.diagnosis.logs import events, raised, read, stamp, tally, training
+from tests.diagnosis.logs import events, raised, read, stamp, tally, training, written
 from tuimon.core.analysis.metrics import main_metric
 from tuimon.core.diagnosis import Diagnoser
 from tuimon.core.draft import Note
@@ -161,3 +162,22 @@ def test_a_rank_that_falls_silent_while_the_others_go_on_is_named(tmp_path, last
     run = read(tmp_path, lines(range(1, 51), range(4)), between, lines(range(51, last), (0, 1, 3)), age=0)
     assert (run.status, "rank 2 fell silent first, at step 50" in run.verdict) == ("running", is_found)
     assert main_metric(run).last == pytest.approx(9 / (last - 1) + 4 / 27, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("seconds_a_step", "is_found"), [(2, True), (12, False)], ids=["silent since", "only slower"]
+)
+def test_a_silent_rank_with_its_own_file_is_named_and_left_out_of_results(tmp_path, seconds_a_step, is_found):
+    for rank in range(4):
+        last, pace = (50, seconds_a_step) if rank == 2 else (300, 2)
+        text = training(1, last, 900, pace=pace).replace("\n", f"{rank}\n")
+        written(tmp_path / f"rank{rank}.log", text, age=0)
+    (run,) = tuimon.load(tmp_path)
+    assert ("rank 2 fell silent first, at step 50" in [each.text[:36] for each in run.findings]) == is_found
+    assert main_metric(run).best == pytest.approx(5 / (1 + 300 / 9), abs=1e-3)
+
+
+@pytest.mark.parametrize(("age", "is_said"), [(100, False), (700, True)])
+def test_a_running_job_of_unknown_pace_says_how_long_it_has_been_silent(tmp_path, age, is_said):
+    run = read(tmp_path, training(), age=age)
+    assert (run.status, "nothing written for 11m" in run.verdict) == ("running", is_said)

@@ -19,12 +19,12 @@ _MOST_AVERAGED = 100
 
 
 def last_step(metric: Metric) -> float:
-    return min(float(curve.steps[-1]) for curve in metric.curves)
+    return min(float(curve.steps[-1]) for curve in metric.lasting_curves)
 
 
 def level_at(metric: Metric, step: float = math.inf) -> float | None:
     """The level at that step, or at the curve's end if that comes first. None before its first point."""
-    levels = [level for curve in metric.curves if (level := _level(curve, step)) is not None]
+    levels = [level for curve in metric.lasting_curves if (level := _level(curve, step)) is not None]
     return sum(levels) / len(levels) if levels else None
 
 

@@ -42,25 +42,30 @@ class Metric:
     def curves(self) -> tuple[StepCurve, ...]:
         return tuple(map(StepCurve, self.devices))
 
+    @cached_property
+    def lasting(self) -> tuple[Series, ...]:
+        """The devices, without those that fell silent long ago. Results are averaged over these."""
+        if len(self.devices) == 1:
+            return self.devices
+        start, end = float(self.series.step[0]), max(float(each.step[-1]) for each in self.devices)
+        return tuple(each for each in self.devices if not ended_long_before(each.step[-1], start, end))
+
+    @property
+    def lasting_curves(self) -> list[StepCurve]:
+        lasting = set(map(id, self.lasting))
+        return [curve for curve in self.curves if id(curve.series) in lasting]
+
     @property
     def last(self) -> float:
-        """Averaged over the devices, without those that fell silent long ago."""
-        ends = [float(series.step[-1]) for series in self.devices]
-        values = [float(each.value[-1]) for each in self.devices]
-        if len(values) > 1:
-            start, end = float(self.series.step[0]), max(ends)
-            values = [
-                v for v, own in zip(values, ends, strict=True) if not ended_long_before(own, start, end)
-            ]
-        return sum(values) / len(values)
+        return sum(float(each.value[-1]) for each in self.lasting) / len(self.lasting)
 
     @cached_property
     def best(self) -> float:
-        """The best finite value, averaged over the devices. NaN if it is not known which way is better."""
+        """The best finite value. NaN if it is not known which way is better."""
         if self.series.better is None:
             return math.nan
         pick = np.fmin if self.series.better == "lower" else np.fmax
-        return sum(extreme(series, pick) for series in self.devices) / len(self.devices)
+        return sum(extreme(series, pick) for series in self.lasting) / len(self.lasting)
 
 
 def ended_long_before(last: float, start: float, end: float) -> bool:

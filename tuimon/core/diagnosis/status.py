@@ -37,6 +37,7 @@ _RECENT, _MAX_RECENT = 6 * 3600, 2 * 86400
 # A scheduler that gives one of the first knows better than a log that shows one of the second.
 _SCHEDULER_KNOWS: tuple[Cause, ...] = ("time_limit", "preempted", "oom")
 _MAY_BE_CONSEQUENCE: tuple[Cause, ...] = ("exception", "killed", "nccl", "interrupted")
+_SILENCE_WORTH_SAYING = 5 * 60
 PRUNED = "pruned by the search"
 SUPERSEDED = "another launch followed"
 
@@ -198,7 +199,7 @@ class _StatusJudge:
                 "stopped", f"the log ends on {day} by its own clock, though its file is newer"
             )
         if not self.is_gone and self.silence <= self.limits.stall_timeout:
-            return StatusDecision("running", conflict=self._pending_failure())
+            return StatusDecision("running", conflict=self._pending_failure() or self._long_silence())
         if self.liveness.disk_full and (self.is_alive or is_recent):
             reason = CAUSE_WORDS["disk_full"]
             return StatusDecision("failed", reason, self.run.event_at_end("fail", reason), "disk_full")
@@ -217,6 +218,11 @@ class _StatusJudge:
 
     def _pending_failure(self) -> str:
         return f"it may be failing: {self.log.failure.event.text}" if self.log.failure else ""
+
+    def _long_silence(self) -> str:
+        """A run whose pace is not known stalls late, and its verdict must not hide the wait until then."""
+        is_long = self.silence >= max(_SILENCE_WORTH_SAYING, self.limits.unusual)
+        return f"nothing written for {whole_minutes(self.silence)}" if is_long else ""
 
     def _why_unknown(self) -> str:
         if self.liveness.last_write:

@@ -1,8 +1,9 @@
 """A model that has never left chance level, or whose learning rate is 0.
 
 At chance level the loss has never been lower and is not falling, and either it sits at ln K for K classes, or
-the accuracy or the loss itself never changes. A learning rate of 0 counts after a fifth of the run, if the
-loss is not falling.
+the accuracy or the loss itself never changes. If nothing else in the log suggests K, the loss must also have
+been near ln K from its first points on. A learning rate of 0 counts after a fifth of the run, if the loss is
+not falling.
 
 It is not raised during the warm-up, or before 5 epochs, 8 evaluations, 2,000 steps or half the total.
 """
@@ -34,6 +35,8 @@ _BELOW_CHANCE, _ABOVE_CHANCE = 0.003, 0.01
 # A loss that has fallen by this share is learning.
 _MIN_FALL, _MIN_FALL_AT_CHANCE = 0.01, 0.002
 _RECOVERED = _NEVER_BELOW = 0.97
+# Poor initial weights give a few high losses. A loss that is well above its level for longer was falling.
+_SETTLING_POINTS, _WELL_ABOVE = 9, 1.25
 # A loss that varies by less than this share has stopped moving altogether.
 _FROZEN = 0.001
 # A schedule may end at 0, so the rate must have been 0 for this share of the run.
@@ -90,6 +93,8 @@ def _chance_level(run: RunData, loss: Series) -> Finding | None:
         return None
     if _accuracy_beats_chance(run, classes) or not _fall(values[len(values) // 4 :])[0] < _MIN_FALL:
         return None
+    if classes and classes not in _known_class_counts(run, level) and _came_down_gradually(loss, level):
+        return None
     text = f"{loss.name} has stayed at {number(level)}, {reason}"
     event = event_at("no_learning", loss, 0, text)
     return Finding(event, f"not learning: {text}", Recovery.of(loss, below=_RECOVERED * level))
@@ -107,17 +112,27 @@ def _why_it_is_chance(run: RunData, classes: int | None, later: Floats) -> str |
     return None
 
 
+def _came_down_gradually(loss: Series, level: float) -> bool:
+    """Such a loss has learned something, and may level off near some ln K by accident."""
+    return median(loss.value[:_SETTLING_POINTS]) > _WELL_ABOVE * level
+
+
 def _classes_guessed(run: RunData, level: float) -> int | None:
     """The number of classes for which the loss is that of guessing."""
+    for classes in (*_known_class_counts(run, level), *_CLASS_COUNTS):
+        if -_BELOW_CHANCE <= level / math.log(classes) - 1 <= _ABOVE_CHANCE:
+            return classes
+    return None
+
+
+def _known_class_counts(run: RunData, level: float) -> list[int]:
+    """The numbers of classes that the config or a poor accuracy suggests."""
     configured = [run.draft.config.get(name) for name in _CLASS_SETTINGS]
     counts = [each for each in configured if isinstance(each, int) and each > 1]
     for accuracy in run.measuring("accuracy")[:1]:
         share = _as_share(recent_level(accuracy.value), level)
         counts += [round(1 / share)] if 1e-5 < share < 0.6 else []
-    for classes in (*counts, *_CLASS_COUNTS):
-        if -_BELOW_CHANCE <= level / math.log(classes) - 1 <= _ABOVE_CHANCE:
-            return classes
-    return None
+    return counts
 
 
 def _as_share(accuracy: float, loss: float) -> float:
