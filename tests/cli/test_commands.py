@@ -198,3 +198,14 @@ def test_progress_shows_on_a_terminal_once_work_is_long_and_is_wiped(monkeypatch
             shown += os.read(screen, 100)
     os.close(screen)
     assert shown == b"\rtuimon: reading  40%\r\x1b[K"
+
+
+def test_ls_names_a_breakdown_that_the_status_does_not_show(tuimon, tmp_path):
+    losses = [
+        *(2 + 9 / step + step % 3 / 100 for step in range(1, 201)),
+        *(3 + step / 9 for step in range(200)),
+    ]
+    log = tmp_path / "a.log"
+    log.write_text("".join(f"step {step}/900 loss {loss:.4f}\n" for step, loss in enumerate(losses, 1)))
+    row = tuimon("ls", str(log)).out.splitlines()[1]
+    assert row.startswith("running") and row.endswith("loss 25.11 (diverged)")

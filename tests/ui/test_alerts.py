@@ -26,7 +26,7 @@ input()
 
 def toasts(*versions):
     app = Mock()
-    presenter = AlertPresenter(app, set())
+    presenter = AlertPresenter(app, Mock(stopping=set()))
     for version in versions:
         presenter.present(Snapshot(runs=(version,)))
     return [call.args[0] for call in app.notify.call_args_list]
@@ -42,7 +42,7 @@ def test_a_finding_that_needs_the_owner_alerts_once_and_not_on_opening(kind):
 
 def test_many_findings_at_once_are_one_toast_that_counts_the_runs():
     app, found = Mock(), (Event(kind="collapse", text="reward fell", step=20),)
-    presenter = AlertPresenter(app, set())
+    presenter = AlertPresenter(app, Mock(stopping=set()))
     for events in ((), found):
         runs = (replace(LIVE, id=name, name=name, events=events) for name in "abcde")
         presenter.present(Snapshot(runs=tuple(runs)))
@@ -53,7 +53,10 @@ def test_many_findings_at_once_are_one_toast_that_counts_the_runs():
 def test_a_toast_counts_the_runs_of_the_toast_that_it_replaces(monkeypatch):
     app, clock = Mock(), Mock()
     monkeypatch.setattr("tuimon.ui.alerts.time", clock)
-    presenter, found = AlertPresenter(app, set()), (Event(kind="collapse", text="fell", step=20),)
+    presenter, found = (
+        AlertPresenter(app, Mock(stopping=set())),
+        (Event(kind="collapse", text="fell", step=20),),
+    )
     for broken, clock.monotonic.return_value in (("", 0), ("a", 1), ("ab", 2), ("abc", 60)):
         runs = (replace(LIVE, id=name, name=name, events=found if name in broken else ()) for name in "abc")
         presenter.present(Snapshot(runs=tuple(runs)))

@@ -38,7 +38,7 @@ async def test_only_a_deliberate_yes_stops_the_chosen_run(tmp_path):
             await user.press("y")
             await user.sees("Told 1 run to stop")
             assert (loser.wait(30), winner.poll()) == (-signal.SIGTERM, None)
-            await user.until(lambda: user.model.run.status == "stopped")
+            await user.until(lambda: user.model.run.status == "stopped" and user.model.run.acknowledged)
             winner.terminate()
             await user.until(lambda: any("winner: " in each.message for each in user.app._notifications))
             assert not any("loser: " in each.message for each in user.app._notifications)

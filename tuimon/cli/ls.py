@@ -105,9 +105,20 @@ def _print_runs(ordering: Ordering, page: Page) -> None:
         print("tuimon: ? marks a reading that is in doubt; `tuimon explain FILE` says why", file=sys.stderr)
 
 
+def _latest(run: Run) -> str:
+    """The main curve's last value, and what is wrong with it if the status does not say so."""
+    from tuimon.core.analysis.health import breakdown
+    from tuimon.core.analysis.metrics import main_metric
+    from tuimon.ui.outlook import FINDING_NAMES
+
+    lead = main_metric(run)
+    text = f"{shortened(lead.series.name, 20)} {number(lead.last)}" if lead else "no metrics"
+    if (broken := breakdown(run)) and broken != run.cause:
+        text += f" ({FINDING_NAMES[broken][0]})"
+    return f"{text} ?" if run.doubts else text
+
+
 def _row(run: Run) -> list[str]:
-    lead = next(filter(len, run.series), None)
-    latest = f"{shortened(lead.name, 20)} {number(lead.value[-1])}" if lead else "no metrics"
     return [
         f"{run.status} ({run.cause})" if run.cause else run.status,
         run.name,
@@ -115,5 +126,5 @@ def _row(run: Run) -> list[str]:
         "-" if run.progress is None else f"{int(run.progress * 100)}%",
         "-" if run.eta_seconds is None else duration(run.eta_seconds),
         "-" if run.last_write is None else f"{duration(time.time() - run.last_write)} ago",
-        f"{latest} ?" if run.doubts else latest,
+        _latest(run),
     ]

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from textual.app import App
 
 from tuimon.core.diagnosis.alerts import AlertFilter, Alerts
 from tuimon.core.diagnosis.attention import ALARMING_FINDINGS, is_alarming
-from tuimon.core.model import Event, Run, Snapshot
+from tuimon.core.model import Event, Marks, Run, Snapshot
 from tuimon.core.plain import plain
+from tuimon.core.store.user_records import StoreError
 from tuimon.core.wording import plural
+from tuimon.ui.background import in_daemon_thread
 from tuimon.ui.driver import driver_of
+from tuimon.ui.session import Session
 
 # More alerts than this at once become one desktop notification that counts them.
 _MAX_NOTIFICATIONS = 3
@@ -20,8 +26,8 @@ _TOAST_SECONDS = 12
 
 
 class AlertPresenter:
-    def __init__(self, app: App[None], stopping: set[str]) -> None:
-        self._app, self._stopping = app, stopping
+    def __init__(self, app: App[None], session: Session) -> None:
+        self._app, self._monitor, self._stopping = app, session.monitor, session.stopping
         self._alerts, self._alarming = Alerts(), AlertFilter(is_alarming)
         # By the run's id: when a toast last told of it, for as long as a toast lasts.
         self._toasted_at: dict[str, float] = {}
@@ -31,7 +37,9 @@ class AlertPresenter:
         news = self._alarming(self._alerts.fresh(snapshot))
         # An end that the user asked for is no alarm. A later one, after a relaunch, is.
         asked_for = {run.id for run, event in news if event.kind in ("stop", "fail")} & self._stopping
-        self._stopping -= asked_for
+        if asked_for:
+            self._stopping -= asked_for
+            self._app.run_worker(self._acknowledge([run for run in snapshot.runs if run.id in asked_for]))
         news = [(run, event) for run, event in news if run.id not in asked_for]
         if not news:
             return
@@ -44,6 +52,11 @@ class AlertPresenter:
                 texts = [f"{len(texts)} runs need attention"]
             driver.write("".join(map(desktop_notification, texts)))
 
+    async def _acknowledge(self, runs: list[Run]) -> None:
+        """If marks cannot be stored, the runs just go on needing attention."""
+        with suppress(StoreError):
+            await in_daemon_thread(partial(self._monitor.change_marks, runs, _acknowledged))
+
     def _show_toast(self, latest: dict[str, str]) -> None:
         """One toast, which takes the place of any before it and counts the runs of those."""
         now = time.monotonic()
@@ -54,6 +67,10 @@ class AlertPresenter:
             text += f"\nAlso {plural(others, 'other run')}. Press n to go through them."
         self._app.clear_notifications()
         self._app.notify(text, severity="error", timeout=_TOAST_SECONDS, markup=False)
+
+
+def _acknowledged(run: Run, marks: Marks) -> Marks:
+    return replace(marks, acknowledged=run.trouble_key)
 
 
 def desktop_notification(text: str) -> str:

@@ -87,7 +87,7 @@ class TuimonApp(App[None], inherit_bindings=False):
         self.session = Session(monitor, view, clock)
         self.key_queue = KeyQueue(self, deliver=super().on_event, on_empty=self._redraw_changed_view)
         self._feed = SnapshotFeed(self, monitor)
-        self._alerts = AlertPresenter(self, self.session.stopping)
+        self._alerts = AlertPresenter(self, self.session)
         self._is_view_changed = False
         self._view_changes = 0
 

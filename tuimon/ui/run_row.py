@@ -134,7 +134,8 @@ def _trend_and_note(model: ViewModel, run: Run, cells: int) -> Line:
         return _breakdown_and_note(run, broken, cells, note)
     spark_style = model.colour(run) if model.view.group_by else "runs--sparkline"
     if run.standing and cells >= _SHORTEST_SPARK + STANDING_WIDTH and _is_rival(run, model.run):
-        standing = cell(f"#{run.standing[0]}", STANDING_WIDTH, right=True)
+        # The advice fills the note, and a number would run into it.
+        standing = cell("" if run.advice else f"#{run.standing[0]}", STANDING_WIDTH, right=True)
         standing_style = "good bold" if run.standing[0] == 1 else "muted"
         return [(_sparkline(run, cells - STANDING_WIDTH), spark_style), (standing, standing_style), note]
     return [(_sparkline(run, cells), spark_style), note]
@@ -172,7 +173,7 @@ def _most_important_fact(run: Run, now: float) -> Span:
         # Only the first unit of the silence has room.
         return re.sub(r"(?<=[dh]).*", "", wording.duration(now - run.last_write)), "warn"
     if run.advice:
-        return "stop", "warn bold"
+        return "stop?", "warn bold"
     progress = "" if run.progress is None else f"{int(run.progress * 100)}%"
     if finding := worst_finding(run):
         glyph, style = EVENTS[finding]
