@@ -238,7 +238,9 @@ class TemplateIndex:
         digits = self._digits_in_names(template, scanned, records)
         # Irrational weights give different rows of whole numbers different sums.
         weights = np.sqrt(np.arange(2.0, 2 + digits.shape[1]) + np.pi)
-        _, firsts, which = np.unique(np.nan_to_num(digits) @ weights, return_index=True, return_inverse=True)
+        # Part of an id, such as `9e999`, may read as a number that would overflow.
+        sums = np.nan_to_num(digits.clip(-1e300, 1e300)) @ weights
+        _, firsts, which = np.unique(sums, return_index=True, return_inverse=True)
         keys = [(template, row.tobytes()) for row in digits[firsts]]
         variants = np.array([self._variants.get(key, UNKNOWN) for key in keys])[which]
         for at in np.flatnonzero(variants == UNKNOWN).tolist():

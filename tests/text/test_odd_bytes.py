@@ -1,4 +1,6 @@
-"""Control codes in a log never pass for part of a line's shape."""
+"""Bytes that the reader could mistake for a number."""
+
+import pytest
 
 from tests.text.reading import LOSSES, curves, lines, only
 
@@ -10,3 +12,8 @@ def test_a_control_code_in_the_place_of_a_number_takes_no_number_from_another_li
 
 def test_such_a_code_may_part_the_fields():
     assert curves(only(lines("step={step}\x01loss={loss}"))) == {"loss": LOSSES}
+
+
+@pytest.mark.filterwarnings("error")
+def test_digits_in_a_name_that_read_as_a_huge_number_give_no_warning():
+    assert curves(only(lines("step {step} acc_a9e999b={loss}"))) == {"acc_a9e999b": LOSSES}
