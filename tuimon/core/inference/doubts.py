@@ -16,7 +16,7 @@ from tuimon.core.inference.points import CurvePoints
 from tuimon.core.inference.selection import SeriesCandidate, SeriesChoice
 from tuimon.core.model import SAMPLE_VALUES, Doubt, OfferedNumber
 from tuimon.core.vocabulary import counters
-from tuimon.core.vocabulary.names import better, is_time
+from tuimon.core.vocabulary.names import better, is_time, loss_rank
 
 NO_LOSS = "none"
 # The step is judged from so many first points.
@@ -46,14 +46,19 @@ def loss_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Do
     )
 
 
-def doubts_without_points(numbers: Sequence[OfferedNumber]) -> Iterator[Doubt]:
-    """A log that gives no series is in doubt if a measured number recurs in it."""
+def doubts_without_points(numbers: Sequence[OfferedNumber], curves: Sequence[TextCurve]) -> Iterator[Doubt]:
+    """A log that gives no series is in doubt if a measured number recurs in it, or any beside a counter."""
+    counted = {each.metric.name for each in curves if each.schema.counters and not each.schema.is_bar}
     for number in numbers:
-        is_measured = len(set(number.values)) == SAMPLE_VALUES and any(value % 1 for value in number.values)
-        if is_measured and not is_time(number.name):
+        varies = len(number.values) == SAMPLE_VALUES and len(set(number.values)) > 1
+        if (_is_measured(number) or (varies and number.name in counted)) and not is_time(number.name):
             reason = f"{number.name} recurs and changes, but nothing says that it is of a training"
             yield Doubt(topic="loss", choice=NO_LOSS, runner_up=number.name, reasons=(reason,))
             return
+
+
+def _is_measured(number: OfferedNumber) -> bool:
+    return len(set(number.values)) == SAMPLE_VALUES and any(value % 1 for value in number.values)
 
 
 def step_doubts(main: MainCurve, choices: Sequence[SeriesChoice], layout: Layout) -> Iterator[Doubt]:
@@ -100,16 +105,25 @@ def split_doubts(choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
             return
 
 
-def stretch_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
-    """A counted training loss that is printed wholly before or after the main one may be a part of it."""
+def missed_loss_doubts(
+    main: MainCurve, choices: Sequence[SeriesChoice], numbers: Sequence[OfferedNumber]
+) -> Iterator[Doubt]:
+    """Signs that the loss, or a part of it, is on lines that were no candidates or came nowhere near."""
     own = next((each for each in choices if each.candidate.curve is main.curve), None)
-    if own is None or main.loss is None or not own.candidate.points.settled:
+    if own is None or not own.candidate.points.settled:
         return
-    for other in choices:
+    has_loss = main.loss is not None or own.candidate.curve.metric.loss_rank is not None
+    choice = own.name if has_loss else NO_LOSS
+    for other in choices if main.loss else ():
         if other is not own and (when := _when_printed(other.candidate, own.candidate.points)):
             reason = f"{other.name} is printed only {when} {own.name}, and may be the loss too"
-            yield Doubt(topic="loss", choice=own.name, runner_up=other.name, reasons=(reason,))
-            return
+            yield Doubt(topic="loss", choice=choice, runner_up=other.name, reasons=(reason,))
+    for number in numbers:
+        if number.why_hidden and number.split == "train" and _is_measured(number):
+            is_beside_the_word = not has_loss and "loss" in number.sample.lower() and not is_time(number.name)
+            if is_beside_the_word or loss_rank(number.name) == 0:
+                reason = f"{number.name} changes on a line that speaks of a loss, but is hidden"
+                yield Doubt(topic="loss", choice=choice, runner_up=number.name, reasons=(reason,))
 
 
 def _when_printed(other: SeriesCandidate, own: CurvePoints) -> str | None:

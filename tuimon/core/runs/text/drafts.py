@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from math import isfinite
 
 from tuimon.core import limits
@@ -13,9 +14,9 @@ from tuimon.core.formats.text.kept_lines import END
 from tuimon.core.inference.doubts import (
     doubts_without_points,
     loss_doubts,
+    missed_loss_doubts,
     split_doubts,
     step_doubts,
-    stretch_doubts,
 )
 from tuimon.core.inference.points import NO_DEVICE, CurvePoints
 from tuimon.core.inference.selection import SeriesChoice
@@ -59,7 +60,7 @@ class DraftBuilder:
                 first_line=1,
                 last_line=last_line,
                 numbers=numbers,
-                doubts=tuple(doubts_without_points(numbers)),
+                doubts=tuple(doubts_without_points(numbers, self._assembler.curves)),
                 format_key=self._assembler.corrections.format_key(None),
             )
             return [draft]
@@ -101,7 +102,7 @@ class DraftBuilder:
             main.loss is None,
             tuple(loss_doubts(main, ())),
             self._assembler.notes.version(run),
-            index.breaks_of(run),
+            index.breaks.offers_of(run),
             points,
         )
         if run not in self._past_drafts or self._past_drafts[run][0] != version:
@@ -120,6 +121,7 @@ class DraftBuilder:
             notes = sorted(notes + unannounced, key=_offset)
         lines = [int(each.line[at]) for each in series if each.line is not None for at in (0, -1)]
         lines += [note.line for note in (*notes[:1], *notes[-1:]) if note.line]
+        numbers = self._offers.of_run(choices, self._assembler.curves, _span(index, run), index.layout)
         total = total_steps(launch, index.layout)
         return Draft(
             key=str(run + 1) if run else "",
@@ -132,14 +134,14 @@ class DraftBuilder:
             first_line=min(lines, default=1) if run else 1,
             last_line=max(lines, default=1),
             superseded=True,
-            numbers=self._offers.of_run(choices, self._assembler.curves, _span(index, run), index.layout),
+            numbers=numbers,
             doubts=(
-                *(tuple(loss_doubts(main, choices)) or stretch_doubts(main, choices)),
+                *islice(chain(loss_doubts(main, choices), missed_loss_doubts(main, choices, numbers)), 1),
                 *step_doubts(main, choices, index.layout),
-                *index.doubts.get(run, ()),
+                *index.breaks.doubts_of(run),
                 *split_doubts(choices),
             ),
-            breaks=index.breaks_of(run),
+            breaks=index.breaks.offers_of(run),
             format_key=self._assembler.corrections.format_key(self._assembler.main.curve),
             file_key=self._assembler.corrections.file_key,
         )

@@ -13,20 +13,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tuimon.core.draft import NoteKind
 from tuimon.core.formats.text.kept_lines import END, KeptLines
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.clock import Rollover
 from tuimon.core.inference.epoch_scale import plain_bars
 from tuimon.core.inference.layout import Layout
 from tuimon.core.inference.rows import TableRows, new_rows, rows_of
-from tuimon.core.model import BreakKind, Doubt, OfferedBreaks
+from tuimon.core.model import BreakKind
 from tuimon.core.runs.boundaries import (
     INTERLEAVED_ROWS,
     Boundary,
     Launch,
     Point,
     Resume,
-    Sign,
     classify,
     joined,
     kind_of_break,
@@ -34,6 +34,7 @@ from tuimon.core.runs.boundaries import (
     signs_of_doubt,
     start_next_epoch,
 )
+from tuimon.core.runs.text.break_records import BreakRecords
 from tuimon.core.runs.text.file_corrections import FileCorrections
 from tuimon.core.runs.text.launch_signs import (
     changes_line,
@@ -52,18 +53,10 @@ NO_RUN = -1
 _JUMP_STRIDES = 2
 # Another rank may open its bar when the first is this many strides into the training.
 _LATE_RANK_STRIDES = 4
-# More would tell the user nothing new.
-_DOUBTS_PER_RUN = 3
 # So many first rows of a run are judged one by one while they stand at its first step.
 _REPEATS_JUDGED = 64
 # A file with more points that repeat a step prints several for each, at least in some launch.
 _MAX_LAUNCHES_OF_ONE_POINT = 8
-_BOUNDARY_WORDS = {
-    Boundary.NONE: "the same run",
-    Boundary.NEXT_EPOCH: "the next epoch",
-    Boundary.NEW_RUN: "a new run",
-    Boundary.RESUME: "a resume",
-}
 
 
 class Placement(NamedTuple):
@@ -104,15 +97,12 @@ class RunIndex:
         # The index in `launches` of the run that was written to last.
         self.current = 0
         self.segments = Segments()
-        # By run, its first breaks that were close calls.
-        self.doubts: dict[int, list[Doubt]] = {}
+        self.breaks = BreakRecords()
         self.offset, self.step, self.epoch, self.time = Column(np.int64), Column(), Column(), Column()
         self._tables = tables
         self._kept = kept
         self._is_bar = tables[layout.main_columns[0][0]].schema.is_bar
         self._edits, self._choices = corrections.run_edits, corrections.breaks
-        # By run, and by their kind and whether they begin it: the line of the first break, and their number.
-        self._breaks: dict[int, dict[tuple[BreakKind, bool], tuple[int, int]]] = {}
         # The latest run's first row, and the latest row that was judged to stand at its first step.
         self._first_row, self._row_at_first_step = 0, -1
         # How many rows have repeated a step with another value, and the last row's count and value.
@@ -132,9 +122,8 @@ class RunIndex:
     @property
     def belies_layout(self) -> bool:
         """Whether later rows repeat their step so often that the launches of one point were probably none."""
-        if not self.layout.has_point_per_step or self._repeats <= _MAX_LAUNCHES_OF_ONE_POINT:
-            return False
-        return any(("repeat", True) in each for each in self._breaks.values())
+        has_many = self._repeats > _MAX_LAUNCHES_OF_ONE_POINT
+        return has_many and self.layout.has_point_per_step and self.breaks.has_split_at_repeat
 
     def update(self) -> int:
         """Take the tables' new rows. Returns the offset from which other lines may have changed their run.
@@ -146,12 +135,6 @@ class RunIndex:
             if len(rows := self.own_rows(printed)):
                 self._append(rows)
         return int(self.segments.offset.view[known:].min(initial=END))
-
-    def breaks_of(self, run: int) -> tuple[OfferedBreaks, ...]:
-        return tuple(
-            OfferedBreaks(kind=kind, begins_run=begins_run, count=count, line=line)
-            for (kind, begins_run), (line, count) in self._breaks.get(run, {}).items()
-        )
 
     def own_rows(self, printed: TableRows) -> TableRows:
         """Of the main curve's rows, those that are indexed: the leading device's, if they have a count."""
@@ -308,19 +291,7 @@ class RunIndex:
         edits = [edit.action for edit in self._edits if launch.last.offset < edit.offset <= point.offset]
         if not edits and "start" not in between and self._switch_process(point, row):
             return
-        boundary = classify(launch, point, self.layout, between, self._is_bar)
-        if is_other_stage and self.layout.epoch_fills_step:
-            # Counts of different units cannot be compared.
-            boundary = Boundary.NEW_RUN
-        elif boundary is Boundary.NONE and self._is_taken_up_by_new_bar(launch, point):
-            boundary = Boundary.RESUME
-        kind = kind_of_break(boundary, launch, point, self.layout, between)
-        if choice := self._choice(edits, kind):
-            boundary = Boundary.NEW_RUN if choice == "split" else joined(boundary, launch, point, self.layout)
-        elif signs := signs_of_doubt(boundary, launch, point, self.layout, between, self._is_bar):
-            self._doubt(boundary, point, signs)
-        if kind and not edits:
-            self._count_break(kind, boundary is Boundary.NEW_RUN, point.line)
+        boundary = self._decide(point, between, edits, is_other_stage=is_other_stage)
         launch.follows_aside = boundary is Boundary.ASIDE
         match boundary:
             case Boundary.NEW_RUN:
@@ -334,6 +305,27 @@ class RunIndex:
                 self._resume(Resume(point, row, is_announced="resume" in between))
             case Boundary.NONE if point.epoch > launch.last.epoch:
                 launch.awaits_epoch = False
+
+    def _decide(
+        self, point: Point, between: set[NoteKind], edits: Sequence[Action], *, is_other_stage: bool
+    ) -> Boundary:
+        """What lies before the point, by the user's word or else by the rules. The answer is recorded."""
+        launch, layout = self.launches[self.current], self.layout
+        boundary = classify(launch, point, layout, between, self._is_bar)
+        if is_other_stage and layout.epoch_fills_step:
+            # Counts of different units cannot be compared.
+            boundary = Boundary.NEW_RUN
+        elif boundary is Boundary.NONE and self._is_taken_up_by_new_bar(launch, point):
+            boundary = Boundary.RESUME
+        kind = kind_of_break(boundary, launch, point, layout, between)
+        if choice := self._choice(edits, kind):
+            boundary = Boundary.NEW_RUN if choice == "split" else joined(boundary, launch, point, layout)
+        run = len(self.launches) if boundary is Boundary.NEW_RUN else self.current
+        if not choice and (signs := signs_of_doubt(boundary, launch, point, layout, between, self._is_bar)):
+            self.breaks.doubt(run, boundary, point, signs)
+        if kind and not edits:
+            self.breaks.count(run, kind, boundary, point)
+        return boundary
 
     def _begins_other_stage(self, last: Point, point: Point) -> bool:
         """The count goes back where another kind of line takes the curve over."""
@@ -360,26 +352,6 @@ class RunIndex:
         if edits:
             return "split" if edits[-1] == "split_runs" else "join"
         return (self._choices.get(kind) if kind else None) or self._choices.get("any")
-
-    def _count_break(self, kind: BreakKind, begins_run: bool, line: int) -> None:
-        counts = self._breaks.setdefault(len(self.launches) if begins_run else self.current, {})
-        first_line, count = counts.get((kind, begins_run), (line, 0))
-        counts[kind, begins_run] = (first_line, count + 1)
-
-    def _doubt(self, boundary: Boundary, point: Point, signs: Sequence[Sign]) -> None:
-        """A doubt about a new run belongs to that run, since it is the one that a user would join."""
-        is_new = boundary is Boundary.NEW_RUN
-        doubts = self.doubts.setdefault(len(self.launches) if is_new else self.current, [])
-        if len(doubts) < _DOUBTS_PER_RUN:
-            doubt = Doubt(
-                topic="runs",
-                choice=_BOUNDARY_WORDS[boundary],
-                runner_up=_BOUNDARY_WORDS[Boundary.NONE if is_new else Boundary.NEW_RUN],
-                reasons=tuple(sign.text for sign in signs),
-                line=point.line,
-                offset=point.offset,
-            )
-            doubts.append(doubt)
 
     def _switch_process(self, point: Point, row: int) -> bool:
         """Pass to another run if the point carries that on. Returns whether it does."""
