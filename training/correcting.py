@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from training.score import judge, rounded
+from training.score import LEAST_F1, judge, rounded
 from training.truth import RestoredLog, TrueSeries
 from tuimon import Run
 from tuimon.core.corrections import CorrectionError, SettingsChange, breaks_in_file, record
@@ -52,6 +52,8 @@ def _correct_curve(
         return None
     if loss_faults[0].endswith("wrong steps"):
         return _correct_step(runs, loss)
+    if ": named " in loss_faults[0]:
+        return _name_loss(runs, loss)
     return _correct_loss(runs, loss) or _correct_step(runs, loss)
 
 
@@ -68,17 +70,25 @@ def _is_loss(run: Run, number: OfferedNumber) -> bool:
 
 
 def _correct_loss(runs: Sequence[Run], loss: TrueSeries) -> SettingsChange | None:
-    """Make a number with the labelled values the loss, or add it to a loss that has only a part of them."""
+    """Make a number with the labelled values the loss, or add it to a loss that has only some of them."""
     matching = _numbers_like(runs, loss)
     present = {number.sample for run, number in matching if _is_loss(run, number)}
     others = [(run, number) for run, number in matching if number.sample not in present]
     if not others:
         return None
-    run, number = others[0]
-    if not present:
-        return record(run, "loss", number.name)
-    read = sum(len(each) for run in runs for each in run.series if each.role == "loss")
-    return record(run, "add_to_loss" if read < len(loss.values) else "loss", number.name)
+    run, number = max(others, key=lambda each: loss.label.lower() in each[1].name.lower())
+    read = [each for run in runs for each in run.series if each.role == "loss"]
+    has_no_others = set(rounded(loss.values)).issuperset(
+        code for each in read for code in rounded(each.value)
+    )
+    shown = sum(len(each) for run in runs for each in run.series if each.name == number.shown_as)
+    is_part = bool(read) and has_no_others and max(shown, sum(map(len, read))) < LEAST_F1 * len(loss.values)
+    return record(run, "add_to_loss" if is_part else "loss", number.name)
+
+
+def _name_loss(runs: Sequence[Run], loss: TrueSeries) -> SettingsChange | None:
+    own = [(run, number) for run in runs for number in run.numbers if _is_loss(run, number)]
+    return record(own[0][0], "rename", own[0][1].name, to=loss.label) if own else None
 
 
 def _correct_step(runs: Sequence[Run], loss: TrueSeries) -> SettingsChange | None:

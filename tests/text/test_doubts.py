@@ -80,7 +80,27 @@ def test_a_loss_that_is_printed_otherwise_before_the_main_one_may_be_another_tra
 
 @pytest.mark.parametrize(("second", "count"), [("{loss}", 0), ("{loss}1", 1)])
 def test_a_step_stands_still_only_if_the_values_at_it_differ(second, count):
-    assert (
-        len(doubts(lines("step {step} loss {loss} ms 1\nstep {step} loss " + second + " ms 2", FALLING)))
-        == count
+    rows = (
+        f"step {n // 2} loss {second.format(loss=loss) if n % 2 else loss} cursor {n}\n"
+        for n, loss in enumerate(sorted(FALLING * 2, reverse=True))
     )
+    assert len(doubts("".join(rows))) == count
+
+
+@pytest.mark.parametrize(("name", "count"), [("train", 0), ("total", 0), ("blorp", 1)])
+def test_a_falling_number_that_is_called_train_or_total_is_in_no_doubt(name, count):
+    assert len(doubts(lines("epoch {n} " + name + "={loss}", FALLING))) == count
+
+
+def test_two_losses_that_are_counterparts_are_in_no_doubt():
+    assert doubts(lines("step {step} actor_loss {loss} critic_loss {loss}1", FALLING)) == []
+
+
+def test_a_hidden_number_on_a_line_that_speaks_of_a_loss_is_in_doubt_if_there_is_no_other():
+    text = lines("step {step} accuracy 0.{n}1\nthe loss got down to a mere {loss} by now", FALLING[:6])
+    assert [each[:2] for each in doubts(text)] == [("loss", "none")]
+
+
+def test_a_log_whose_counted_numbers_give_no_series_is_in_doubt():
+    text = lines("Iter {n}: best_m={loss}", [31, 27, 27, 25, 23, 23])
+    assert doubts(text) == [("loss", "none", "best_m")]

@@ -16,18 +16,21 @@ from tuimon.core.inference.points import CurvePoints
 from tuimon.core.inference.selection import SeriesCandidate, SeriesChoice
 from tuimon.core.model import SAMPLE_VALUES, Doubt, OfferedNumber
 from tuimon.core.vocabulary import counters
-from tuimon.core.vocabulary.names import better, is_time, loss_rank
+from tuimon.core.vocabulary.names import better, is_time, loss_rank, split_in, words
 
 NO_LOSS = "none"
 # The step is judged from so many first points.
 _JUDGED_POINTS = 8
+# See `names.loss_rank`.
+_RANK_OF_A_PART = 2
 
 
 def loss_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
-    """A loss that only its values vouch for is always in doubt."""
+    """A loss that only its values vouch for is always in doubt, and so is one with a close rival."""
     loss, rival = main.loss, main.runner_up
     names: dict[TextCurve, str] = {each.candidate.curve: each.name for each in choices}
-    if not (main.is_close or (loss and not loss.has_loss_name)):
+    is_close = main.is_close and not (loss and rival and _are_counterparts(loss, rival))
+    if not (is_close or (loss and not _is_vouched_for(loss))):
         if main.overlooked:
             name = names.get(main.overlooked, main.overlooked.metric.name)
             yield Doubt(
@@ -46,6 +49,23 @@ def loss_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Do
     )
 
 
+def _is_vouched_for(loss: LossCandidate) -> bool:
+    """By the name of a loss, or by falling beside a counter under a name such as `train` or `total`."""
+    curve = loss.curve
+    is_plain = curve.metric.is_named and all(
+        word == "total" or split_in(word) == "train" for word in words(curve.metric.name)
+    )
+    return loss.has_loss_name or (
+        is_plain and bool(curve.schema.counters) and loss.behaviour.trend < -CLEAR_TREND
+    )
+
+
+def _are_counterparts(loss: LossCandidate, rival: LossCandidate) -> bool:
+    """As a generator's and a discriminator's are. Both are drawn, and neither is the right answer."""
+    are_parts = loss.curve.metric.loss_rank == rival.curve.metric.loss_rank == _RANK_OF_A_PART
+    return are_parts and abs(loss.size - rival.size) <= 1
+
+
 def doubts_without_points(numbers: Sequence[OfferedNumber], curves: Sequence[TextCurve]) -> Iterator[Doubt]:
     """A log that gives no series is in doubt if a measured number recurs in it, or any beside a counter."""
     counted = {each.metric.name for each in curves if each.schema.counters and not each.schema.is_bar}
@@ -62,7 +82,7 @@ def _is_measured(number: OfferedNumber) -> bool:
 
 
 def step_doubts(main: MainCurve, choices: Sequence[SeriesChoice], layout: Layout) -> Iterator[Doubt]:
-    """In doubt is a step that seldom moves, and none at all where a number on the line counts upwards."""
+    """In doubt is a step that seldom moves, or none at all, where a number on the line counts upwards."""
     own = next((each.candidate for each in choices if each.candidate.curve is main.curve), None)
     if own is None or own.points.settled < _JUDGED_POINTS or own.curve.schema.step_rank == counters.CHOSEN:
         return
@@ -74,12 +94,10 @@ def step_doubts(main: MainCurve, choices: Sequence[SeriesChoice], layout: Layout
         return
     on_line = (each for each in choices if each.candidate.curve.shares_lines(own.curve))
     rival = next((each.name for each in on_line if _counts(each.candidate)), None)
-    if stands_still or rival:
-        reasons = [
-            "most points stand at the step of the one before" if stands_still else "no counter is named"
-        ]
-        reasons += [f"{rival} counts upwards in whole numbers"] if rival else []
-        yield Doubt(topic="step", choice=layout.axis, runner_up=rival, reasons=tuple(reasons))
+    if rival:
+        lack = "most points stand at the step of the one before" if stands_still else "no counter is named"
+        reasons = (lack, f"{rival} counts upwards in whole numbers")
+        yield Doubt(topic="step", choice=layout.axis, runner_up=rival, reasons=reasons)
 
 
 def split_doubts(choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
