@@ -109,3 +109,8 @@ def test_batches_that_start_again_under_a_held_out_heading_are_held_out(heading,
 
 def test_steps_that_go_on_after_a_held_out_heading_are_the_trainings():
     assert list(curves(only(lines("step {step} loss {loss}\nEvaluating...", LOSSES)))) == ["loss"]
+
+
+def test_stages_that_share_only_the_epoch_count_by_it():
+    text = lines("epoch {n} loss {loss} step {step}", LOSSES) + lines("epoch {n} loss {loss}", LOSSES[:6])
+    assert [steps(draft)["loss"] for draft in read(text)] == [list(range(1, 13)), list(range(1, 7))]

@@ -233,3 +233,11 @@ def test_a_bar_with_no_room_to_be_drawn_may_follow_a_row():
 def test_ranks_that_print_at_one_moment_stand_at_their_epoch():
     ranks = "\n".join(f"2025-03-01 10:0{{n}}:00,{at}00 epoch {{n}} loss {{loss}}{at}" for at in (1, 2))
     assert steps(only(lines(ranks)))["loss"] == [1, 1, 2, 2, 3, 3, 4, 4]
+
+
+def test_a_name_may_be_glued_to_the_value_before():
+    assert list(curves(only(lines("step {step} loss:{loss}1acc:0.{n}5lr:0.01")))) == ["loss", "acc", "lr"]
+
+
+def test_the_split_after_the_last_value_is_not_that_of_the_first():
+    assert loss_of(only(lines("epoch {n} Loss: {loss} (train) | 1.{n} (val)"))).value.tolist() == LOSSES

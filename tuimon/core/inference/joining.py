@@ -82,7 +82,7 @@ class CurveFinder:
     def _are_stages(self, first: TextCurve, second: TextCurve, rows: Sequence[TableRows]) -> bool:
         """Whether both are training lines, and neither is printed among the other's first rows."""
         schemas = (first.schema, second.schema)
-        if not all(map(_is_training_line, schemas)) or _axis(first.schema) != _axis(second.schema):
+        if not all(map(_is_training_line, schemas)) or not _shared_axis(*schemas, rows):
             return False
         for own, other in zip(rows, (second, first), strict=True):
             spans = (
@@ -118,8 +118,8 @@ def _joined(curves: Sequence[TextCurve], joins: Sequence[_Places]) -> list[TextC
 def _take_turns(first: TableSchema, second: TableSchema, rows: Sequence[TableRows]) -> bool:
     """Whether the rarer line fills gaps in the other's count, or carries it on."""
     own, other = ({each.name for each in schema.metrics + schema.spares} for schema in (first, second))
-    axis = _axis(first)
-    if axis != _axis(second) or not (own <= other or other <= own):
+    axis = _shared_axis(first, second, rows)
+    if not axis or not (own <= other or other <= own):
         return False
     both = merged(rows)
     known_until = [each.offset[-1] for each in rows if len(each) == _COMPARED_ROWS]
@@ -138,5 +138,11 @@ def _is_training_line(schema: TableSchema) -> bool:
     return is_counted and schema.has_whole_loss and not schema.split
 
 
-def _axis(schema: TableSchema) -> Coordinate:
-    return "step" if "step" in schema.counters else "epoch"
+def _shared_axis(first: TableSchema, second: TableSchema, rows: Sequence[TableRows]) -> Coordinate | None:
+    """The counter by which both lines count their points. Epochs serve if no line has several in one."""
+    if "step" in first.counters and "step" in second.counters:
+        return "step"
+    if first.counters == second.counters:
+        return "epoch"
+    has_epochs = "epoch" in first.counters and "epoch" in second.counters
+    return "epoch" if has_epochs and all(np.diff(each["epoch"]).all() for each in rows) else None

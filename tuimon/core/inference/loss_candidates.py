@@ -90,16 +90,16 @@ def is_curve(curve: TextCurve, behaviour: Behaviour) -> bool:
 
 
 def _is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
-    """Whether it is a part of another loss that is printed beside it, or only restates that."""
+    """Whether it is a part of another loss that is printed with it, or only follows that."""
+    metric, rival = candidate.curve.metric, other.curve.metric
     is_beside = set(candidate.curve.tables) <= set(other.curve.tables)
-    is_in_report = not candidate.says_loss and other.size >= SIMILAR_LENGTH * candidate.size
-    if not (is_beside or is_in_report) or not other.behaviour.distinct:
+    is_alias_of = not candidate.says_loss and other.size >= SIMILAR_LENGTH * candidate.size
+    if not (is_beside or is_alias_of) or not other.behaviour.distinct:
         return False
-    rank, other_rank = candidate.curve.metric.loss_rank, other.curve.metric.loss_rank
-    has_parts = len(other.curve.schema.metrics) > _MIN_PARTS
-    if is_beside and has_parts and other_rank in (0, 1) and rank not in (0, 1):
+    if is_alias_of and rival.loss_rank == 0:
         return True
-    return names.is_derived_from(candidate.curve.metric.name, other.curve.metric.name)
+    is_sum = is_beside and rival.loss_rank in (0, 1) and len(other.curve.schema.metrics) > _MIN_PARTS
+    return (is_sum and metric.loss_rank not in (0, 1)) or names.is_derived_from(metric.name, rival.name)
 
 
 def _is_counted_metric(curve: TextCurve) -> bool:

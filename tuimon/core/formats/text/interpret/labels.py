@@ -18,7 +18,8 @@ _SEPARATOR = re.compile(
 )
 WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"
 _NAME = re.compile(
-    rf"(?<![\w@])(?:{WORD}(?: ?\([^(){TAKEN}]{{1,24}}\)|\[\w{{1,12}}\])?(?: (?:/ )?|$)){{1,7}}$"
+    r"(?:(?<![\w@])|(?<=\d\d)(?=[A-Za-z]))"
+    rf"(?:{WORD}(?: ?\([^(){TAKEN}]{{1,24}}\)|\[\w{{1,12}}\])?(?: (?:/ )?|$)){{1,7}}$"
 )
 _LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an|\d+\.\d[\d.-]{0,80}) ){1,3}(?=\w)")
 _RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was )?\w+ed| set)? to:? $")

@@ -56,7 +56,13 @@ def split_of(words: str) -> Split | None:
 
 def line_split(message: str, leading_words: str) -> Split | None:
     """The split of the whole line: one stated as in `mode=val`, or else one in its opening words."""
-    stated = (names.SPLITS.get((found[1] or found[2]).lower()) for found in _SPLIT_AS_VALUE.finditer(message))
+    # In `0.3 (train) 0.4 (val)`, the last word is not the whole line's.
+    said = (
+        found[1] or found[2]
+        for found in _SPLIT_AS_VALUE.finditer(message)
+        if found[1] or "(train)" not in message[: found.start()]
+    )
+    stated = (names.SPLITS.get(word.lower()) for word in said)
     return next(filter(None, stated), None) or split_of(leading_words)
 
 
