@@ -176,3 +176,9 @@ def test_the_histories_of_splits_and_of_folds_stay_apart():
 )
 def test_a_summary_is_no_history(document):
     assert format_for(PurePosixPath("/out/result.json"), json.dumps(document, indent=2).encode()) is None
+
+
+def test_a_blank_in_a_list_is_no_point():
+    document = {"loss": ["0.9", "0.7", "0.6", "0.5"], "val_loss": [None, 0.8, "n/a", 0.7]}
+    found = points(draft_of("/out/history.json", json.dumps(document).encode()))
+    assert found == {"loss": ([1, 2, 3, 4], [0.9, 0.7, 0.6, 0.5]), "val_loss": ([2, 4], [0.8, 0.7])}

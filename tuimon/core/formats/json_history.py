@@ -5,21 +5,21 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Container, Iterator
+from itertools import chain, count, islice
 from pathlib import PurePosixPath
 from typing import Any
 
 from tuimon.core import limits
 from tuimon.core.draft import Draft
 from tuimon.core.formats.base import Format
-from tuimon.core.formats.config import DocumentReader, flattened, parse_json, updated
+from tuimon.core.formats.config import DocumentReader, flattened, literal, parse_json, updated
 from tuimon.core.formats.series_builder import SeriesBuilder
 from tuimon.core.formats.stored_values import stored_number
 from tuimon.core.patterns import lazy_pattern
 from tuimon.core.vocabulary import counters, names
 
-_FRACTION = rb"(?:-?\d+[.eE][\d.eE+-]+|NaN)"
+_FRACTION = rb'(?:"?-?\d+[.eE][\d.eE+-]+"?|NaN)'
 _LIST_OF_VALUES = lazy_pattern(rb'"([^"\n]{1,80})":\s*\[\s*%s\s*,\s*%s' % (_FRACTION, _FRACTION))
 _VALUE = lazy_pattern(rb'"([^"\n]{1,80})": ?%s' % _FRACTION)
 _COUNTED_RECORD = lazy_pattern(rb'(?i)"(?:epoch[ _]?)?\d{1,9}": ?\{|"(?:epoch|step|iter)\w{0,8}": ?\d')
@@ -38,12 +38,12 @@ class HistoryReader(DocumentReader):
     def parse(self, data: bytes) -> list[Draft]:
         document = parse_json(data)
         series = SeriesBuilder()
-        lists: dict[str, list[float]] = {}
+        lists: dict[str, list[float | None]] = {}
         for name, value in _histories(document, "", 0):
             if isinstance(value[0], dict):
                 _add_records(series, value)
             else:
-                lists[_unused(name, set(lists))] = value
+                lists[_unused(name, lists)] = value
         _add_lists(series, lists)
         self._problems = series.problems
         settings = (flattened(document[key]) for key in document if key in _SETTINGS_KEYS)
@@ -54,8 +54,8 @@ class HistoryReader(DocumentReader):
 def _histories(value: Any, name: str, depth: int) -> Iterator[tuple[str, list[Any]]]:
     """Each list of numbers and each sequence of records below `value`, with the keys that lead to it."""
     if isinstance(value, list) and len(value) >= _MIN_POINTS:
-        numbers = [math.nan if each is None else stored_number(each) for each in value]
-        if None not in numbers:
+        numbers = [_number(each) for each in value]
+        if len(numbers) - numbers.count(None) >= _MIN_POINTS:
             yield name, numbers
         elif all(isinstance(each, dict) for each in value):
             yield name, [_record(each, name) for each in value]
@@ -63,7 +63,7 @@ def _histories(value: Any, name: str, depth: int) -> Iterator[tuple[str, list[An
         keys = [key for each in value if (key := _COUNTED_KEY.fullmatch(each))]
         if len(keys) >= _MIN_POINTS and all(isinstance(value[key[0]], dict) for key in keys):
             counted = ((key["name"] or "epoch", float(key["count"]), value[key[0]]) for key in keys)
-            yield name, [{counter: count, **_record(each, name)} for counter, count, each in counted]
+            yield name, [{counter: at, **_record(each, name)} for counter, at, each in counted]
             return
         for key, inner in value.items():
             if key not in _SETTINGS_KEYS:
@@ -77,7 +77,7 @@ def _named(outer: str, key: str) -> str:
 
 
 def _record(fields: dict[str, Any], outer: str) -> _Record:
-    numbers = ((key, stored_number(value)) for key, value in flattened(fields))
+    numbers = ((key, _number(value)) for key, value in flattened(fields))
     return {
         key if counters.counter(key) else _named(outer, key): number
         for key, number in numbers
@@ -111,22 +111,32 @@ def _add_records(series: SeriesBuilder, records: list[_Record]) -> None:
         series.extend(_unused(name, known), *zip(*each, strict=True))
 
 
-def _add_lists(series: SeriesBuilder, lists: dict[str, list[float]]) -> None:
-    """A list stands at a counter's list of its own length, or else by position."""
+def _add_lists(series: SeriesBuilder, lists: dict[str, list[float | None]]) -> None:
+    """A list stands at a counter's list of its own length, or else by position. A blank is no point."""
+    counts = {name: [each or 0.0 for each in lists[name]] for name in filter(counters.counter, lists)}
     known = {each.name for each in series.series()}
     for name, values in lists.items():
-        if not counters.counter(name):
+        if name not in counts:
             counter = _counter_among(
-                {other: each for other, each in lists.items() if len(each) == len(values)}
+                {other: each for other, each in counts.items() if len(each) == len(values)}
             )
-            steps = lists[counter] if counter else range(1, len(values) + 1)
-            series.extend(_unused(name, known), steps, [math.nan] * len(values), values)
+            steps = counts[counter] if counter else range(1, len(values) + 1)
+            points = [
+                (step, math.nan, value)
+                for step, value in zip(steps, values, strict=True)
+                if value is not None
+            ]
+            series.extend(_unused(name, known), *zip(*points, strict=True))
 
 
-def _unused(name: str, known: set[str]) -> str:
+def _unused(name: str, known: Container[str]) -> str:
     """Two histories in one file, such as those of two folds, must not run together."""
-    spellings = (f"{name} #{number}" if number > 1 else name for number in range(1, len(known) + 2))
+    spellings = chain([name], (f"{name} #{number}" for number in count(2)))
     return next(each for each in spellings if each not in known)
+
+
+def _number(value: object) -> float | None:
+    return stored_number(literal(value) if isinstance(value, str) else value)
 
 
 def _is_history(path: PurePosixPath, head: bytes) -> bool:

@@ -124,12 +124,12 @@ def _take_turns(first: TableSchema, second: TableSchema, rows: Sequence[TableRow
     both = merged(rows)
     known_until = [each.offset[-1] for each in rows if len(each) == _COMPARED_ROWS]
     both = both.where(both.offset <= min(known_until, default=both.offset[-1]))
-    is_second = np.isin(both.offset, rows[1].offset)
+    is_second = np.diff(rows[1].offset.searchsorted(both.offset, "right"), prepend=0) > 0
     changes = is_second[1:] != is_second[:-1]
     rises = np.diff(both[axis])
     if np.count_nonzero(changes) < 2:
         return False
-    stride = np.median(rises)
+    stride = np.sort(rises)[len(rises) // 2]
     return bool(stride > 0 and np.mean(rises[changes] == stride) >= _MIN_SHARE_IN_STEP)
 
 

@@ -34,10 +34,10 @@ _FOREIGN = "(?i)" + "|".join(
     word if word[0] > "\u3000" else rf"(?<![^\W_]){word}(?![^\W_])"
     for word in sorted(_ENGLISH, key=len, reverse=True)
 )
-_FOREIGN_IN_ASCII = re.compile("|".join(filter(str.isascii, _ENGLISH)))
+_ASCII_WORD = re.compile("[a-z]+")
 
 
 def in_english(name: str) -> str:
-    if name.isascii() and not _FOREIGN_IN_ASCII.search(name.lower()):
+    if name.isascii() and _ENGLISH.keys().isdisjoint(_ASCII_WORD.findall(name.lower())):
         return name
     return re.sub(_FOREIGN, lambda found: f" {_ENGLISH.get(found[0].lower(), '')} ", name)

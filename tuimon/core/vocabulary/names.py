@@ -143,6 +143,8 @@ def split_in(name: str) -> Split | None:
 def splits_of_line(line: Sequence[str]) -> list[Split | None]:
     """The split in each name of one line. A mere `v` needs a twin: `v_loss` can be a critic's."""
     short = [_short_split(name) for name in line]
+    if not any(mark in ("v", "te") for mark, _ in short):
+        return [split_in(name) for name in line]
     trained = {rest for mark, rest in short if mark in ("t", "tr")}
     twinned = {rest for mark, rest in short if mark == "v"}.intersection(map(str.lower, line))
     splits = []

@@ -40,14 +40,25 @@ class EvaluationBlocks:
         present = np.flatnonzero(np.bincount(ids)).tolist()
         kind_of = np.zeros(present[-1] + 1, np.int64)
         kind_of[present] = [_kind(index.interpretation(each)) for each in present]
-        kinds = kind_of[ids]
-        if not (self.split or _HEADING in kind_of):
-            if _BATCH in kind_of:
-                last = np.flatnonzero(kinds == _BATCH)[-1:]
-                self.step, self.epoch = _counts(index.interpretation(ids[last[0]]), scanned, last)[0].tolist()
-            return
+        kinds = kind_of.take(ids)
         records = np.flatnonzero(kinds != _BLANK)
-        kinds, counts = kinds[records], np.zeros((len(records), 2))
+        kinds = kinds.take(records)
+        if self.split or _may_open_block(kinds):
+            self._find_blocks(index, ids, scanned, variants, records, kinds)
+        elif len(last := records[np.flatnonzero(kinds == _BATCH)[-1:]]):
+            self.step, self.epoch = _counts(index.interpretation(ids[last[0]]), scanned, last)[0].tolist()
+
+    def _find_blocks(
+        self,
+        index: TemplateIndex,
+        ids: Ints,
+        scanned: ScannedRecords,
+        variants: Ints,
+        records: Ints,
+        kinds: Ints,
+    ) -> None:
+        """`records` are those that are not blank, and `kinds` are theirs."""
+        counts = np.zeros((len(records), 2))
         batches = np.flatnonzero(kinds == _BATCH)
         for template, members in group(ids[records[batches]]) if len(batches) else ():
             at = batches[members]
@@ -79,6 +90,12 @@ class EvaluationBlocks:
         if len(batches := counts[kinds == _BATCH]):
             self.step, self.epoch = batches[-1].tolist()
         return length
+
+
+def _may_open_block(kinds: Ints) -> bool:
+    """Whether a heading comes last, or right before a batch."""
+    following = np.flatnonzero(kinds == _HEADING) + 1
+    return bool(len(following)) and (following[-1] == len(kinds) or _BATCH in kinds[following])
 
 
 def _kind(line: Interpretation) -> int:

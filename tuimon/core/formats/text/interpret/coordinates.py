@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLine
 from tuimon.core.formats.text.interpret.schema import Coordinate
 from tuimon.core.formats.text.interpret.timestamps import TimestampField
 from tuimon.core.formats.text.interpret.values import Pair
+from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import counters, names
 from tuimon.core.vocabulary.counters import CounterName
 
@@ -88,10 +89,10 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
 
 def _with_index_as_step(pairs: list[Pair]) -> list[Pair]:
     """In `loss[200]: 0.3` and `loss at 200: 0.3`, the whole number is no value of the loss."""
-    if len(pairs) < 2 or any(counters.counter(pair.name) for pair in pairs):
+    if len(pairs) < 2 or pairs[1].name or any(counters.counter(pair.name) for pair in pairs):
         return pairs
     index, value, *rest = pairs
-    is_indexed = index.is_integer and not (index.unit or index.total or value.name or value.is_integer)
+    is_indexed = index.is_integer and not (index.unit or index.total or value.is_integer)
     if not is_indexed or names.loss_rank(index.name) is None or any(each.is_integer for each in rest):
         return pairs
     name = _PREPOSITION.sub("", index.name)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from tuimon.core.draft import NoteKind
 from tuimon.core.formats.text.interpret import metrics
@@ -22,6 +21,7 @@ from tuimon.core.formats.text.interpret.user_rules import UserRules
 from tuimon.core.formats.text.interpret.values import Pair
 from tuimon.core.model import Split
 from tuimon.core.patterns import HintedPattern
+from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import counters, names, phrases
 
 _LETTER = re.compile(r"[^\W\d_]")

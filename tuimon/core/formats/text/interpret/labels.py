@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from tuimon.core.formats.text.interpret.sample_line import TAKEN
 from tuimon.core.formats.text.interpret.values import NUMBER, Pair
+from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import counters, names
 
 _LIST_ITEMS = re.compile(rf"(?:,? +'?{NUMBER}'?){{1,64}} ?[\])]")

@@ -5,21 +5,21 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLine
 from tuimon.core.formats.text.interpret.schema import IN_A_SENTENCE, NO_NAME, MetricColumn
 from tuimon.core.formats.text.interpret.values import Pair
 from tuimon.core.model import Split
 from tuimon.core.patterns import HintedPattern, lazy_pattern
+from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import counters, names
 
 _NAMED_BY_TEXT = lazy_pattern(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")
 _SPLIT_AS_VALUE = HintedPattern(
-    r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)"""
-    r"""|(?:[(\[]|(?<=[\d%] )on (?:the )?)([a-z]+)(?:[)\]]| set| data)?\.?\s*$""",
-    hint=r"""[:=(\[] ?["']?[^\W\d]| [oO][nN] """,
+    r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)""",
+    hint=r"""[:=] ?["']?[^\W\d]""",
 )
+_SPLIT_AT_END = lazy_pattern(r"(?:[(\[]|[\d%] on (?:the )?)([A-Za-z]+)(?:[)\]]| set| data)?\.?$")
 _TOKEN = lazy_pattern(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
 _RUN_NAME = lazy_pattern(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
@@ -30,7 +30,7 @@ _ON_A_SPLIT = lazy_pattern(rf"(?i) on (?:the )?(?:{'|'.join(names.SPLITS)})(?: s
 _QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
 _NOT_RECORDS = names.word_set("current mean")
 # Bounds the work on a long line.
-_MAX_SEARCHED_CHARS, _SPLIT_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 32
+_MAX_SEARCHED_CHARS, _SPLIT_CHARS, _END_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 32, 32
 # Later words are more likely a path or a sample that varies than the name of a kind of line.
 _MAX_LEADING_WORDS = 6
 # A line with more words outside its names is a sentence. A usual metric beside a counter proves much more.
@@ -56,12 +56,11 @@ def split_of(words: str) -> Split | None:
 
 def line_split(message: str, leading_words: str) -> Split | None:
     """The split of the whole line: one stated as in `mode=val`, or else one in its opening words."""
+    said = [found[1] for found in _SPLIT_AS_VALUE.finditer(message)]
+    last = _SPLIT_AT_END.search(message.rstrip()[-_END_CHARS:])
     # In `0.3 (train) 0.4 (val)`, the last word is not the whole line's.
-    said = (
-        found[1] or found[2]
-        for found in _SPLIT_AS_VALUE.finditer(message)
-        if found[1] or "(train)" not in message[: found.start()]
-    )
+    if last and (last[1] == "train" or "(train)" not in message):
+        said.append(last[1])
     stated = (names.SPLITS.get(word.lower()) for word in said)
     return next(filter(None, stated), None) or split_of(leading_words)
 

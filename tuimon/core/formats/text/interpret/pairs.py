@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from itertools import islice
 
 from tuimon.core import limits
@@ -17,6 +16,7 @@ from tuimon.core.formats.text.interpret.labels import (
 )
 from tuimon.core.formats.text.interpret.sample_line import SampleLine
 from tuimon.core.formats.text.interpret.values import VALUE, Pair, read_value
+from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import counters
 
 # Conditions that belong to the name before them, as in `AP @[ IoU=0.50 | area=all ] = 0.3`.

@@ -38,7 +38,7 @@ _RATIO_RESULT = re.compile(rf" ?(?:= ?|\( ?)(?P<number>{NUMBER})(?: ?%)?")
 _SCALES = {"k": 1e3, "K": 1e3, "M": 1e6, "B": 1e9}
 
 
-@dataclass(slots=True)
+@dataclass
 class Pair:
     """A number and its name, which is empty if it has none. Never changed; frozen, it copies slowly."""
 
