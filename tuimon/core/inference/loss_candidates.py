@@ -58,7 +58,6 @@ class CandidateFinder:
         # A closing summary stands alone.
         fit = [each for each, size in sizes.items() if each.is_training and (size > 1 or not has_training)]
         found = self._varying([each for each in fit if each.metric.loss_rank is not None], sizes)
-        found = [each for each in found if not any(_is_derived(each, other) for other in found)]
         return found if any(each.says_loss for each in found) else found + self.unknown(sizes)
 
     def unknown(self, sizes: Mapping[TextCurve, int]) -> list[LossCandidate]:
@@ -89,7 +88,7 @@ def is_curve(curve: TextCurve, behaviour: Behaviour) -> bool:
     return behaviour.distinct > 0 and (curve.metric.is_known or behaviour.whole < 1)
 
 
-def _is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
+def is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
     """Whether it is a part of another loss that is printed with it, or only follows that."""
     metric, rival = candidate.curve.metric, other.curve.metric
     is_beside = set(candidate.curve.tables) <= set(other.curve.tables)

@@ -17,6 +17,7 @@ from tuimon.core.inference.loss_candidates import (
     LossCandidate,
     features,
     is_curve,
+    is_derived,
 )
 from tuimon.core.inference.loss_model import shipped_model
 from tuimon.core.settings import Settings
@@ -91,8 +92,15 @@ class MainCurveFinder:
             return MainCurve(candidates[0].curve, candidates[0])
         if not candidates:
             return MainCurve(self._stand_in(sizes, settings))
-        chances = shipped_model().chances(features(candidates, sizes), may_be_none=not has_loss).tolist()
-        (chance, best), *others = sorted(zip(chances, candidates, strict=True), key=lambda pair: -pair[0])
+        # A part of the loss cannot win, but it tells the model about the line that it stands on.
+        named = [each for each in candidates if each.has_loss_name]
+        derived = {each.curve for each in named if any(is_derived(each, other) for other in named)}
+        rows = dict(zip((each.curve for each in candidates), features(candidates, sizes), strict=True))
+        rivals = [each for each in candidates if each.curve not in derived] or candidates
+        chances = (
+            shipped_model().chances([rows[each.curve] for each in rivals], may_be_none=not has_loss).tolist()
+        )
+        (chance, best), *others = sorted(zip(chances, rivals, strict=True), key=lambda pair: -pair[0])
         if sum(chances) < 1 / 2:
             return MainCurve(self._stand_in(sizes, settings), None, best, chance >= _RIVAL_CHANCE)
         rival_chance, rival = others[0] if others else (0, None)

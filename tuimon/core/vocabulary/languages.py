@@ -29,15 +29,18 @@ _TRANSLATIONS = {
     "batch": "批次 배치 バッチ lote батч",
 }
 _ENGLISH = {word: english for english, words in _TRANSLATIONS.items() for word in words.split()}
-_FOREIGN = "(?i)" + "|".join(
-    # Chinese, Japanese and Korean put no space around a word.
-    word if word[0] > "\u3000" else rf"(?<![^\W_]){word}(?![^\W_])"
-    for word in sorted(_ENGLISH, key=len, reverse=True)
-)
+# Chinese, Japanese and Korean put no space around a word. In other scripts, each word is looked up.
+_UNSPACED = sorted((word for word in _ENGLISH if word[0] > "\u3000"), key=len, reverse=True)
+_FOREIGN = "|".join([*_UNSPACED, r"[^\W\d_\u3000-\uffff]+"])
 _ASCII_WORD = re.compile("[a-z]+")
 
 
 def in_english(name: str) -> str:
     if name.isascii() and _ENGLISH.keys().isdisjoint(_ASCII_WORD.findall(name.lower())):
         return name
-    return re.sub(_FOREIGN, lambda found: f" {_ENGLISH.get(found[0].lower(), '')} ", name)
+    return re.sub(_FOREIGN, _translated, name)
+
+
+def _translated(found: re.Match[str]) -> str:
+    english = _ENGLISH.get(found[0].lower())
+    return f" {english} " if english else found[0]

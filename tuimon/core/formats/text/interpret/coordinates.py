@@ -41,6 +41,8 @@ class Coordinates:
 def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | None) -> Coordinates:
     """Sort the pairs. `chosen_step` is the name that the user has given as the step."""
     coordinates = Coordinates()
+    if not pairs:
+        return coordinates
     epochs: list[Pair] = []
     steps: list[tuple[int, Pair]] = []
     unnamed: list[Pair] = []

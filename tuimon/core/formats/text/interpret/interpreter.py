@@ -311,5 +311,6 @@ def _describes_bar(pair: Pair, bar_start: int) -> bool:
 
 def _may_be_heading(message: str) -> bool:
     is_short = len(message.split()) <= _MAX_HEADING_WORDS
-    announces_results = _OPENS_RESULTS.match(message) or not _NOT_A_HEADING.search(message)
-    return is_short and bool(_LETTER.search(message)) and bool(announces_results)
+    if not (is_short and _LETTER.search(message)):
+        return False
+    return not _NOT_A_HEADING.search(message) or bool(_OPENS_RESULTS.match(message))

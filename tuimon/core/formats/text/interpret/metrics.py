@@ -16,7 +16,8 @@ from tuimon.core.vocabulary import counters, names
 
 _NAMED_BY_TEXT = lazy_pattern(r"""(?i)\b(?:key|name|metric|tag)["']? ?[:=] ?["']?([\w@/.-]{1,80})""")
 _SPLIT_AS_VALUE = HintedPattern(
-    r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)""",
+    r"""(?i)(?:[:=] ?["']|=|\b(?:mode|phase|split|stage|set|type): ?)"""
+    r"""([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)""",
     hint=r"""[:=] ?["']?[^\W\d]""",
 )
 _SPLIT_AT_END = lazy_pattern(r"(?:[(\[]|[\d%] on (?:the )?)([A-Za-z]+)(?:[)\]]| set| data)?\.?$")
@@ -79,10 +80,12 @@ def leading_words(before: str) -> str:
 
 def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]:
     """The pairs that are metrics rather than parts of a sentence, each under a name of its own."""
+    if not pairs:
+        return []
     pairs = [_named_by_text(line, pair) for pair in pairs]
     has_known = any(names.is_known(pair.name) and not _is_prose(pair) for pair in pairs)
     other_words = sum(len(_TOKEN.findall(_QUOTED.sub(" ", pair.before))) for pair in pairs)
-    other_words += len(_TOKEN.findall(_QUOTED.sub(" ", line.rest[pairs[-1].span[1] :]))) if pairs else 0
+    other_words += len(_TOKEN.findall(_QUOTED.sub(" ", line.rest[pairs[-1].span[1] :])))
     most_words = _MAX_WORDS_AROUND_A_POINT if has_known and has_counter else _MAX_WORDS_AROUND_NUMBERS
     if other_words > most_words + _WORDS_PER_PAIR * len(pairs):
         line.marks += [(pair.span, IN_A_SENTENCE) for pair in pairs]
@@ -93,7 +96,7 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
     ):
         line.marks += [(pair.span, "a list of earlier points") for pair in pairs]
         return []
-    if pairs and not any(pair.name for pair in pairs):
+    if not any(pair.name for pair in pairs):
         return [] if _is_tuple(line, pairs) else list(_positional(pairs, other_words, has_counter))
     chosen: dict[str, Pair] = {}
     for index, pair in enumerate(pairs):
