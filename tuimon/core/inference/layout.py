@@ -119,8 +119,6 @@ def find_layout(
     rows = layout.with_counters(tables, rows)
     is_per_epoch = len(rows) >= MIN_POINTS and bool((np.diff(rows["epoch"]) >= 1).all())
     axis = _axis(rows, has_bar_per_epoch=is_per_epoch and main_curve.schema.is_bar)
-    if not main_curve.schema.is_bar and _counts_only_epochs_in_places(tables, main_curve):
-        axis = "epoch"
     if axis != "position":
         counted = main_curve.schema if layout.step_marker is None else tables[layout.step_marker].schema
         return replace(
@@ -134,12 +132,6 @@ def find_layout(
     is_announced = np.diff(launch_lines.searchsorted(rows.offset)) > 0
     is_routine = len(is_announced) >= _MIN_ROUTINE_GAPS and is_announced.mean() > 1 / 2
     return replace(layout, has_point_per_epoch=is_per_epoch, announces_each_point=bool(is_routine))
-
-
-def _counts_only_epochs_in_places(tables: Mapping[int, NumberTable], main_curve: TextCurve) -> bool:
-    """Whether some of its lines have a step and others just an epoch, which a step would leave out."""
-    printed = {tables[number].schema.counters for number in main_curve.tables}
-    return ("epoch",) in printed and len(printed) > 1
 
 
 def _with_borrowed_counters(
