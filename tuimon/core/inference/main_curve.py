@@ -124,7 +124,8 @@ class MainCurveFinder:
 
 
 def curve_sizes(tables: Mapping[int, NumberTable], curves: Sequence[TextCurve]) -> dict[TextCurve, int]:
-    return {curve: sum(len(tables[number]) for number in curve.tables) for curve in curves}
+    lengths = {number: len(table) for number, table in tables.items()}
+    return {curve: sum(map(lengths.__getitem__, curve.tables)) for curve in curves}
 
 
 def _sums_up_evaluations(loss: LossCandidate, sizes: Mapping[TextCurve, int]) -> bool:

@@ -26,7 +26,8 @@ def find_leading_curves(
     taken = [tables[number] for number, _ in layout.main_columns]
     leading: list[TextCurve] = []
     tried = {number for number, _ in layout.main_columns}
-    fit = (each for each in curves if tried.isdisjoint(each.tables) and _can_lead(each, layout))
+    counted = (each for each in curves if layout.axis in each.schema.counters)
+    fit = (each for each in counted if tried.isdisjoint(each.tables) and _can_lead(each, layout))
     for curve in sorted(fit, key=_preference):
         own = [tables[number] for number in curve.tables]
         is_open = len(leading) < _MAX_LEADING_CURVES and tried.isdisjoint(curve.tables)
@@ -40,7 +41,7 @@ def find_leading_curves(
 def _can_lead(curve: TextCurve, layout: Layout) -> bool:
     """An evaluation counts its batches too, so only epochs show that a held-out curve is a training's."""
     schema = curve.schema
-    if curve.is_spare or schema.is_bar or layout.axis not in schema.counters or not curve.metric.is_known:
+    if curve.is_spare or schema.is_bar or not curve.metric.is_known:
         return False
     if layout.axis == "epoch":
         return schema.has_named_epoch
