@@ -52,9 +52,9 @@ def test_a_new_run_that_no_counter_shows_is_in_doubt():
     assert doubts(launch * 2) == [("runs", "a new run", "the same run")]
 
 
-@pytest.mark.parametrize(("last", "count"), [(0.8, 0), (0.7, 1)])
+@pytest.mark.parametrize(("last", "count"), [(0.8, 1), (0.7, 0)])
 def test_only_values_that_have_moved_by_a_quarter_speak_against_a_new_run(last, count):
-    template = "iter {n} loss {loss}"
+    template = "iter {n}/9 loss {loss}"
     assert len(doubts(lines(template, [1.0, 0.9, last]) + lines(template, [last, 0.6]))) == count
 
 

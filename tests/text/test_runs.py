@@ -221,8 +221,7 @@ def test_a_clock_is_no_setting():
 def test_a_count_that_starts_again_elsewhere_than_before_with_fresh_values_is_a_new_run():
     losses = [2.0, 1.6, 1.3, 1.1, 1.0, 0.9, 0.85, 0.8, 0.75, 0.7, 2.1, 1.7]
     counts = [10, 20, 30, *range(10, 80, 10), 10, 20]
-    text = "".join(f"batch {count} loss {loss}\n" for count, loss in zip(counts, losses, strict=True))
-    assert [len(each) for each in counts_of(text)] == [10, 2]
+    assert [len(each) for each in counts_of(training(counts, losses))] == [10, 2]
 
 
 def test_a_count_that_starts_again_as_the_values_leap_away_is_a_new_run():

@@ -116,9 +116,9 @@ def test_a_step_must_rise_at_three_changes_in_four():
 
 def test_a_count_that_starts_again_with_no_other_sign_is_in_doubt():
     halves = (FALLING[:20], FALLING[20:])
-    first, second = read(b"".join(lines("iter {n} loss {loss}", half) for half in halves))
-    (doubt,) = second.doubts
-    assert (first.doubts, doubt.choice, doubt.line) == ((), "a new run", 21)
+    (draft,) = read(b"".join(lines("iter {n} loss {loss}", half) for half in halves))
+    (doubt,) = draft.doubts
+    assert (doubt.choice, doubt.line) == ("the next epoch", 21)
     assert "the values carry on" in doubt.reasons
 
 

@@ -68,8 +68,6 @@ class Layout:
     announces_each_point: bool = False
     # No step but a run's first has two points, so where that has, a launch ended after one.
     has_point_per_step: bool = False
-    # The step is called a step or an iteration, not a batch, and no epoch is printed.
-    counts_iterations: bool = False
     # The user has made one curve of lines that count steps and lines that count only epochs.
     epoch_fills_step: bool = False
 
@@ -120,12 +118,10 @@ def find_layout(
     is_per_epoch = len(rows) >= MIN_POINTS and bool((np.diff(rows["epoch"]) >= 1).all())
     axis = _axis(rows, has_bar_per_epoch=is_per_epoch and main_curve.schema.is_bar)
     if axis != "position":
-        counted = main_curve.schema if layout.step_marker is None else tables[layout.step_marker].schema
         return replace(
             layout,
             has_point_per_epoch=is_per_epoch,
             axis=axis,
-            counts_iterations=counted.step_rank >= counters.STEP and "epoch" not in rows.coordinates,
             stride=_stride(rows[axis]),
             has_point_per_step=_has_point_per_step(rows[axis]) and not main_curve.schema.is_bar,
         )

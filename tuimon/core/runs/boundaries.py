@@ -61,10 +61,6 @@ class Counting(Protocol):
         """Whether the step is known never to start again with an epoch."""
 
     @property
-    def counts_iterations(self) -> bool:
-        """Whether the log calls it a step or an iteration, not a batch, and prints no epoch."""
-
-    @property
     def has_point_per_step(self) -> bool:
         """Whether no step is known to have two points."""
 
@@ -76,7 +72,6 @@ class StepCounting:
     stride: float
     is_global: bool = False
     axis: Literal["step"] = "step"
-    counts_iterations: bool = False
     has_point_per_step: bool = False
 
 
@@ -361,8 +356,6 @@ class Change:
         if not (self._is_back_at_start() or self._point.count <= self._stride):
             return False
         if self._has_died and not self._falls_from_total():
-            return False
-        if isnan(self._last.steps) and self._counting.counts_iterations and not self._run.epoch_length:
             return False
         if isnan(self._point.epoch) and (self._ends_usual_epoch() or self._do_values_carry_on()):
             return True
