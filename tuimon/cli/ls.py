@@ -107,9 +107,8 @@ def _print_runs(ordering: Ordering, page: Page) -> None:
 
 def _latest(run: Run) -> str:
     """The main curve's last value, and what is wrong with it if the status does not say so."""
-    from tuimon.core.analysis.health import breakdown
+    from tuimon.core.analysis.health import FINDING_NAMES, breakdown
     from tuimon.core.analysis.metrics import main_metric
-    from tuimon.ui.outlook import FINDING_NAMES
 
     lead = main_metric(run)
     text = f"{shortened(lead.series.name, 20)} {number(lead.last)}" if lead else "no metrics"

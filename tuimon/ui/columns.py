@@ -12,7 +12,7 @@ from functools import partial
 from tuimon.core import wording
 from tuimon.core.analysis.compare import ABSENT, setting_of
 from tuimon.core.analysis.groups import is_incidental, varying_settings
-from tuimon.core.analysis.health import breakdown, worst_finding
+from tuimon.core.analysis.health import FINDING_NAMES, breakdown, worst_finding
 from tuimon.core.analysis.levels import baseline_gap, is_judged_by_best, objective_value
 from tuimon.core.analysis.metrics import Metric, main_metric, metrics
 from tuimon.core.analysis.objective import shown_objective
@@ -23,7 +23,7 @@ from tuimon.core.model import Run
 from tuimon.ui.chart.scale import local_time
 from tuimon.ui.glyphs import EVENTS, STATUS
 from tuimon.ui.listing import RunSection, is_live
-from tuimon.ui.outlook import FINDING_NAMES, forecast_text, shown_forecast
+from tuimon.ui.outlook import forecast_text, shown_forecast
 from tuimon.ui.page_caches import page_cache
 
 # How many metrics get columns without being pinned.

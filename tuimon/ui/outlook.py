@@ -1,4 +1,4 @@
-"""The words and marks for a run's findings, forecast, standing, advice, and gap to the baseline."""
+"""The words and marks for a run's forecast, standing, advice, and gap to the baseline."""
 
 from __future__ import annotations
 
@@ -8,20 +8,9 @@ import textwrap
 from tuimon.core import wording
 from tuimon.core.analysis.health import breakdown
 from tuimon.core.analysis.levels import BaselineGap
-from tuimon.core.model import LIVE_STATUSES, EventKind, Forecast, Run
+from tuimon.core.model import LIVE_STATUSES, Forecast, Run
 from tuimon.ui.text import Line, clean
 
-# Each finding's name, and its name in four cells.
-FINDING_NAMES: dict[EventKind, tuple[str, str]] = {
-    "nan": ("NaN", "NaN"),
-    "collapse": ("collapsed", "coll"),
-    "diverge": ("diverged", "div"),
-    "no_learning": ("not learning", "flat"),
-    "rule": ("rule fired", "rule"),
-    "memory": ("memory grows", "mem"),
-    "bad_resume": ("bad resume", "res"),
-    "overfit": ("overfits", "over"),
-}
 # A smaller lead than this would be written as 0.0%.
 _LEVEL = 0.0005
 # From this lead on, a percentage says nothing.

@@ -10,7 +10,7 @@ import numpy as np
 
 from tuimon.core import wording
 from tuimon.core.analysis.groups import mean_envelope
-from tuimon.core.analysis.health import breakdown, worst_finding
+from tuimon.core.analysis.health import FINDING_NAMES, breakdown, worst_finding
 from tuimon.core.analysis.levels import objective_value
 from tuimon.core.analysis.metrics import Metric, main_metric
 from tuimon.core.analysis.objective import shown_objective
@@ -19,7 +19,6 @@ from tuimon.core.forecast.ranking import budget_of
 from tuimon.core.model import Cause, EventKind, Run
 from tuimon.ui.chart.spark import sparkline
 from tuimon.ui.glyphs import EVENTS, LISTED_STATUS, listed_status
-from tuimon.ui.outlook import FINDING_NAMES
 from tuimon.ui.text import Line, Span, cell, length
 from tuimon.ui.view_model import ViewModel
 

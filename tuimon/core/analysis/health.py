@@ -11,6 +11,17 @@ from tuimon.core.model import OPEN_STATUSES, EventKind, Run
 # The most serious first. After these, a run's result is worthless.
 BREAKDOWNS: tuple[EventKind, ...] = ("nan", "collapse", "diverge", "no_learning")
 _WARNINGS: tuple[EventKind, ...] = ("rule", "memory", "bad_resume", "overfit")
+# Each finding's name, and its name in four cells.
+FINDING_NAMES: dict[EventKind, tuple[str, str]] = {
+    "nan": ("NaN", "NaN"),
+    "collapse": ("collapsed", "coll"),
+    "diverge": ("diverged", "div"),
+    "no_learning": ("not learning", "flat"),
+    "rule": ("rule fired", "rule"),
+    "memory": ("memory grows", "mem"),
+    "bad_resume": ("bad resume", "res"),
+    "overfit": ("overfits", "over"),
+}
 _findings: WeakKeyDictionary[Run, EventKind | None] = WeakKeyDictionary()
 
 
