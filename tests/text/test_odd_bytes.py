@@ -1,8 +1,8 @@
-"""Bytes that the reader could mistake for a number."""
+"""Bytes that the reader could mistake for a number, or for part of a layout."""
 
 import pytest
 
-from tests.text.reading import LOSSES, curves, lines, only
+from tests.text.reading import LOSSES, curves, lines, new_reader, only
 
 
 def test_a_control_code_in_the_place_of_a_number_takes_no_number_from_another_line():
@@ -17,3 +17,10 @@ def test_such_a_code_may_part_the_fields():
 @pytest.mark.filterwarnings("error")
 def test_digits_in_a_name_that_read_as_a_huge_number_give_no_warning():
     assert curves(only(lines("step {step} acc_a9e999b={loss}"))) == {"acc_a9e999b": LOSSES}
+
+
+@pytest.mark.parametrize("cursor_move", [b"\r", b"\b"])
+def test_a_redrawn_line_is_not_held_back_as_the_row_of_a_box(cursor_move):
+    reader = new_reader()
+    reader.feed(b"| old" + cursor_move + b"seed | 42 |\n")
+    assert reader.drafts(0)[0].config == {"seed": 42}

@@ -20,7 +20,9 @@ _BATCH_BYTES = 1 << 19
 _LF, _CR, _BACKSPACE, _SPACE = 10, 13, 8, 32
 _TERMINATORS = (b"\n", b"\r", b"\b")
 # `| name | number |`. Two cells that open with a number, or end with a word, belong to an ordinary table.
-_BOX_ROW = re.compile(rb"(?i)\|(?! *\d)[^|\n]*\|(?! *(?!nan|inf|tensor|np\.)[a-z])[^|\n]*\|[ \r]*\n")
+_BOX_ROW = re.compile(
+    rb"(?i)\|(?! *\d)[^|\n\r\x08]*\|(?! *(?!nan|inf|tensor|np\.)[a-z])[^|\n\r\x08]*\|[ \r]*\n"
+)
 _MAX_BOX_BYTES = 1 << 16
 # A line this long in which the first words recur this often is many records that lost their line ends.
 _RUN_ON_BYTES, _RUN_ON_RECORDS = 2048, 6
