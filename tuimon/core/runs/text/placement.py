@@ -34,9 +34,10 @@ def place(
     if is_indexed.all() and not (inherits_time and np.isnan(time).any()):
         return Placement(run, step, epoch, time)
 
-    own_epoch = _own_epoch(rows, epoch)
+    # A row on a line of the main curve stands where that does, whichever rows are placed along with it.
+    own_epoch = np.where(is_indexed, epoch, _own_epoch(rows, epoch))
     if by_own_counter:
-        step = _step_by_own_counter(index, rows, segment, latest)
+        step = np.where(is_indexed, step, _step_by_own_counter(index, rows, segment, latest))
     own_time = rows["timestamp"]
     if "timestamp" in rows.coordinates:
         own_time = index.layout.clock.read_near(own_time, time, is_earlier=offset > rows.offset)
