@@ -225,6 +225,7 @@ def test_a_command_imports_only_what_it_needs(logs):
         "rich",
         "plotext",
         "pandas",
+        "tuimon.core.engine.monitor",
     }
     assert "numpy" not in imported_by("from tuimon.cli.options import parse; parse([])")
 

@@ -126,6 +126,7 @@ def test_behind_tee_the_trainer_is_the_writer_and_one_that_closes_its_log_is_unk
 def test_a_search_for_writers_that_hangs_holds_up_no_run(monitor, logs, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(writers, "_SEARCH_SECONDS", 0.1)
+    monkeypatch.setattr(writers, "_has_proc", lambda: False)
     monkeypatch.setattr(writers, "_search", lambda: release.wait() and {})
     write(logs / "a.log", lines(1, 20))
     assert until_run(monitor, "a", has_steps(1, 20)).problems == ()

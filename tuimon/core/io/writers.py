@@ -5,14 +5,18 @@ from __future__ import annotations
 import os
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from threading import Lock, Thread
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
     from psutil import Process
+
+Found = TypeVar("Found")
 
 # These write a copy of a log, so that their end says nothing of the training.
 _COPIERS = frozenset({"cp", "rclone", "rsync", "scp", "sftp", "sftp-server", "sshd", "sshd-session"})
@@ -42,36 +46,53 @@ class Writer:
 
 
 class OpenFiles:
-    """A thread-safe cache of which local processes have which files open for writing.
-
-    A search visits every process, so one serves all files, and searches are spaced by their cost.
-    """
+    """A thread-safe cache of which local processes have which files open for writing."""
 
     def __init__(self) -> None:
-        self.searched = -float("inf")
-        self._cooldown = 0.0
-        self._writers: dict[str, list[Process]] = {}
-        self._lock = Lock()
-        self._search = Thread()
-        self._wait_until = 0.0
+        self._open_paths = _SharedSearch(_open_paths)
+        self._writers = _SharedSearch(_search)
 
     def writers(self, path: str, since: float) -> list[Process] | None:
         """As found by a search begun after `since`, or None if there has been none and none is due."""
-        is_due = self.searched < since and time.monotonic() > self.searched + self._cooldown
-        if is_due and self._lock.acquire(False):
-            self._search = Thread(target=self._run_search, daemon=True)
-            self._wait_until = time.monotonic() + _SEARCH_SECONDS
-            self._search.start()
-        if self.searched < since:
-            with suppress(RuntimeError):  # another thread has yet to start it
-                self._search.join(max(0, self._wait_until - time.monotonic()))
-        return self._writers.get(path, []) if self.searched >= since else None
+        if _has_proc():
+            # Most logs are open nowhere, which is far quicker to find out than who writes them.
+            open_paths = self._open_paths.result(since)
+            if open_paths is None:
+                return None
+            if path not in open_paths:
+                return []
+        found = self._writers.result(since)
+        return None if found is None else found.get(path, [])
 
-    def _run_search(self) -> None:
+
+class _SharedSearch(Generic[Found]):
+    """A search visits every process, so one serves all files, and searches are spaced by their cost."""
+
+    def __init__(self, search: Callable[[], Found]) -> None:
+        self._search = search
+        self._found: Found | None = None
+        self._began = -float("inf")
+        self._cooldown = 0.0
+        self._lock = Lock()
+        self._thread = Thread()
+        self._wait_until = 0.0
+
+    def result(self, since: float) -> Found | None:
+        is_due = self._began < since and time.monotonic() > self._began + self._cooldown
+        if is_due and self._lock.acquire(False):
+            self._thread = Thread(target=self._run, daemon=True)
+            self._wait_until = time.monotonic() + _SEARCH_SECONDS
+            self._thread.start()
+        if self._began < since:
+            with suppress(RuntimeError):  # another thread has yet to start it
+                self._thread.join(max(0, self._wait_until - time.monotonic()))
+        return self._found if self._began >= since else None
+
+    def _run(self) -> None:
         try:
             began = time.monotonic()
-            self._writers = _search()
-            self.searched, self._cooldown = began, min(5, time.thread_time() / _SEARCH_SHARE)
+            self._found = self._search()
+            self._began, self._cooldown = began, min(5, time.thread_time() / _SEARCH_SHARE)
         finally:
             self._lock.release()
 
@@ -134,6 +155,22 @@ def start_time_of(pid: int) -> float | None:
         process = psutil.Process(pid)
         return process.create_time() if _lives(process) else None
     return None
+
+
+@cache
+def _has_proc() -> bool:
+    return Path("/proc/self/fd").is_dir()
+
+
+def _open_paths() -> set[str]:
+    """Whatever another process has open, for reading or writing."""
+    paths = set()
+    for pid in {entry.name for entry in os.scandir("/proc") if entry.name.isdigit()} - {str(os.getpid())}:
+        with suppress(OSError), os.scandir(f"/proc/{pid}/fd") as descriptors:
+            for descriptor in descriptors:
+                with suppress(OSError):
+                    paths.add(os.readlink(descriptor))  # noqa: PTH115
+    return paths
 
 
 def _search() -> dict[str, list[Process]]:
