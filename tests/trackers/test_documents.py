@@ -182,3 +182,8 @@ def test_a_blank_in_a_list_is_no_point():
     document = {"loss": ["0.9", "0.7", "0.6", "0.5"], "val_loss": [None, 0.8, "n/a", 0.7]}
     found = points(draft_of("/out/history.json", json.dumps(document).encode()))
     assert found == {"loss": ([1, 2, 3, 4], [0.9, 0.7, 0.6, 0.5]), "val_loss": ([2, 4], [0.8, 0.7])}
+
+
+def test_a_history_that_is_overwritten_by_something_else_says_so():
+    reader = reader_for("/job/history.json", b"2", head=b'{"loss": [0.9, 0.5]}')
+    assert (reader.drafts(0), reader.problems) == ([], ("cannot be read: it is no longer a JSON object",))

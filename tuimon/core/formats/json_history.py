@@ -37,6 +37,8 @@ class HistoryReader(DocumentReader):
 
     def parse(self, data: bytes) -> list[Draft]:
         document = parse_json(data)
+        if not isinstance(document, dict):
+            raise ValueError("it is no longer a JSON object")
         series = SeriesBuilder()
         lists: dict[str, list[float | None]] = {}
         for name, value in _histories(document, "", 0):
