@@ -7,6 +7,7 @@ from functools import partial
 
 from benchmarks.bench import TUIMON, Bench, Cost, Row, percentile, run
 from benchmarks.reading import listing
+from benchmarks.release import release_row
 from benchmarks.screen import has_chart
 from benchmarks.terminal import Terminal
 
@@ -46,10 +47,7 @@ def _beside_release(bench: Bench, count: int, ours: Cost) -> Row:
     if bench.release is None:
         return Row(work, str(ours), "no `--release` was given")
     (theirs,) = bench.medians(partial(run, bench.release, "ls", bench.inputs.runs(count, 0.01), "--json"))
-    ratio = ours.seconds / theirs.seconds
-    return Row(
-        work, f"{ours}: {ratio:.2f}x the time", f"the release, {theirs}", "0.25x at most", ratio <= 0.25
-    )
+    return release_row(work, ours, theirs, 0.25)
 
 
 def _in_the_app(bench: Bench, count: int) -> Row:

@@ -37,9 +37,14 @@ def against_release(bench: Bench) -> Iterator[Row]:
 
 def _compared(bench: Bench, work: str, measure: Callable[[Command], Cost]) -> Row:
     ours, theirs = bench.medians(partial(measure, TUIMON), partial(measure, (bench.release,)))
+    return release_row(work, ours, theirs, NOISE)
+
+
+def release_row(work: str, ours: Cost, theirs: Cost, most: float) -> Row:
+    """`most` is the highest ratio of our time to the release's that meets the target."""
     ratio = ours.seconds / theirs.seconds
     return Row(
-        work, f"{ours}: {ratio:.2f}x the time", f"the release, {theirs}", f"{NOISE}x at most", ratio <= NOISE
+        work, f"{ours}: {ratio:.2f}x the time", f"the release, {theirs}", f"{most}x at most", ratio <= most
     )
 
 

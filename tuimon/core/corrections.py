@@ -154,10 +154,8 @@ def _is_sound(correction: Correction) -> bool:
     if correction.action == "split":
         return correction.to in get_args(Split)
     if correction.action in BREAK_ACTIONS:
-        return correction.name in BREAK_WORDS and (correction.action, correction.name) != (
-            "split_breaks",
-            "any",
-        )
+        splits_everywhere = correction.action == "split_breaks" and correction.name == "any"
+        return correction.name in BREAK_WORDS and not splits_everywhere
     if correction.action == "rename":
         return bool(correction.to)
     return correction.action in get_args(Action)

@@ -50,10 +50,10 @@ class Metric:
         start, end = float(self.series.step[0]), max(float(each.step[-1]) for each in self.devices)
         return tuple(each for each in self.devices if not ended_long_before(each.step[-1], start, end))
 
-    @property
-    def lasting_curves(self) -> list[StepCurve]:
-        lasting = set(map(id, self.lasting))
-        return [curve for curve in self.curves if id(curve.series) in lasting]
+    @cached_property
+    def lasting_curves(self) -> tuple[StepCurve, ...]:
+        lasting = set(self.lasting)
+        return tuple(curve for curve in self.curves if curve.series in lasting)
 
     @property
     def last(self) -> float:

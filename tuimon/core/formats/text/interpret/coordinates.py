@@ -195,9 +195,8 @@ def _choose_counters(
     )
     if step and step.total and not epochs:
         # In `iteration 1 step 100/5000`, the first counts passes over the data.
-        epochs = [pair for rank, pair in others if rank == coordinates.step_rank and pair.span < step.span][
-            :1
-        ]
+        earlier = [pair for rank, pair in others if rank == coordinates.step_rank and pair.span < step.span]
+        epochs = earlier[:1]
     if step and total and others and not step.total:
         step = replace(step, total=total.number)
     epoch = epochs[0] if epochs else None
