@@ -33,7 +33,8 @@ _CHECKS_OF_ROWS = {_LOSS: ("loss",), _RUNS: ("runs",), _CURVES: ("curves",), _SE
 @contextmanager
 def own_home() -> Iterator[None]:
     """Keeps the user's settings and corrections out of the figures, and the figures' out of the user's."""
-    with tempfile.TemporaryDirectory() as home:
+    # A worker may still be writing the cache when its monitor has closed.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         names = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
         with patch.dict(os.environ, dict.fromkeys(names, home)):
             yield

@@ -122,3 +122,27 @@ def test_the_evaluations_of_two_stages_are_one_curve():
         lines(template.format(stage, stage), [0.9, 0.8, 0.7, 0.6, 0.5]) for stage in ("warm", "full")
     )
     assert [list(curves(draft)) for draft in read(text)] == [["loss", "val_acc@val"]] * 2
+
+
+def test_a_word_that_takes_one_of_several_values_leaves_one_curve():
+    tasks = ["speech", "music", "noise", "speech", "birds", "noise"] * 2
+    rows = zip(range(1, 13), tasks, LOSSES, strict=True)
+    text = "".join(f"[{n * 50}/900] {task} | loss {loss} | batch 16\n" for n, task, loss in rows)
+    assert steps(only(text))["loss"] == list(range(50, 650, 50))
+
+
+def test_several_words_that_each_come_at_every_step_stay_apart():
+    text = lines("\n".join(f"step {{step}} {task} | loss {{loss}}" for task in ("speech", "music", "noise")))
+    assert [len(each) for each in only(text).series] == [4, 4, 4]
+
+
+def test_stages_that_each_launch_goes_through_are_runs_of_one_curve():
+    launch = lines("Warm Epoch {n}/12, Loss: {loss}", LOSSES) + lines(
+        "Full Epoch {n}/12, Loss: {loss}", LOSSES
+    )
+    assert [loss_of(each).value.tolist() for each in read(launch * 2)] == [LOSSES] * 4
+
+
+def test_models_that_name_themselves_before_a_count_with_a_total_are_runs():
+    text = b"".join(lines(name + " [{step}/120] mse {loss}", LOSSES) for name in ("north", "south"))
+    assert [loss_of(each).value.tolist() for each in read(text)] == [LOSSES] * 2

@@ -456,3 +456,81 @@ def test_a_bare_number_before_a_counter_of_unknown_name_counts_the_passes():
         f"[{epoch}] [seen:{50 * n}] loss: {9 - n / 9:.3f}\n" for epoch in (1, 2, 3) for n in range(1, 7)
     )
     assert steps(only(text))["loss"] == list(range(50, 901, 50))
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("Epoch {n} | Train Acc: 0.{n}1 | Test Acc: 0.{n}2 | Loss: {loss}", "Loss"),
+        ("Epoch {n} loss 1.{n} | Train Acc: 0.{n}1 | Test Acc: 0.{n}2 | Loss: {loss}", "Loss@test"),
+        ("Epoch {n} Train 1.{n}1 Val 1.{n}2 Acc {loss}", "Acc@val"),
+        ("[{n}] loss={loss} (on 600 held-out examples)", "loss@val"),
+        ("step {step} loss 1.{n}\n[validation] accuracy/loss: 0.{n}1/{loss}", "loss@val"),
+        ("Epoch {n} Validation Time: 4 minutes 2{n} seconds\nMean Loss: {loss}", "Mean Loss@val"),
+        ("loss is {loss}\nEvaluation after epoch {n}: 42.{n}9", "loss"),
+        ("Validation Dice Coeff: {loss}", "Validation Dice Coeff@val"),
+    ],
+)
+def test_the_split_of_a_value(template, expected):
+    assert curves(only(lines(template)))[expected] == LOSSES
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("epoch  loss | time", "{n}  {loss} | 0 hr 0{n} min"),
+        ("Epoch | Loss | Next Save", "{n} | {loss} | 5{n}s"),
+        ("\tEpoch     Loss      Acc", "\t{n}         {loss}     0.{n}1"),
+        ("   epoch    loss   acc", "0      {n}  {loss}  0.{n}1"),
+    ],
+)
+def test_rows_are_read_under_their_header(header, row):
+    loss = loss_of(only(f"{header}\n".encode() + lines(row)))
+    assert (loss.name.lower(), loss.step.tolist(), loss.value.tolist()) == ("loss", [1, 2, 3, 4], LOSSES)
+
+
+def test_rows_that_name_a_metric_under_a_header_of_splits():
+    text = lines("Epoch {n}/9\n        Training |  Validation\nloss  |  {loss}  |  1.{n}5")
+    assert list(curves(only(text)).values()) == [LOSSES, [1.15, 1.25, 1.35, 1.45]]
+
+
+def test_an_error_rate_with_no_twin_in_a_table_is_of_the_evaluation():
+    text = b"epoch  train_loss  valid_loss  error_rate\n" + lines("{n}  1.{n}  2.{n}  {loss}")
+    assert curves(only(text))["error_rate@val"] == LOSSES
+
+
+def test_a_total_on_a_line_of_its_own_is_the_loss():
+    text = lines("Iteration {step}\n  style loss: {loss}\n  Total loss: 5{n}.25\n  content loss: 1{loss}")
+    assert loss_of(only(text)).name == "Total loss"
+
+
+@pytest.mark.parametrize("name", ["J(w,b)", "Mất mát", "costo"])
+def test_other_words_for_the_loss(name):
+    draft = only(lines(f"step {{step}} {name}: {{loss}}"))
+    assert (loss_of(draft).name, draft.doubts) == (name, ())
+
+
+def test_a_pass_within_a_step_is_no_epoch():
+    text = lines("Step {n}/90 | Pass 0 | loss: {loss}\nStep {n}/90 | Pass 1 | loss: {loss}1")
+    assert steps(only(text))["loss"] == [1, 1, 2, 2, 3, 3, 4, 4]
+
+
+def test_a_number_of_epochs_does_not_say_which_epoch_it_is():
+    text = b"".join(
+        f"Running {count} epochs\n".encode() + lines(f"Epoch {{n}}/{count}\nLoss: {{loss}}", LOSSES[:count])
+        for count in (3, 4, 2)
+    )
+    assert [steps(each)["Loss"] for each in read(text)] == [[1, 2, 3], [1, 2, 3, 4], [1, 2]]
+
+
+def test_a_learning_rate_among_the_settings_does_not_lead_the_log():
+    text = b"Setting: lr=5e-05, total_steps=900\n" + lines("Step {step}:\neval_loss: {loss}")
+    assert steps(only(text))["eval_loss@val"] == [10, 20, 30, 40]
+
+
+def test_launches_in_an_earlier_layout_that_had_no_loss_are_runs():
+    opening = b"Tiny trainer\nReading the clips\nBuilding the network\n"
+    scores = [0.4, 0.5, 0.6, 0.65, 0.7]
+    old = opening + b"Epoch | Train Acc\n" + lines("{n} | {loss}", scores)
+    new = opening + lines("Epoch {n} | Train Acc: {loss} | Loss: 0.{n}5", scores)
+    assert [curves(each)["Train Acc"] for each in read(old + old + new)] == [scores] * 3

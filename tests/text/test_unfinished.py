@@ -66,11 +66,23 @@ def test_an_unfinished_line_teaches_no_template():
 
 @pytest.mark.parametrize("is_final", [False, True])
 @pytest.mark.parametrize(
-    "tail", [b"step 50 loss 0", b"step 50 loss 0.", b"step 50 loss 1e-", b"step 50 loss 0.4 val"]
+    "tail", [b"step 50 loss 0", b"step 50 loss 0.", b"step 50 loss 1e-", b"step 50 loss 0.4"]
 )
 def test_the_beginning_of_a_known_line_is_not_read_as_another(tail, is_final):
     shown = draft(fed(lines("step {step} loss {loss} val_loss 1.{n}") + tail), is_final)
     assert [len(each) for each in shown.series] == [4, 4]
+
+
+@pytest.mark.parametrize(("is_final", "sizes"), [(False, [4, 4]), (True, [5, 4])])
+@pytest.mark.parametrize("rest", [b" ", b" val", b" val_loss "])
+def test_a_last_line_that_is_cut_after_its_loss_gives_that_once_the_log_is_over(rest, is_final, sizes):
+    text = lines("step {step} loss {loss} val_loss 1.{n}") + b"step 50 loss 0.4" + rest
+    assert [len(each) for each in draft(fed(text), is_final).series] == sizes
+
+
+def test_a_cut_line_is_left_out_if_its_ending_could_name_another_split():
+    text = lines("step {step} loss {loss} (train)\nstep {step} loss 1.{n} (val)") + b"step 50 loss 0.4 (v"
+    assert [len(each) for each in draft(fed(text), is_final=True).series] == [4, 4]
 
 
 def test_each_frame_of_a_bar_shows_as_it_is_written():

@@ -2,6 +2,8 @@
 
 LINE_BYTES = 1 << 20
 NESTING = 32
+# Reports that lost their line ends, and frames of a bar, can share a line.
+MESSAGES_PER_LINE = 256
 SERIES_PER_RUN = 5_000
 EVENTS_PER_RUN = 10_000
 SHAPES_PER_FILE = 20_000

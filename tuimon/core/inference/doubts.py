@@ -18,13 +18,19 @@ from tuimon.core.inference.points import CurvePoints
 from tuimon.core.inference.selection import SeriesCandidate, SeriesChoice
 from tuimon.core.model import SAMPLE_VALUES, Doubt, OfferedNumber
 from tuimon.core.vocabulary import counters
-from tuimon.core.vocabulary.names import better, is_one_of_several_losses, is_time, loss_rank, split_in, words
+from tuimon.core.vocabulary.names import (
+    RANK_OF_A_PART,
+    better,
+    is_one_of_several_losses,
+    is_time,
+    loss_rank,
+    split_in,
+    words,
+)
 
 NO_LOSS = "none"
 # The step is judged from so many first points.
 _JUDGED_POINTS = 8
-# See `names.loss_rank`.
-_RANK_OF_A_PART = 2
 
 
 def loss_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
@@ -64,7 +70,7 @@ def _is_vouched_for(loss: LossCandidate) -> bool:
 
 def _are_counterparts(loss: LossCandidate, rival: LossCandidate) -> bool:
     """As a generator's and a discriminator's are. Both are drawn, and neither is the right answer."""
-    are_parts = loss.curve.metric.loss_rank == rival.curve.metric.loss_rank == _RANK_OF_A_PART
+    are_parts = loss.curve.metric.loss_rank == rival.curve.metric.loss_rank == RANK_OF_A_PART
     return are_parts and abs(loss.size - rival.size) <= 1
 
 
@@ -178,10 +184,10 @@ def missed_loss_doubts(
 def _rivalry(other: SeriesCandidate, own: SeriesCandidate) -> str | None:
     """What speaks for another loss, whatever the model made of it."""
     rank, own_rank = other.curve.metric.loss_rank, own.curve.metric.loss_rank
-    if rank is None or rank > _RANK_OF_A_PART or other.points.settled < _JUDGED_POINTS:
+    if rank is None or rank > RANK_OF_A_PART or other.points.settled < _JUDGED_POINTS:
         return None
     if other.curve.shares_lines(own.curve):
-        is_no_total = rank == own_rank == _RANK_OF_A_PART and not own.curve.schema.has_whole_loss
+        is_no_total = rank == own_rank == RANK_OF_A_PART and not own.curve.schema.has_whole_loss
         are_known = is_one_of_several_losses(other.curve.metric.name) or is_one_of_several_losses(
             own.curve.metric.name
         )

@@ -8,19 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations, filterfalse, permutations, starmap
 
 import numpy as np
 
 from tuimon.core.formats.text.interpret.schema import Coordinate, TableSchema
+from tuimon.core.formats.text.kept_lines import END
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.curves import TextCurve, find_curves, name_spares
 from tuimon.core.inference.rows import TableRows, first_rows, merged
+from tuimon.core.store.column import Mask
 from tuimon.core.vocabulary import counters, names
 
 # The decision rests on so many first rows of each curve, so that it stops changing as the log grows.
 _COMPARED_ROWS = 64
-# More curves of one name are a list, such as a score for each class.
-_MAX_NAMESAKES = 8
+# More curves of one name are a list, such as a score for each class, unless they all take turns.
+_MAX_PAIRED, _MAX_NAMESAKES = 8, 32
 # A shorter stretch is a closing summary or a trial.
 _MIN_STAGE_ROWS = 5
 # A new epoch or a resume may put the other rows off the usual distance.
@@ -40,8 +43,8 @@ class CurveFinder:
         self._apart: list[TextCurve] = []
         self._namesakes: list[_Places] = []
         self._joins: list[_Places] = []
-        # By two curves' tables: whether they are one, and how many rows of each that rests on.
-        self._verdicts: dict[tuple[_Places, _Places], tuple[object, bool]] = {}
+        # By some curves' tables: whether they are one, and how many rows of each that rests on.
+        self._verdicts: dict[tuple[_Places, ...], tuple[object, bool]] = {}
 
     def update(self) -> bool:
         """Returns whether `curves` has changed."""
@@ -58,40 +61,55 @@ class CurveFinder:
         return True
 
     def _joins_among(self, places: _Places) -> Iterator[_Places]:
-        groups: list[list[int]] = []
-        for place in sorted(places, key=lambda each: self._apart[each].is_spare):
-            curve = self._apart[place]
-            fitting = (each for each in groups if all(self._are_one(self._apart[at], curve) for at in each))
+        groups = list(self._rotations(places))
+        left = [each for each in places if not any(each in group for group in groups)]
+        for place in sorted(left, key=self._is_spare) if len(left) <= _MAX_PAIRED else ():
+            fitting = (each for each in groups if all(self._are_one(at, place) for at in each))
             if group := next(fitting, None):
                 group.append(place)
-            elif not curve.is_spare:
+            elif not self._is_spare(place):
                 groups.append([place])
         return (tuple(group) for group in groups if len(group) > 1)
 
-    def _are_one(self, first: TextCurve, second: TextCurve) -> bool:
-        if first.shares_lines(second):
+    def _is_spare(self, place: int) -> bool:
+        return self._apart[place].is_spare
+
+    def _rotations(self, places: _Places) -> Iterator[list[int]]:
+        """Three or more lines that fill one count only together, as with the name of each batch's task."""
+        alike: dict[object, list[int]] = {}
+        for place in filterfalse(self._is_spare, places):
+            alike.setdefault(self._apart[place].schema.counters, []).append(place)
+        return (each for each in alike.values() if len(each) > 2 and self._are_one(*each))
+
+    def _are_one(self, *places: int) -> bool:
+        curves = [self._apart[each] for each in places]
+        if any(starmap(TextCurve.shares_lines, combinations(curves, 2))):
             return False
-        key = (first.tables, second.tables)
+        key = tuple(each.tables for each in curves)
         sizes = [min(_COMPARED_ROWS, sum(len(self._tables[number]) for number in each)) for each in key]
         if key not in self._verdicts or self._verdicts[key][0] != sizes:
-            rows = [first_rows(self._tables, each.columns, _COMPARED_ROWS) for each in (first, second)]
-            verdict = _take_turns(first.schema, second.schema, rows) or self._are_stages(first, second, rows)
+            rows = [first_rows(self._tables, each.columns, _COMPARED_ROWS) for each in curves]
+            verdict = _take_turns([each.schema for each in curves], rows) or self._are_stages(curves, rows)
             self._verdicts[key] = (sizes, verdict)
         return self._verdicts[key][1]
 
-    def _are_stages(self, first: TextCurve, second: TextCurve, rows: Sequence[TableRows]) -> bool:
-        """Whether they are training lines or alike, and neither is printed among the other's first rows."""
-        schemas = (first.schema, second.schema)
-        are_alike = first.schema.metrics == second.schema.metrics and all(s.has_named_epoch for s in schemas)
-        if not (are_alike or all(map(_is_training_line, schemas))) or not _shared_axis(*schemas, rows):
+    def _are_stages(self, curves: Sequence[TextCurve], rows: Sequence[TableRows]) -> bool:
+        """Whether they are training lines or alike, and each has whole stretches of the file to itself."""
+        schemas = [each.schema for each in curves]
+        are_alike = all(each.metrics == schemas[0].metrics and _is_surely_counted(each) for each in schemas)
+        if not (are_alike or all(map(_is_training_line, schemas))) or not _shared_axis(schemas, rows):
             return False
-        for own, other in zip(rows, (second, first), strict=True):
-            spans = (
-                self._tables[number].offset.view.searchsorted(own.offset[[0, -1]]) for number in other.tables
-            )
-            if len(own) < _MIN_STAGE_ROWS or any(start < end for start, end in spans):
-                return False
-        return True
+        if min(map(len, rows)) < _MIN_STAGE_ROWS:
+            return False
+        pairs = permutations(zip(curves, rows, strict=True), 2)
+        return _restart_in_turn(rows) or not any(self._intrudes(one, own) for (one, _), (_, own) in pairs)
+
+    def _intrudes(self, curve: TextCurve, rows: TableRows) -> bool:
+        """Whether the curve has a point among these rows of another."""
+        spans = (
+            self._tables[number].offset.view.searchsorted(rows.offset[[0, -1]]) for number in curve.tables
+        )
+        return any(start < end for start, end in spans)
 
 
 def _namesakes(curves: Sequence[TextCurve]) -> list[_Places]:
@@ -116,22 +134,39 @@ def _joined(curves: Sequence[TextCurve], joins: Sequence[_Places]) -> list[TextC
     return list(result.values())
 
 
-def _take_turns(first: TableSchema, second: TableSchema, rows: Sequence[TableRows]) -> bool:
-    """Whether the rarer line fills gaps in the other's count, or carries it on."""
-    own, other = ({each.name for each in schema.metrics + schema.spares} for schema in (first, second))
-    axis = _shared_axis(first, second, rows)
-    if not axis or not (own <= other or other <= own):
+def _in_order(rows: Sequence[TableRows]) -> tuple[TableRows, Mask]:
+    """All the rows, and after which of them another line follows."""
+    offsets = np.concatenate([each.offset for each in rows])
+    kinds = np.arange(len(rows)).repeat(list(map(len, rows)))[offsets.argsort(kind="stable")]
+    return merged(rows), kinds[1:] != kinds[:-1]
+
+
+def _restart_in_turn(rows: Sequence[TableRows]) -> bool:
+    """Whether the lines change several times, and only where the epochs start again."""
+    together, changes = _in_order(rows)
+    before, after = together["epoch"][:-1][changes], together["epoch"][1:][changes]
+    return len(after) >= len(rows) and bool(((after <= 1) & (before > after + 1)).all())
+
+
+def _take_turns(schemas: Sequence[TableSchema], rows: Sequence[TableRows]) -> bool:
+    """Whether the rarer lines fill gaps in the count of the others, or carry it on."""
+    named = sorted(({each.name for each in schema.metrics + schema.spares} for schema in schemas), key=len)
+    axis = _shared_axis(schemas, rows)
+    if not axis or not all(named[0] <= each for each in named):
         return False
-    both = merged(rows)
-    known_until = [each.offset[-1] for each in rows if len(each) == _COMPARED_ROWS]
-    both = both.where(both.offset <= min(known_until, default=both.offset[-1]))
-    is_second = np.diff(rows[1].offset.searchsorted(both.offset, "right"), prepend=0) > 0
-    changes = is_second[1:] != is_second[:-1]
-    rises = np.diff(both[axis])
-    if np.count_nonzero(changes) < 2:
+    known_until = min((each.offset[-1] for each in rows if len(each) == _COMPARED_ROWS), default=END)
+    together, changes = _in_order([each.where(each.offset <= known_until) for each in rows])
+    rises = np.diff(together[axis])
+    if np.count_nonzero(changes) < len(rows):
         return False
     stride = np.sort(rises)[len(rises) // 2]
     return bool(stride > 0 and np.mean(rises[changes] == stride) >= _MIN_SHARE_IN_STEP)
+
+
+def _is_surely_counted(schema: TableSchema) -> bool:
+    """By what an evaluation does not count: epochs, steps, or a total on a line that is not held out."""
+    is_of_training = "total_steps" in schema.coordinates and not schema.split
+    return schema.has_named_epoch or schema.step_rank >= counters.STEP or is_of_training
 
 
 def _is_training_line(schema: TableSchema) -> bool:
@@ -139,11 +174,14 @@ def _is_training_line(schema: TableSchema) -> bool:
     return is_counted and schema.has_whole_loss and not schema.split
 
 
-def _shared_axis(first: TableSchema, second: TableSchema, rows: Sequence[TableRows]) -> Coordinate | None:
-    """The counter by which both lines count their points. Epochs serve if no line has several in one."""
-    if "step" in first.counters and "step" in second.counters:
+def _shared_axis(schemas: Sequence[TableSchema], rows: Sequence[TableRows]) -> Coordinate | None:
+    """The counter by which all the lines count their points. Epochs serve if no line has several in one."""
+    counted_by = {each.counters for each in schemas}
+    # What is called a batch may be its size, which never moves.
+    is_size = len(counted_by) == 1 and not np.diff(np.concatenate([each["step"] for each in rows])).any()
+    if all("step" in each for each in counted_by) and not is_size:
         return "step"
-    if first.counters == second.counters:
+    if len(counted_by) == 1:
         return "epoch"
-    has_epochs = "epoch" in first.counters and "epoch" in second.counters
+    has_epochs = all("epoch" in each for each in counted_by)
     return "epoch" if has_epochs and all(np.diff(each["epoch"]).all() for each in rows) else None

@@ -235,7 +235,9 @@ def _step_marker(others: Mapping[int, NumberTable], rows: TableRows, is_continua
         schema = table.schema
         if "step" in schema.coordinates and not schema.split and len(table) >= len(rows):
             steps = latest_values(table, ("step",), rows.offset)["step"]
-            is_near = len(rows) > 1 or not schema.is_bar or is_continuation
+            # One row cannot show that the count moves with it. `batch=32` among the settings does not.
+            is_sure = schema.step_rank >= counters.STEP and not (schema.is_bar or "epoch" in rows.coordinates)
+            is_near = len(rows) > 1 or is_continuation or is_sure
             is_new = np.count_nonzero(np.diff(steps) == 0) <= len(steps) // _ROWS_PER_REPEAT
             if _counts_epochs(steps, rows):
                 continue
@@ -271,9 +273,9 @@ def _with_epoch_marker(layout: Layout, others: Mapping[int, NumberTable], rows: 
         is_first = epochs[0] <= 1 or has_total
         is_believable = (varies or is_first) if table.schema.has_named_epoch else (varies and has_total)
         if is_believable and (opens or "step" not in table.schema.coordinates):
-            candidates.append(
-                (not varies, not table.schema.has_named_epoch, not opens, number, float(epochs[0]))
-            )
+            is_length = counters.tells_number_of_epochs(table.sample)
+            preference = (not varies, not table.schema.has_named_epoch, is_length, not opens, number)
+            candidates.append((*preference, float(epochs[0])))
     if not candidates:
         return layout
     *_, closes, number, first = min(candidates)

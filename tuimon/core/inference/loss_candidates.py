@@ -8,7 +8,7 @@ from dataclasses import field
 from functools import cached_property, partial
 from math import log10
 
-from tuimon.core.formats.text.interpret.schema import IN_A_SENTENCE, NO_NAME
+from tuimon.core.formats.text.interpret.schema import IN_A_SENTENCE, NO_NAME, MetricColumn
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.frozen import frozen
 from tuimon.core.inference.behaviour import Behaviour, measure, measured_length
@@ -111,6 +111,9 @@ def is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
     if _is_fragment(candidate, other):
         return True
     is_beside = set(candidate.curve.tables) <= set(other.curve.tables)
+    is_as_frequent = abs(candidate.size - other.size) <= 1
+    if is_as_frequent and _says_total(rival) and metric.loss_rank == names.RANK_OF_A_PART:
+        return True
     is_alias_of = not candidate.says_loss and other.size >= SIMILAR_LENGTH * candidate.size
     if not (is_beside or is_alias_of) or not other.behaviour.distinct:
         return False
@@ -118,6 +121,10 @@ def is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
         return True
     is_sum = is_beside and rival.loss_rank in (0, 1) and len(other.curve.schema.metrics) > _MIN_PARTS
     return (is_sum and metric.loss_rank not in (0, 1)) or names.is_derived_from(metric.name, rival.name)
+
+
+def _says_total(metric: MetricColumn) -> bool:
+    return metric.loss_rank == 1 and "total" in names.words(metric.name)
 
 
 def _is_fragment(candidate: LossCandidate, other: LossCandidate) -> bool:

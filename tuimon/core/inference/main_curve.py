@@ -11,6 +11,7 @@ from tuimon.core.frozen import frozen
 from tuimon.core.inference.behaviour import CLEAR_TREND
 from tuimon.core.inference.chosen_step import could_count
 from tuimon.core.inference.curves import TextCurve
+from tuimon.core.inference.first_result import first_results
 from tuimon.core.inference.loss_candidates import (
     MIN_POINTS,
     SIMILAR_LENGTH,
@@ -124,7 +125,11 @@ class MainCurveFinder:
                     (curve for curve in eligible if sizes[curve] >= SIMILAR_LENGTH * most), key=_preference
                 )
         named = (curve for curve in sizes if any(map(curve.is_called, settings.named)))
-        return next(named, None) or self._last_resort(sizes)
+        return next(named, None) or self._last_resort(sizes) or self._first_result(sizes)
+
+    def _first_result(self, sizes: Mapping[TextCurve, int]) -> TextCurve | None:
+        few = (curve for curve, size in sizes.items() if size < MIN_POINTS)
+        return min(first_results(self._tables, few), key=_preference, default=None)
 
     def _last_resort(self, sizes: Mapping[TextCurve, int]) -> TextCurve | None:
         """The longest curve that shows a training at all, in a log with no usual report of one."""
@@ -173,7 +178,10 @@ def _tier(curve: TextCurve, size: int) -> int | None:
         if size < (MIN_POINTS if counts else _MIN_UNCOUNTED_POINTS):
             return None
         return 0 if curve.metric.split or surely_counts else 2
-    is_known = names.is_known(name) and not names.is_lr(name)
+    if names.is_lr(name):
+        # It is also among the settings that each launch prints, beside a number of steps.
+        return 3 if counts and size >= MIN_POINTS else None
+    is_known = names.is_known(name)
     if curve.is_training and counts and (is_known or size >= MIN_POINTS):
         if not is_known and not surely_counts:
             return 2

@@ -244,7 +244,10 @@ def _why_hidden(
     if size == 1 and not is_known:
         return "it comes once, and its name is none that trainings commonly measure"
     repeats = run.resumes if before else 0
-    if is_line_known and (during > repeats or (has_counter and size > 1 and before < size)):
+    # In a run of one point, nothing can come during the training.
+    is_only_score = main_size == 1 and candidate.is_in_other_runs and names.better(curve.metric.name)
+    follows_training = (has_counter and size > 1) or is_only_score
+    if is_line_known and (during > repeats or (follows_training and before < size)):
         return None
     least = _RECURRENCES - 1 if has_counter or split != "train" else _RECURRENCES
     recurs = during >= repeats + least and 2 * during >= size

@@ -143,7 +143,10 @@ class TextReader(Reader):
         """
         if holds_box_rows(self._parser.splitter.tail):
             return True
-        if line.is_cut_short or line.holds_nothing:
+        if line.is_cut_short:
+            # One point matters in a short curve, which is also quick to read again.
+            return len(self._assembler.index or ()) <= _DECIDING_ROWS and line.holds_whole_loss
+        if line.holds_nothing:
             return False
         if preview.is_irregular:
             # `step=106` may be the start of `step=1060`, and a false resume is worse than a missing point.

@@ -15,7 +15,7 @@ BATCH, STEP, GLOBAL, CHOSEN = 1, 2, 3, 9
 
 # These can also name a measurement, as `gen` does a generator's loss.
 _WHOLE_EPOCHS = word_set("round generation gen tick")
-_EPOCHS = _WHOLE_EPOCHS | word_set("epoch ep epo epoc epch episode")
+_EPOCHS = _WHOLE_EPOCHS | word_set("epoch ep epo epoc epch epcoh eopch episode")
 _STEPS = {
     **dict.fromkeys(word_set("kimg"), 0),
     **dict.fromkeys(word_set("batch batches minibatch"), BATCH),
@@ -31,6 +31,7 @@ _SAMPLES_SEEN = lazy_pattern(
     r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber)? of (?:updates|steps)"
 )
 _ACCUMULATED = lazy_pattern(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*|t_env")
+_NUMBER_OF_EPOCHS = lazy_pattern(r"(?i)\d epoch(?:s|\(s)")
 _NOT_DATA = lazy_pattern(
     r"(?i)(?:.*[ _./])?(?:version|v_num|percent(?:age| complete)?|progress|n_param\w*|parameters|params"
     r"|eta|remaining|date|(?:start|end)[ _]time|[KMG]i?B/s)"
@@ -56,6 +57,7 @@ _SETTINGS_TITLE = lazy_pattern(
     r"(?i)\bNamespace\("
     r"|^[\w ]{0,24}(?:config\w*|args|arguments|hyper-?param\w*|hparams|options|settings)\W* [{(\w]"
 )
+_OPTION = lazy_pattern(r" --[a-z][\w.-]+[= ]")
 # A training line may name one or two settings beside its metrics.
 _MIN_SETTINGS = 3
 
@@ -134,6 +136,11 @@ def is_not_data(name: str, *, is_whole: bool) -> bool:
     return bool(_NOT_DATA.fullmatch(name) or (is_whole and _IDENTIFIER.fullmatch(name)))
 
 
+def tells_number_of_epochs(line: str) -> bool:
+    """As `running 50 epochs` and `no improvement for 3 epochs` do, rather than which epoch it is."""
+    return bool(_NUMBER_OF_EPOCHS.search(line))
+
+
 def is_patience(name: str) -> bool:
     """Whether the name is that of the count which leads to an early stop, as in `no improvement 2/10`."""
     return not _PATIENCE.isdisjoint(words(name))
@@ -153,7 +160,9 @@ def is_clock(name: str) -> bool:
 
 
 def lists_settings(message: str) -> bool:
-    """Whether the line is a config dump, even though it names a loss or an epoch."""
+    """Whether the line is a config dump or a command, even though it names a loss or an epoch."""
+    if " --" in message and len(_OPTION.findall(message)) >= _MIN_SETTINGS:
+        return True
     separators = message.count("=") + message.count(":")
     return separators >= _MIN_SETTINGS and (
         bool(_SETTINGS_TITLE.search(message)) or len(set(_SETTINGS.findall(message))) >= _MIN_SETTINGS

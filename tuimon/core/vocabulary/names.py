@@ -24,10 +24,14 @@ SPLITS: dict[str, Split] = {
         "val",
     ),
     **dict.fromkeys(
-        word_set("evaluated validated cv vld va valset devset holdout heldout oob oof validaton validtion"),
+        word_set(
+            "evaluated validated cv vld va valset devset holdout heldout oob oof crossval validaton validtion"
+        ),
         "val",
     ),
-    **dict.fromkeys(word_set("evl vaild vaildation valiation validataion evalution evaluaton"), "val"),
+    **dict.fromkeys(
+        word_set("evl vaild vaildation valdiation valiation validataion evalution evaluaton"), "val"
+    ),
     **dict.fromkeys(word_set("test testing tested tst te testset"), "test"),
 }
 LOSSES = word_set("loss losses")
@@ -39,10 +43,11 @@ LOSS_ALIASES = (
 )
 # The `loss_rank` of the first of those. Lower ranks have the word `loss`.
 FIRST_ALIAS_RANK = 3
+RANK_OF_A_PART = 2
 # A loss that is called only this is the whole loss, not a part of it.
 TOTAL_WORDS = word_set(
     "total tot overall all avg ave average mean running batch current cur epoch step iter lm sum "
-    "combined final joint multitask full whole"
+    "now combined final joint multitask full whole"
 )
 # These make a loss the average of the one that is printed beside it.
 _AVERAGE_WORDS = word_set("avg ave average mean running smoothed smooth ema moving")
@@ -119,6 +124,8 @@ _PHRASES = {
     ("cross", "entropy"): "crossentropy",
     ("learning", "rate"): "lr",
     ("learn", "rate"): "lr",
+    **{(score, word): score for score in ("dice", "jaccard", "iou") for word in ("coef", "coeff")},
+    ("held", "out"): "heldout",
     ("log", "loss"): "logloss",
     ("multi", "task"): "multitask",
     ("abs", "rel"): "absrel",
@@ -221,6 +228,10 @@ def is_throughput(name: str) -> bool:
 def is_measured_in_training(name: str) -> bool:
     """Whether a score is one that training loops keep of their own batches, unlike BLEU or mAP."""
     return not _RUNNING_SCORES.isdisjoint(words(name))
+
+
+def is_error_rate(name: str) -> bool:
+    return words(name)[-2:] == ("error", "rate")
 
 
 def is_side_loss(name: str) -> bool:

@@ -113,7 +113,7 @@ def _kind(line: Interpretation) -> int:
 
 def _counts(line: Interpretation, scanned: ScannedRecords, records: Ints) -> Floats:
     """A row for each of these lines of batches: its step and its epoch."""
-    schema, fields = line.mappings[0]
+    schema, fields, _ = line.mappings[0]
     counts = np.full((len(records), 2), (_NO_STEP, 0.0))
     for coordinate, field in zip(schema.coordinates, fields, strict=False):
         if coordinate in ("step", "epoch") and isinstance(field, NumberField):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tuimon.core.draft import NoteKind
-from tuimon.core.formats.text.interpret.non_data import message_spans
+from tuimon.core.formats.text.interpret.message_spans import message_spans
 from tuimon.core.formats.text.interpret.prefixes import take_prefix
 from tuimon.core.formats.text.interpret.sample_line import TAKEN, SampleLine
 from tuimon.core.model import Cause

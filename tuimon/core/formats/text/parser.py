@@ -94,6 +94,8 @@ class TextParser:
             f"{limits.SHAPES_UNFILTERED:,} line shapes; new ones are read only if they name a usual metric "
             "or an event, or once they recur": self.templates.has_skipped_metrics,
             f"{limits.LINE_BYTES:,} bytes a line; such lines are skipped": self.splitter.has_long_lines,
+            f"{limits.MESSAGES_PER_LINE} reports on one line; the rest of it is "
+            "read as one": self.templates.has_too_many_messages,
             f"{limits.SHAPES_PER_FILE:,} line shapes; new ones are read only for a loss "
             "or an event": self.templates.is_full,
             f"{limits.EVENTS_PER_RUN:,} events; further warnings of one wording "

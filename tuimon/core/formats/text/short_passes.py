@@ -84,7 +84,7 @@ def _slot_of_total(line: Interpretation) -> int:
         return _BLANK
     if len(line.mappings) != 1 or line.is_row:
         return _OTHER
-    schema, fields = line.mappings[0]
+    schema, fields, _ = line.mappings[0]
     if "total_steps" not in schema.coordinates or not schema.has_whole_loss or schema.names_split:
         return _OTHER
     total = fields[schema.coordinates.index("total_steps")]
@@ -101,7 +101,7 @@ def _first_with_epoch(index: TemplateIndex, ids: Ints, present: list[int]) -> in
 
 def _progress(index: TemplateIndex, ids: Ints, scanned: ScannedRecords, record: int) -> tuple[bool, float]:
     """Whether this line of a batch is the last of its pass, and its epoch, which is 0 if it prints none."""
-    schema, fields = index.interpretation(ids[record]).mappings[0]
+    schema, fields, _ = index.interpretation(ids[record]).mappings[0]
     counts = {
         coordinate: float(field.read(scanned.values, scanned.first[record : record + 1])[0])
         for coordinate, field in zip(schema.coordinates, fields, strict=False)

@@ -123,11 +123,11 @@ class TableSet:
             if (number := self._find_or_create(mapping.schema)) is not None:
                 by_table[number].append((mapping, records))
         for number, parts in by_table.items():
-            records, columns = _read_in_order(parts, batch.scanned)
+            records, offset, columns = _read_in_order(parts, batch)
             table = self.by_number[number]
             if not len(table):
                 table.sample = record_text(batch.text, batch.scanned, records[0])[:_SAMPLE_CHARS]
-            table.extend(batch.offset[records], batch.line[records], list(columns))
+            table.extend(offset, batch.line[records], list(columns))
 
     def _find_or_create(self, schema: TableSchema) -> int | None:
         """None if the table is new and there is no room for it."""
@@ -178,11 +178,14 @@ def read_columns(mapping: RowMapping, scanned: ScannedRecords, records: Ints) ->
     return columns
 
 
-def _read_in_order(parts: Sequence[tuple[RowMapping, Ints]], scanned: ScannedRecords) -> tuple[Ints, Floats]:
-    """The records of several templates that feed one table, and their columns, in the order of writing."""
-    matrices = [read_columns(mapping, scanned, records) for mapping, records in parts]
+def _read_in_order(
+    parts: Sequence[tuple[RowMapping, Ints]], batch: ScannedBatch
+) -> tuple[Ints, Ints, Floats]:
+    """The records that feed one table, with their offsets and columns, in the order of writing."""
+    matrices = [read_columns(mapping, batch.scanned, records) for mapping, records in parts]
+    offsets = [batch.offset[records] + mapping.repeat for mapping, records in parts]
     if len(parts) == 1:
-        return parts[0][1], matrices[0]
+        return parts[0][1], offsets[0], matrices[0]
     records = np.concatenate([records for _, records in parts])
     order = np.argsort(records, kind="stable")
-    return records[order], np.hstack(matrices)[:, order]
+    return records[order], np.concatenate(offsets)[order], np.hstack(matrices)[:, order]

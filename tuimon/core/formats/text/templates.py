@@ -76,6 +76,7 @@ class SavedTemplates(NamedTuple):
     pattern_problems: list[str]
     is_full: bool
     is_too_deep: bool
+    has_too_many_messages: bool
     has_skipped_metrics: bool
 
 
@@ -90,6 +91,7 @@ class TemplateIndex:
         self.rules = UserRules(settings)
         self.is_full = False
         self.is_too_deep = False
+        self.has_too_many_messages = False
         # True once a line with metrics has been passed over because its shape was new.
         self.has_skipped_metrics = False
         self._ids: dict[bytes, int] = {}
@@ -119,6 +121,7 @@ class TemplateIndex:
             pattern_problems=list(self.rules.problems),
             is_full=self.is_full,
             is_too_deep=self.is_too_deep,
+            has_too_many_messages=self.has_too_many_messages,
             has_skipped_metrics=self.has_skipped_metrics,
         )
 
@@ -135,6 +138,7 @@ class TemplateIndex:
         self.rules.problems = list(saved.pattern_problems)
         self.is_full = saved.is_full
         self.is_too_deep = saved.is_too_deep
+        self.has_too_many_messages = saved.has_too_many_messages
         self.has_skipped_metrics = saved.has_skipped_metrics
 
     def interpretation(self, template: int) -> Interpretation:
@@ -164,6 +168,7 @@ class TemplateIndex:
         if len(shape) > limits.NESTING and _bracket_depth(shape) > limits.NESTING:
             self.is_too_deep = True
         templates, found = len(self.templates), candidate.interpretation
+        self.has_too_many_messages |= found.has_too_many_messages and found.has_metrics
         reading = _reading(candidate) if self._lines_interpreted > limits.SHAPES_UNFILTERED else None
         if reading in self._by_reading:
             template = self._by_reading[reading]
@@ -214,15 +219,13 @@ class TemplateIndex:
         """Interpret a record without learning its shape."""
         return self.read_record(text, scanned, record).interpretation
 
-    def is_cut_short(self, shape: bytes) -> bool:
-        """Whether the shape is unknown, but is how a known line with points begins."""
+    def completions(self, shape: bytes) -> list[Interpretation]:
+        """The known lines with points that begin with this shape, unless it is known itself."""
         start = _HALF_A_NUMBER.sub(b"", shape)
         if not start or shape in self._ids:
-            return False
-        return any(
-            known.startswith(start) and self.interpretation(template).mappings
-            for known, template in self._ids.items()
-        )
+            return []
+        longer = (self.interpretation(each) for known, each in self._ids.items() if known.startswith(start))
+        return [each for each in longer if each.mappings]
 
     def _has_room_for_metrics(self, found: Interpretation) -> bool:
         """A line with the loss has room that other names cannot use up."""

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
 from tuimon.core.formats.text.interpret.sample_line import NumberField
+from tuimon.core.formats.text.interpret.schema import TableSchema
 from tuimon.core.formats.text.numbers import scan
 from tuimon.core.formats.text.parser import TextParser
 from tuimon.core.formats.text.records import holds_box_rows
 from tuimon.core.formats.text.tables import NumberTable, read_columns
 from tuimon.core.formats.text.templates import MODEL_TEXT, UNKNOWN
+from tuimon.core.patterns import lazy_pattern
+
+# No further byte could change the last number, as one could after `0.3`, `3e` or `12,`.
+_AFTER_A_NUMBER = lazy_pattern(rb"(?: |[^\d.][^\d.+-])\Z")
 
 
 class UnfinishedLine:
@@ -42,13 +49,28 @@ class UnfinishedLine:
             if (number := self._parser.tables.number_of(mapping.schema)) is not None:
                 columns = list(read_columns(mapping, self._scanned, record))
                 tables[number] = NumberTable(mapping.schema)
-                tables[number].extend(self._records.offset[record], self._records.line[record], columns)
+                offset = self._records.offset[record] + mapping.repeat
+                tables[number].extend(offset, self._records.line[record], columns)
         return tables
 
     @property
     def is_cut_short(self) -> bool:
         """Whether it is only the beginning of a known line with points."""
-        return self._parser.templates.is_cut_short(self._scanned.shapes[self._last])
+        return bool(self._completions)
+
+    @property
+    def holds_whole_loss(self) -> bool:
+        """Whether it is cut short after its loss, and no known ending would change what it has said."""
+        if not _AFTER_A_NUMBER.search(self._parser.splitter.tail[-2:]):
+            return False
+        own = self._parser.templates.interpret_once(self._text, self._scanned, self._last).mappings
+        if len(own) != 1 or not own[0].schema.has_whole_loss:
+            return False
+        return all(_begins_with(each.mappings[0].schema, own[0].schema) for each in self._completions)
+
+    @cached_property
+    def _completions(self) -> list[Interpretation]:
+        return self._parser.templates.completions(self._scanned.shapes[self._last])
 
     @property
     def ends_in_digit(self) -> bool:
@@ -78,6 +100,11 @@ class UnfinishedLine:
             return False
         line = self._known or self._parser.templates.interpret_once(self._text, self._scanned, 0)
         return not (line.mappings or line.is_row or _is_kept_as_text(line))
+
+
+def _begins_with(whole: TableSchema, part: TableSchema) -> bool:
+    is_placed_alike = (whole.coordinates, whole.is_bar) == (part.coordinates, part.is_bar)
+    return is_placed_alike and whole.metrics[: len(part.metrics)] == part.metrics
 
 
 def _is_kept_as_text(line: Interpretation) -> bool:

@@ -154,8 +154,10 @@ class RunAssembler:
         """The curve that leads a run, given its entry of `groups_by_run`."""
         if not self._leading:
             return self.main
-        present = {curve for group in groups for curve in group.curves}
-        other = next((curve for curve in self._leading if curve in present), None)
+        present = [curve for group in groups for curve in group.curves]
+        # A leading curve may be only a part of one that is placed.
+        wholes = (curve for part in self._leading for curve in present if part.columns[0] in curve.columns)
+        other = next(wholes, None)
         return self.main if other is None or self.main.curve in present else MainCurve(other)
 
     def choose_series(self, run: int, groups: Sequence[GroupInRun]) -> list[SeriesChoice]:

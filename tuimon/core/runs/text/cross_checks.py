@@ -5,7 +5,6 @@ Those judge only the breaks in the main curve's count. These checks read other l
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
@@ -20,6 +19,7 @@ from tuimon.core.runs.text.launch_signs import events_between
 from tuimon.core.runs.text.openings import Openings
 from tuimon.core.runs.text.run_index import RunIndex
 from tuimon.core.store.column import Floats
+from tuimon.core.vocabulary.counters import tells_number_of_epochs
 from tuimon.core.wording import number
 
 # Only so many first rows of a run are looked at, so that a long log costs no more.
@@ -31,8 +31,6 @@ _LEAP = 5
 # Values are back at their start if they are this near, as a share of the way that they had come.
 _NEAR_START = 0.2
 _MIN_POINTS = 16
-# As in `no improvement for 3 epochs`.
-_NUMBER_OF_EPOCHS = re.compile(r"(?i)\d epoch(?:s|\(s)")
 
 
 def other_epochs_doubts(index: RunIndex, run: int, tables: Mapping[int, NumberTable]) -> Iterator[Doubt]:
@@ -42,7 +40,7 @@ def other_epochs_doubts(index: RunIndex, run: int, tables: Mapping[int, NumberTa
         return
     span = (*index.starts[run : run + 2], END)[:2]
     for key, table in tables.items():
-        if table.schema.has_named_epoch and key not in own and not _NUMBER_OF_EPOCHS.search(table.sample):
+        if table.schema.has_named_epoch and key not in own and not tells_number_of_epochs(table.sample):
             yield from _doubts_of_table(table, launch, slice(*table.offset.view.searchsorted(span).tolist()))
 
 

@@ -45,6 +45,7 @@ def find_leading_curves(
         is_first = first_point < min(int(table.offset.view[0]) for table in taken)
         if _is_a_training(curve, own, is_first=is_first) or all(
             find_launch(kept, first_point, *gap) is not None
+            or openings.comes_again(first_point, (gap[0], gap[0]), gap[1])
             or openings.comes_again(first_point, (_start_before(gap[0], (*own, *taken)), gap[0]), gap[1])
             for gap in gaps
         ):

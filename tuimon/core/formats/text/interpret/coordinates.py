@@ -61,6 +61,9 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
         kind = CounterName("step", counters.CHOSEN) if pair.name == chosen_step else _counter(pair, epochs)
         if not kind and pair.is_integer and not coordinates.rest:
             kind = counters.initial(pair.name)
+            # What is counted within a step is no epoch.
+            if kind and kind.kind == "epoch" and any(rank >= counters.STEP for rank, _ in steps):
+                kind = None
         if kind:
             is_name = names.is_known(kind.words_before) or "_" in kind.words_before
             carried = _PREPOSITION.sub("", kind.words_before) if is_name else ""

@@ -46,6 +46,7 @@ class Interpretation:
     names_hyperparameter: bool = False
     # It is a dump of many settings, such as a launch prints.
     lists_settings: bool = False
+    has_too_many_messages: bool = False
     # What each part of the sample was taken for, which `tuimon explain` shows.
     marks: list[tuple[Span, str]] = field(default_factory=list)
 

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
+from tuimon.core import limits
 from tuimon.core.draft import NoteKind
 from tuimon.core.formats.text.interpret import metrics
 from tuimon.core.formats.text.interpret.coordinates import Coordinates, find_coordinates
 from tuimon.core.formats.text.interpret.improvements import name_improvement
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
 from tuimon.core.formats.text.interpret.lists import take_lists
-from tuimon.core.formats.text.interpret.non_data import message_spans, take_bar, take_non_data
+from tuimon.core.formats.text.interpret.message_spans import message_spans
+from tuimon.core.formats.text.interpret.non_data import take_bar, take_non_data
 from tuimon.core.formats.text.interpret.pairs import find_pairs, take_glued_counters
 from tuimon.core.formats.text.interpret.prefixes import take_prefix
 from tuimon.core.formats.text.interpret.sample_line import TAKEN, SampleLine, Span
 from tuimon.core.formats.text.interpret.schema import NO_HEADING, Heading, RowMapping, TableSchema
-from tuimon.core.formats.text.interpret.spares import find_spares
+from tuimon.core.formats.text.interpret.spares import find_spares, unread_pairs
 from tuimon.core.formats.text.interpret.table_rows import (
     TableHeader,
     is_row_of_one_metric,
@@ -26,6 +29,7 @@ from tuimon.core.formats.text.interpret.table_rows import (
 )
 from tuimon.core.formats.text.interpret.user_rules import UserRules
 from tuimon.core.formats.text.interpret.values import Pair
+from tuimon.core.formats.text.interpret.wrappers import unwrap
 from tuimon.core.model import Split
 from tuimon.core.patterns import HintedPattern, lazy_pattern
 from tuimon.core.store.copying import replace
@@ -45,6 +49,7 @@ _PART_OF_CONFIG = lazy_pattern(
 )
 _MODEL_LAYER = re.compile(r" +\(\w+\): \w+|\s*[A-Z]\w+\(.*\w=.*\)$")
 _SETTINGS_OBJECT = lazy_pattern(r"(?:Namespace|Arguments|Args|Config\w{0,8}|[pP]arams|Options|Settings)\(")
+_RESULT_OBJECT = lazy_pattern(r"[A-Z]\w+\(.{0,200}?loss=(?:[\w.]{1,12}\()?\d+\.\d\d\d")
 # A word that opens both a header and its rows.
 _ROW_TAG = re.compile(r" *[A-Za-z]{1,20}: (?=[^:=,\s]{1,40}(?:,[^:=,\s]{1,40}){2,99} *$)")
 _NUMBERED_TITLES = re.compile(r"(?:[A-Za-z][\w/ ]{0,40},){3}[\w/,]*$")
@@ -74,10 +79,22 @@ def interpret_line(
     result = Interpretation()
     text = text.replace(TAKEN, " ")
     slots = {position: slot for slot, position in enumerate(number_positions)}
-    for start, end in message_spans(text):
+    spans = message_spans(text)
+    result.has_too_many_messages = len(spans) > limits.MESSAGES_PER_LINE
+    for start, end in spans:
         line = SampleLine(text, slots, TAKEN * start + text[start:end], result.marks)
         _MessageInterpreter(result, line, start, rules, heading).run(headers)
+    if len(result.mappings) > 1:
+        result.mappings = list(_with_repeats(result.mappings))
     return result
+
+
+def _with_repeats(mappings: list[RowMapping]) -> Iterator[RowMapping]:
+    earlier: Counter[object] = Counter()
+    for mapping in mappings:
+        kind = (mapping.schema.counters, mapping.schema.metrics[:1])
+        yield mapping._replace(repeat=earlier[kind])
+        earlier[kind] += 1
 
 
 class _MessageInterpreter:
@@ -104,7 +121,7 @@ class _MessageInterpreter:
             result.is_traceback_frame, result.keeps_heading = True, False
         elif not self.message.strip(_RULE_CHARACTERS):
             result.is_traceback_frame, result.keeps_heading = False, not result.mappings
-        elif _MODEL_LAYER.match(self.message) and not _SETTINGS_OBJECT.search(self.message[:_OPENING_CHARS]):
+        elif _is_model_dump(self.message):
             self.line.take((self.prefix.end, len(self.line.rest)), "model dump")
             self._look_for_config(is_point=False)
         else:
@@ -137,6 +154,8 @@ class _MessageInterpreter:
         opening = chosen[0].before if chosen else f"{coordinates.words} {self.line.rest[self.prefix.end :]}"
         split = metrics.line_split(self.message, opening) or self.prefix.split
         self._relate_to_heading(coordinates, split, bool(chosen), event)
+        if not (event or result.lists_settings or self.matches_user_pattern) and _may_hide_loss(chosen):
+            pairs = pairs + unread_pairs(self.line, self.prefix.end, pairs)
         max_words = _MAX_BAR_WORDS if self.is_bar else _MAX_COUNTER_LINE_WORDS
         if chosen or (coordinates.has_counter and len(self.message.split()) <= max_words):
             result.mappings.append(self._mapping(coordinates, chosen, pairs, split, opening))
@@ -177,9 +196,11 @@ class _MessageInterpreter:
         bars = (span[0] for span, label in line.marks if label == "progress bar" and span[0] >= start)
         self.bar_start = min(bars, default=None)
         cells = (start, len(line.rest.rstrip(" ")) if self.bar_start is None else self.bar_start)
+        unwrap(line, start)
         take_non_data(line)
         if listed := take_lists(line):
-            return sorted(listed + find_pairs(line, start), key=lambda pair: pair.span)
+            first, *others = sorted(listed + find_pairs(line, start), key=lambda pair: pair.span)
+            return [replace(first, before=first.before or line.rest[start : first.name_span[0]]), *others]
         return self._as_table_line(take_glued_counters(line, start) + find_pairs(line, start), cells, headers)
 
     def _as_table_line(self, pairs: list[Pair], cells: Span, headers: tuple[TableHeader, ...]) -> list[Pair]:
@@ -227,6 +248,14 @@ class _MessageInterpreter:
 
     def _read_event(self, is_point: bool) -> NoteKind | None:
         """The kind of event that the message tells of, unless it only announces an evaluation."""
+        header = self.result.header
+        if (
+            header
+            and header.delimiters.startswith("|")
+            and counters.counter(next(filter(None, header.names)))
+        ):
+            # A title such as `Next save` tells of nothing.
+            return None
         event = phrases.classify(self.message, None if is_point else self.prefix.level)
         if event is None:
             return None
@@ -263,8 +292,9 @@ class _MessageInterpreter:
         elif event == "warning" or is_filler:
             result.keeps_heading = not (result.mappings or result.is_row or result.header)
         elif not event and not result.header and (has_counter or _may_be_heading(self.message)):
-            # `val_acc did not improve` closes an evaluation.
-            split = None if "improv" in self.message else split
+            # `val_acc did not improve` closes an evaluation, and so does `Evaluation after epoch 3: 0.42`.
+            has_result = not self.is_bar and any(map(_is_bare_result, coordinates.rest))
+            split = None if has_result or "improv" in self.message else split
             covers_next_line = split in _HELD_OUT and not has_metrics and self.message.rstrip().endswith(":")
             result.heading = Heading(split, covers_next_line=covers_next_line, is_bar=self.is_bar)
 
@@ -319,6 +349,12 @@ class _MessageInterpreter:
         return RowMapping(schema, (*fields.values(), *(field for _, field in described + spares)))
 
 
+def _is_model_dump(message: str) -> bool:
+    if not _MODEL_LAYER.match(message) or _SETTINGS_OBJECT.search(message[:_OPENING_CHARS]):
+        return False
+    return not _RESULT_OBJECT.match(message)
+
+
 def _is_point(coordinates: Coordinates, chosen: list[Pair]) -> bool:
     """Whether a counter stands beside a usual metric. `epoch=50, batch=32, lr=0.01` are settings."""
     known = [pair.name for pair in chosen if names.is_known(pair.name)]
@@ -326,6 +362,12 @@ def _is_point(coordinates: Coordinates, chosen: list[Pair]) -> bool:
     if "step" in coordinates.found and not may_be_batch_size:
         return bool(known)
     return coordinates.has_counter and not all(map(names.is_lr, known))
+
+
+def _may_hide_loss(chosen: list[Pair]) -> bool:
+    """Whether no loss was read, or only the first of two, as in `loss 0.31/0.42`."""
+    losses = [pair for pair in chosen if names.loss_rank(pair.name) is not None]
+    return not losses or any(pair.total for pair in losses)
 
 
 def _is_test_result(pairs: list[Pair]) -> bool:
@@ -344,6 +386,10 @@ def _has_twins(pairs: list[Pair]) -> bool:
 def _may_be_measured(pair: Pair) -> bool:
     """The whole numbers of an event are ids, counts and codes, and its wordings are many."""
     return not pair.is_integer and pair.unit not in names.TIME_UNITS
+
+
+def _is_bare_result(pair: Pair) -> bool:
+    return _may_be_measured(pair) and (not pair.name or pair.name.lower() in names.SPLITS)
 
 
 def _is_result(pair: Pair) -> bool:

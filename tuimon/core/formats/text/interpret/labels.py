@@ -11,11 +11,11 @@ from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import counters, names
 
 _LIST_ITEMS = lazy_pattern(rf"(?:,? +'?{NUMBER}'?){{1,64}} ?[\])]")
-_WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|[\[(\"'#$~≈ ]){0,12}"
+_WRAPPER = r"(?:(?:tensor|Tensor|[Aa]rray|np\.\w+|tf\.Tensor)\(|%$|[\[(\"'#$~≈▲▼↑↓ ]){0,12}"
 # The lookaheads keep a run of spaces or dots from being tried at each of its lengths.
 _SEPARATOR = re.compile(
-    rf"[\"'\]]? *(?! )(?P<sign>[:=：]+>?|-+>|[→⇒➔➜➡]|\.{{3,}}(?!\.)|(?<= )-(?= )"
-    rf"|\b(?:is|was|reached)\b(?: ?[:=])?|为|是|(?<=\w'),|(?<=[A-Za-z])\|(?= ))?"
+    rf"[\"'\]]? *(?! )(?P<sign>[:=：＝]+>?|-+>|[—–→⇒➔➜➡]|\.{{3,}}(?!\.)|(?<= )-(?= )"
+    rf"|\b(?:is|was|are|reached)\b(?: ?[:=])?|为|是|(?<=\w'),|(?<=[A-Za-z])\|(?= ))?"
     rf"[^\S{TAKEN}]*(?! )(?P<wrapper>{_WRAPPER})$"
 )
 WORD = r"[\w@](?:[\w@/.'^+%-]|(?<=[\w@]):(?=\d+[^\d. ]|0?\.95\b))*"

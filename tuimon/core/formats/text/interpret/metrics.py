@@ -20,7 +20,9 @@ _SPLIT_AS_VALUE = HintedPattern(
     r"""([a-z]+)(?:[ _][a-z]+)?(?:["',;]|\s|$)""",
     hint=r"""[:=] ?["']?[^\W\d]""",
 )
-_SPLIT_AT_END = lazy_pattern(r"(?:[(\[]|[\d%] on (?:the )?)([A-Za-z]+)(?:[)\]]| set| data)?\.?$")
+_SPLIT_AT_END = lazy_pattern(
+    r"(?:[(\[]|[\d%] \(?on (?:the )?(?:\d[\d,]* )?)([A-Za-z-]+)(?: (?:set|data|[a-z]{3,10}s))?[)\]]?\.?$"
+)
 _SPLIT_AFTER = lazy_pattern(r" (?:\(|on (?:the )?)([A-Za-z]{2,12})\b")
 _NAME_OF_A_GROUP = lazy_pattern(r"([^\W\d][\w@-]*) ?(?:[:=-]|-+>|[(\[]) *[(\[]?$")
 _TOKEN = lazy_pattern(r"[^\W\d_]+")
@@ -31,9 +33,10 @@ _ENVIRONMENT_VARIABLE = lazy_pattern(r"\b[A-Z]+(?:_[A-Z]+)+$")
 _LABEL = lazy_pattern(r"\b([^\W\d]\w{0,24}): *$")
 _ON_A_SPLIT = lazy_pattern(rf"(?i) on (?:the )?(?:{'|'.join(names.SPLITS)})(?: set| data)?$")
 _QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
+_SYMBOL_OF_A_LOSS = lazy_pattern(r"l|[LJ](?:\([\w, ]{1,12}\))?")
 _NOT_RECORDS = names.word_set("current mean")
 # Bounds the work on a long line.
-_MAX_SEARCHED_CHARS, _SPLIT_CHARS, _END_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 32, 32
+_MAX_SEARCHED_CHARS, _SPLIT_CHARS, _END_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 40, 32
 # Later words are more likely a path or a sample that varies than the name of a kind of line.
 _MAX_LEADING_WORDS = 6
 # A line with more words outside its names is a sentence. A usual metric beside a counter proves much more.
@@ -64,7 +67,7 @@ def line_split(message: str, leading_words: str) -> Split | None:
     # In `0.3 (train) 0.4 (val)`, the last word is not the whole line's.
     if last and (last[1] == "train" or "(train)" not in message):
         said.append(last[1])
-    stated = (names.SPLITS.get(word.lower()) for word in said)
+    stated = (names.SPLITS.get(word.lower().replace("-", "")) for word in said)
     return next(filter(None, stated), None) or split_of(leading_words)
 
 
@@ -260,8 +263,11 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[MetricCol
         rank = _loss_rank(pair, len(pairs), has_loss)
         is_loss = rank is not None
         is_score = names.better(pair.name) is not None
+        if is_loss and not own and _is_only_loss_after_both_splits(pairs, splits, index):
+            for_losses = None
         inherited = for_losses if is_loss else for_scores if is_score else split
-        if pair.is_cell and is_score and not is_loss and names.bare(pair.name) not in held_out:
+        is_error = rank is not None and names.is_error_rate(pair.name)
+        if pair.is_cell and is_score and (is_error or not is_loss) and names.bare(pair.name) not in held_out:
             # Beside `train/loss` and `val/loss`, a score with no twin comes from the evaluation.
             inherited = inherited or ("val" if held_out and "train" in splits else None)
         metric = MetricColumn(
@@ -277,24 +283,38 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[MetricCol
         yield metric, number
 
 
+def _is_only_loss_after_both_splits(pairs: list[Pair], splits: list[Split | None], index: int) -> bool:
+    """As in `Train Acc: 0.9 | Test Acc: 0.8 | Loss: 0.3`, where the loss is most often the training's."""
+    earlier = zip(pairs[:index], splits, strict=False)
+    trained = [pair for pair, split in earlier if split == "train"] if index < _MAX_PAIRS_AFTER_SPLIT else []
+    is_paired = bool(trained) and names.bare(trained[-1].name) == names.bare(pairs[index - 1].name)
+    return is_paired and all(names.loss_rank(pair.name) is None for pair in pairs[:index])
+
+
 def _passes_split_on(pair: Pair, *, is_first: bool) -> bool:
     """A title, a tag such as `val/score` and a short form such as `v_loss` speak only for themselves."""
     is_tag = "/" in pair.name and " " not in pair.name
     opens_line = is_first and " " in pair.name and pair.is_integer
     return (
-        (names.is_known(pair.name) or opens_line)
+        (
+            names.is_known(pair.name)
+            or opens_line
+            or (pair.name.lower() in names.SPLITS and not pair.is_integer)
+        )
         and bool(names.split_in(pair.name))
         and not (pair.is_cell or is_tag)
     )
 
 
 def _loss_rank(pair: Pair, metrics: int, has_loss: bool) -> int | None:
-    """Beside parts of the loss, `total` is their sum. With no other loss on the line, so is a bare `L`."""
+    """Beside parts of the loss, `total` is their sum. With no other loss on the line, so is `L` or `J`."""
     if not (pair.is_surely_integer or pair.unit):
         is_sum = names.bare(pair.name) in ("total", "tot", "all", "sum", "overall", "combined")
         if is_sum and has_loss:
             return 1
-        if (is_sum and metrics > _PARTS_OF_A_SUM) or (pair.name in ("L", "l") and not has_loss):
+        if (is_sum and metrics > _PARTS_OF_A_SUM) or (
+            _SYMBOL_OF_A_LOSS.fullmatch(pair.name) and not has_loss
+        ):
             return names.FIRST_ALIAS_RANK
     return names.loss_rank(pair.name)
 

@@ -1,22 +1,12 @@
-"""Takes out what holds digits but is not data, and separates messages that were printed on one line."""
+"""Takes out what holds digits but is not data."""
 
 from __future__ import annotations
 
 import re
-from itertools import islice, pairwise
 
-from tuimon.core.formats.text.interpret.sample_line import SampleLine, Span
+from tuimon.core.formats.text.interpret.sample_line import SampleLine
 from tuimon.core.patterns import HintedPattern
 
-_MESSAGE_BOUNDARY = HintedPattern(
-    r"""(?x)
-    (?:it/s|s/it|\w/s|s/\w+)(?:,\ [^\]]{0,2000})?\]\ *(?=[^\s,\]])        # after a bar
-    | (?<=[\d\ ])(?=/[\w./-]{1,240}\.py:\d+:\ \w*Warning)
-    | (?<=\d)(?=Epoch:?\ ?\[?\d|\d{4}-\d\d-\d\d\ \d\d:\d\d)
-    | (?<=\S)\ *(?=Traceback\ \(most)
-    """,
-    hint=r"/\w+[,\]]|Warning|Epoch(?<=\dEpoch)|-(?<=\d{5}-)|Traceback",
-)
 _BAR = HintedPattern(
     r"(?:\d{1,3}% ?)?(?:(?<=%)\|[^|]{0,400}\||\|[█-▏#= ]{5,}\||\[[=>.#\- ]{5,}\]"
     r"|[━╸╺█-▏░][━╸╺█-▏░─]{2,}|(?<=% )─{5,})"
@@ -30,6 +20,7 @@ _COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step| example)s? \[|\d/Unknown")
 _BAR_CLOCK = re.compile(r"\[\d+:\d\d(?::\d\d)?(?:<[\d:?]+)?, +[\d.?]+ ?(?:\w+/s|s/\w+)")
 _FILE_EXTENSION = r"\.(?:py|pt|pth|ckpt|bin|h5|hdf5|keras|pkl|npz|npy|json|txt|png|jpg|wav|tar)\b"
 _SOURCE_LINE = r"\.(?:scala|java|cc|cpp|cu|lua|go|rs):\d+"
+_HOURS_OR_MINUTES = "h|hrs?|hours?|m|mins?|minutes?"
 _NON_DATA = {
     "address": HintedPattern(
         r"\b\w{2,8}://\S+|(?<![\w.-])[\w.-]{1,80}:\d+:\d+ \[\d+\]"
@@ -45,13 +36,16 @@ _NON_DATA = {
     "duration": HintedPattern(
         r"(?<![\d.])[\d.:]{1,9}s?<[\d.:?]{1,9}s?"
         r"|(?<![\d.])(?:\d+ days?, )?\d{1,5}:\d\d(?::\d\d(?:\.\d+)?|(?![\d.]))"
-        r"|(?<![\w.])\d{1,5} ?(?:d|h|m|min):? ?(?:\d\d? ?(?:h|m|min):? ?)*\d\d?(?:\.\d+)? ?(?:s|sec|m|h)\b",
+        rf"|(?<![\w.])\d{{1,5}} ?(?:d|days?|{_HOURS_OR_MINUTES})[:,]? ?"
+        rf"(?:\d\d? ?(?:{_HOURS_OR_MINUTES})[:,]? ?)*"
+        rf"\d\d?(?:\.\d+)? ?(?:s|secs?|seconds?|{_HOURS_OR_MINUTES})\b",
         hint=r"[\d.:](?:s?<|:\d\d| ?[dhm])",
     ),
     "overrides of a Hydra job": HintedPattern(r"(?<!\S)#\d{1,6} : [+~]{0,2}[\w./@]{1,80}=.*", hint="#"),
     "start of a range": HintedPattern(
         r"(?<![\w.-])\d{1,9}-(?=\d+ ?(?:batch|step|iter))", hint=r"-\d+ ?[a-z]"
     ),
+    "a value for each class": HintedPattern(r"\{\d+: [\d.e-]+, \d+: [^{}]{1,4000}\}", hint=r"\{\d+: "),
     "tensor details": HintedPattern(
         r",\s*(?:device='[^']{0,20}'|grad_fn=<\w+>|dtype=[\w.]+|requires_grad=\w+)", hint=r",\s*\w+="
     ),
@@ -59,14 +53,6 @@ _NON_DATA = {
         r"(?:Size\(|shape ?[=:]? ?)[(\[][\d, ]{0,80}[)\]]|(?<![\w.])\d+(?: x +\d+)+\b", hint="Size|shape|x "
     ),
 }
-# Bounds the work on a line to which a whole log is glued.
-_MAX_MESSAGES = 16
-
-
-def message_spans(text: str) -> list[Span]:
-    """Where each message of the line stands. A warning or a traceback often lands in the middle of a bar."""
-    boundaries = [boundary.end() for boundary in islice(_MESSAGE_BOUNDARY.finditer(text), _MAX_MESSAGES)]
-    return list(pairwise([0, *boundaries, len(text)]))
 
 
 def take_bar(line: SampleLine) -> bool:

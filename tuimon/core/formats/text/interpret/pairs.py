@@ -26,7 +26,7 @@ _CONDITIONS = lazy_pattern(
     r"|\b[^\W\d][\w@]{0,40}\(\w{1,12}=[^()]{1,16}\)(?= ?[:=] ?[-\d])"
 )
 _MAY_CONDITION = re.compile(r"[\])] ?[:=]")
-_SIZE_OF_A_SET = lazy_pattern(r"\d+ (?:[a-z]{1,12} )?[a-z]{1,12}s ?(?::|is )")
+_SIZE_OF_A_SET = lazy_pattern(r"\d+ (?:[a-z]{1,12} )?[a-z]{1,12}s {0,2}(?::|is[ :])")
 # As in `lr(1e-4):0.25`.
 _SCALE_IN_A_NAME = re.compile(r"(?:[(*×]1(?:\.0)?[eE][-+]?\d\d?|[*×]10+)\) ?[:=] ?[-\d]")
 # As in `stage 0 = 0.3, stage 1 = 0.2` and `t(1): 0.3, t(8): 0.2`.
@@ -41,6 +41,8 @@ _GLUED_COUNTER = re.compile(
     r"[- \[(|,:\])]{0,8}(?P<name>[A-Za-z]{1,9}(?:_[a-z]{4,5})?)(?P<number>\d{1,12})(?:/(?P<total>\d{1,12}))?"
     r"(?=[ \])|,:]|-[A-Za-z]|[A-Za-z]{1,5}\d+[ \]:])(?! ?[:=] ?-?\d*\.\d)"
 )
+# Such as the name of the model, before the counters.
+_TAG = re.compile(r" *\[[A-Za-z][\w-]{0,30}\](?= )")
 _MEASUREMENT = re.compile(r"\d\.\d")
 # These bound the work on a long line.
 _MAX_CONDITIONS, _MAX_GROUPS, _GROUP_CHARS, _NEAR_CHARS = 32, 8, 200, 32
@@ -49,6 +51,8 @@ _MAX_CONDITIONS, _MAX_GROUPS, _GROUP_CHARS, _NEAR_CHARS = 32, 8, 200, 32
 def take_glued_counters(line: SampleLine, start: int) -> list[Pair]:
     """The counters that open a line of measurements with no space between name and number."""
     pairs = []
+    if not _GLUED_COUNTER.match(line.rest, start) and (tag := _TAG.match(line.rest, start)):
+        start = tag.end()
     while (found := _GLUED_COUNTER.match(line.rest, start)) and _MEASUREMENT.search(line.rest, found.end()):
         name, span = found["name"], found.span("number")
         number = line.number(span)

@@ -33,11 +33,17 @@ class NumberField:
     inverted: bool = False
     # For what is spelled in words, and so is part of the shape: `nan`, `inf`, a month.
     constant: float = 0
+    # Set if the next number is its exponent, as in `1.5D-03`.
+    exponent_sign: int = 0
 
     @property
     def is_plain(self) -> bool:
         """Whether its value is one scanned number, as it stands."""
-        return self.slot is not None and self.groups == self.scale == 1 and not self.inverted
+        return (
+            self.slot is not None
+            and self.groups == self.scale == 1
+            and not (self.inverted or self.exponent_sign)
+        )
 
     def read(self, values: Floats, first: Ints) -> Floats:
         """Its value in each record. `first` holds the index in `values` of each record's first number."""
@@ -49,6 +55,9 @@ class NumberField:
         with np.errstate(all="ignore"):
             for group in range(1, self.groups):
                 column = column * 1000 + np.copysign(values[first + self.slot + group], column)
+            if self.exponent_sign:
+                power = 10 ** values.take(first + self.slot + 1)
+                column = column * power if self.exponent_sign > 0 else column / power
             if self.groups > 1 or self.scale != 1:
                 column = np.round(column * self.scale, 7)
             return 1 / np.where(column == 0, np.nan, column) if self.inverted else column

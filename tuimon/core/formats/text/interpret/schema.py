@@ -17,6 +17,7 @@ Coordinate = Literal["step", "total_steps", "epoch", "total_epochs", "device", "
 # The two reasons for leaving a number out that its values can overturn.
 NO_NAME, IN_A_SENTENCE = "no name", "in a sentence"
 BEST_VALUE = "a best value"
+IN_OTHER_TEXT = "part of other text"
 _SCORES_OF_A_REPORT = 3
 
 
@@ -127,6 +128,8 @@ class RowMapping(NamedTuple):
     schema: TableSchema
     # One for each of the schema's coordinates, then one for each of its metrics and spares.
     fields: tuple[NumberField | TimestampField, ...]
+    # How many like reports precede it on its line. It is added to the offset, which orders the rows.
+    repeat: int = 0
 
 
 @saved_type

@@ -6,14 +6,36 @@ from collections.abc import Sequence
 from itertools import count, takewhile
 
 from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLine
-from tuimon.core.formats.text.interpret.schema import NO_NAME, MetricColumn
+from tuimon.core.formats.text.interpret.schema import IN_OTHER_TEXT, NO_NAME, MetricColumn
 from tuimon.core.formats.text.interpret.values import Pair
 from tuimon.core.model import Split
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.vocabulary import names
 
 # A line with more is a dump of an array.
 _MAX_SPARES = 16
 _COORDINATE_MARKS = ("step", "epoch", "time", "device")
+
+
+_LOSS_WORD = lazy_pattern(r"(?i)loss")
+_DECIMAL = lazy_pattern(r"(?<![\d.])\d+\.\d+(?![\d.]?\d)")
+_WORD_BEFORE = lazy_pattern(r"([A-Za-z][A-Za-z_]{0,30})[^\w%{]{0,3}$")
+_MAX_SEARCHED_CHARS, _NAME_CHARS = 400, 40
+
+
+def unread_pairs(line: SampleLine, start: int, pairs: Sequence[Pair]) -> list[Pair]:
+    """On a line that speaks of a loss, the fractions that no stage has made a pair."""
+    end = min(len(line.rest), start + _MAX_SEARCHED_CHARS)
+    if not _LOSS_WORD.search(line.rest, start, end):
+        return []
+    read = {field.slot for pair in pairs for field in (pair.number, pair.average) if field}
+    unread = []
+    for found in _DECIMAL.finditer(line.rest, start, end):
+        if (number := line.number(found.span())) and number.slot not in read:
+            word = _WORD_BEFORE.search(line.rest, max(start, found.start() - _NAME_CHARS), found.start())
+            unread.append(Pair(word[1] if word else "", number, found.span(), written=found[0]))
+            line.marks.append((found.span(), IN_OTHER_TEXT))
+    return unread
 
 
 def find_spares(

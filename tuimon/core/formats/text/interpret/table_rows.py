@@ -50,7 +50,7 @@ class TableHeader:
 def read_header(line: SampleLine, span: Span) -> TableHeader | None:
     """The text in `span` as a table's header, if it names a counter or a usual metric and is no sentence."""
     text = line.rest[slice(*span)]
-    counts = {each: sum(map(text.count, each)) for each in _DELIMITERS}
+    counts = {each: sum(map(text.strip().count, each)) for each in _DELIMITERS}
     delimiters = max(counts, key=counts.__getitem__) if any(counts.values()) else ""
     cells = _cells(line, span, delimiters, _WIDE)
     # Prose is separated by commas and by single spaces too, so such a header needs more proof.
@@ -167,7 +167,7 @@ def _titled_cells(
     if header.delimiters.startswith("|") and titles[len(cells) :] == [""]:
         # Only the header has a closing bar.
         titles.pop()
-    if len(cells) == len(titles) + 1 and _labels_row(line.rest[slice(*cells[0])]) and not header.delimiters:
+    if len(cells) == len(titles) + 1 and _labels_row(line, cells[0], header):
         # The corner above the labels is blank.
         titles.insert(0, "")
     if len(cells) > len(titles):
@@ -184,8 +184,11 @@ def _titled_cells(
     return list(zip(titles, cells, strict=True))
 
 
-def _labels_row(text: str) -> bool:
-    return text.lower() in names.SPLITS or names.is_known(text)
+def _labels_row(line: SampleLine, cell: Span, header: TableHeader) -> bool:
+    """Whether the cell names a split or a metric, or is the index that pandas prints left of the header."""
+    text = line.rest[slice(*cell)].strip()
+    is_index = text.isdigit() and not header.delimiters and cell[0] == 0 and cell[1] < header.spans[0][0]
+    return is_index or text.lower() in names.SPLITS or names.is_known(text)
 
 
 def is_row_of_one_metric(line: SampleLine, pairs: Sequence[Pair]) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tuimon.core.formats.text.interpret.sample_line import NumberField, SampleLine, Span
 from tuimon.core.patterns import lazy_pattern
+from tuimon.core.store.copying import replace
 
 _DECIMAL = r"[-+]?(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _NOT_FINITE = r"[-+]?(?i:nan|infinity|inf)(?![A-Za-z_])"
@@ -20,8 +21,10 @@ VALUE = re.compile(
     rf"""
     (?=[-+_.\dnNiI])  # rules out most positions at once
     (?: (?<![A-Za-z0-9_.@/\\^'])(?<![A-Za-z0-9][-+]) | (?<=[^A-Za-z]') | (?<=\.\.)
-      | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d) )
+      | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d)
+      | (?<=-)(?:(?<=(?i:loss)-)|(?<=(?i:acc)-)|(?<=(?i:accuracy)-))(?=\d+\.\d) )
     (?P<number>{NUMBER})(?:(?<=[nf])\.0\b)?  # Lightning pads `nan` and `inf` like digits
+    (?:(?<=\d\d)(?P<exponent>f-?|D[-+])\d\d?\b)?  # as Julia and Fortran write it
     (?![\d_]|\.\d|-(?!th\b|(?i:epoch|iter|step)\ ?[(\[:])[A-Za-z]{{2}}|(?!{_GLUED_NAME})[A-Za-z]{{1,8}}[\d_])
     (?:\]?\ {{0,2}}(?:/|of\ |out\ of\ )\[?\ {{0,8}}(?P<total>{NUMBER})(?P<total_unit>[kKM]\b)?)?
     (?P<unit>%|(?!{_GLUED_NAME})[A-Za-zµ]{{1,10}}(?:/[A-Za-z]{{1,10}})?\b|/s(?:ec)?\b)?
@@ -83,6 +86,8 @@ def read_value(line: SampleLine, value: re.Match[str]) -> tuple[Pair | None, int
     number = line.number(value.span("number"), _SCALES.get(unit, 1))
     if number is None:
         return None, end
+    if value["exponent"]:
+        number = replace(number, exponent_sign=-1 if value["exponent"].endswith("-") else 1)
     total = value["total"] and line.number(value.span("total"), _SCALES.get(value["total_unit"], 1))
     average = None
     if follower := (_RATIO_RESULT if total else _AVERAGE).match(text, end):

@@ -1,0 +1,51 @@
+"""Separates messages that were printed on one line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
+from tuimon.core import limits
+from tuimon.core.formats.text.interpret.sample_line import Span
+from tuimon.core.patterns import HintedPattern, lazy_pattern
+
+_BOUNDARY = HintedPattern(
+    r"""(?x)
+    (?:it/s|s/it|\w/s|s/\w+)(?:,\ [^\]]{0,2000})?\]\ *(?=[^\s,\]])        # after a bar
+    | (?<=[\d\ ])(?=/[\w./-]{1,240}\.py:\d+:\ \w*Warning)
+    | (?<=\d)(?=Epoch:?\ ?\[?\d|\d{4}-\d\d-\d\d\ \d\d:\d\d)
+    | \ is:?\ \d+\.\d+(?:\ ?%)?\ (?=Epoch:?\ ?\[?\d+/\d)                       # after a sentence
+    | (?<=\S)\ *(?=Traceback\ \(most)
+    """,
+    hint=r"/\w+[,\]]|Warning|Epoch(?:(?<=\dEpoch)|(?<=[\d%] Epoch))|-(?<=\d{5}-)|Traceback",
+)
+# A counter, and the words up to the number that follows it.
+_OPENING = lazy_pattern(
+    r" *(?P<counter>\W{0,3}(?i:epoch|step|iter(?:ation)?|batch|episode)\W{0,3}\d[\d/]{0,24}"
+    r"|\[\d[\d/, ]{0,24}\])"
+    r"(?P<words>\W{1,8}[^\W\d]\D{1,40})(?=\d)"
+)
+_PADDED_NUMBER = lazy_pattern(r"(?:\\ )*\d+")
+_MEASUREMENT = lazy_pattern(r"\d\.\d")
+
+
+def message_spans(text: str) -> list[Span]:
+    """Where each message of the line stands. Past the limit on their number, the last holds the rest."""
+    starts = [each.end() for each in islice(_BOUNDARY.finditer(text), limits.MESSAGES_PER_LINE)]
+    if repeats := list(islice(_repeated_openings(text), limits.MESSAGES_PER_LINE)):
+        starts = sorted({*starts, *repeats})[: limits.MESSAGES_PER_LINE]
+    return list(pairwise([0, *starts, len(text)]))
+
+
+def _repeated_openings(text: str) -> Iterator[int]:
+    """Where a report begins again, as when a script ends its line only after a good epoch."""
+    opening = _OPENING.match(text)
+    if not opening or text.count(opening["words"].rstrip(" -")) < 2:
+        return
+    start = opening.start("counter")
+    own = re.escape(text[start : opening.end()].rstrip(" -"))
+    for found in re.compile(_PADDED_NUMBER.sub(r" *\\d+", own)).finditer(text, opening.end()):
+        if _MEASUREMENT.search(text, start, found.start()):
+            start = found.start()
+            yield start
