@@ -534,3 +534,17 @@ def test_launches_in_an_earlier_layout_that_had_no_loss_are_runs():
     old = opening + b"Epoch | Train Acc\n" + lines("{n} | {loss}", scores)
     new = opening + lines("Epoch {n} | Train Acc: {loss} | Loss: 0.{n}5", scores)
     assert [curves(each)["Train Acc"] for each in read(old + old + new)] == [scores] * 3
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ("dice {loss}", "dice@val"),
+        ("dice {loss} loss 1.{n}", "dice"),
+        ("dice {loss} val_dice 0.{n}1", "dice"),
+        ("accuracy {loss}", "accuracy"),
+        ("score {loss}", "score"),
+    ],
+)
+def test_a_log_of_nothing_but_scores_that_trainings_seldom_keep_is_of_evaluations(fields, expected):
+    assert curves(only(lines("epoch {n} " + fields)))[expected] == LOSSES

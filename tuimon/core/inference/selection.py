@@ -119,6 +119,7 @@ def select_series(
         held_out[names.bare(each.curve.metric.name)] += 0 if each.curve.is_training else each.size
     same_name_and_size = Counter((each.curve.metric.name, each.size) for each in candidates)
     evaluates_each_time = any(each.split in ("val", "test") for each in main_curve.schema.metrics)
+    has_only_scores = not main.loss and all(_may_be_evaluation(each.curve) for each in candidates)
     shown: set[tuple[str, Split]] = set()
     choices: dict[TextCurve, SeriesChoice] = {}
     for candidate in sorted(candidates, key=lambda each: _precedence(each, main_curve)):
@@ -128,7 +129,10 @@ def select_series(
         is_once_an_epoch = run.counts_by_epoch and size <= _RARER * (main_size + 1)
         has_held_out_twin = _RARER * held_out[names.bare(name)] > size
         is_split_close = False
-        if not has_held_out_twin and _is_lone_score(curve, main_curve):
+        # A plain score may be a game's.
+        if has_only_scores and name in curve.schema.special_scores and "score" not in names.words(name):
+            split = "val"
+        elif not has_held_out_twin and _is_lone_score(curve, main_curve):
             # Accuracy that is printed as often as the loss is most often the training's own.
             may_be_training = all(map(names.is_measured_in_training, curve.schema.scores))
             is_report = is_once_an_epoch or curve.schema.is_report
@@ -252,6 +256,13 @@ def _why_hidden(
     least = _RECURRENCES - 1 if has_counter or split != "train" else _RECURRENCES
     recurs = during >= repeats + least and 2 * during >= size
     return None if recurs and candidate.varies else "it does not recur during training"
+
+
+def _may_be_evaluation(curve: TextCurve) -> bool:
+    """A log of only such curves prints nothing of the training itself, and marks no split."""
+    metric = curve.metric
+    is_of_training = metric.loss_rank is not None or names.is_reward(metric.name)
+    return not (is_of_training or (metric.split and metric.is_known and metric.role == "metric"))
 
 
 def _is_lone_score(curve: TextCurve, main_curve: TextCurve) -> bool:
