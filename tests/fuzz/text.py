@@ -19,6 +19,8 @@ SEEDS = [
     *("".join(line.format(n=n) for n in (1, 2, 3, 4)).encode() for line in LINES),
     b"epoch,step,loss,val_loss\n0,1,0.5,\n0,2,0.4,\n0,2,,0.6\n",
     b"  Epoch   loss   acc\n    1/3  0.512  0.25\n    2/3  0.433  0.35\n",
+    b"[1] loss: 0.91 | acc: 0.1 [2] loss: 0.82 | acc: 0.2 [3] loss: 0.73 | acc: 0.3\n[4] loss: 0.64 | ac",
+    b"Epoch 1/9\n('loss:', 0.512)\nstep {2/9} loss {1.25f-3}\n[92mloss_0.55[0m\n",
     b"Namespace(lr=0.1, name='a')\nstep 1 loss 3.5\nSaving checkpoint to a/b.pt\nResuming from step 1\n",
     b"step 1 loss 0.5\nResponse:\nStep 2: loss = 3\n<output>\nKilled\n</output>\nstep 2 loss 0.4\n",
     b"step 1 a.wav loss 0.5\nstep 2 bc.wav loss 0.4\nstep=3 id=9f3e45ab prompt='a 1' loss=0.3\n",
