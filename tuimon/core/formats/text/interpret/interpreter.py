@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -78,12 +79,18 @@ def interpret_line(
     """What the line holds, as it reads under this heading and these tables' headers."""
     result = Interpretation()
     text = text.replace(TAKEN, " ")
-    slots = {position: slot for slot, position in enumerate(number_positions)}
     spans = message_spans(text)
     result.has_too_many_messages = len(spans) > limits.MESSAGES_PER_LINE
     for start, end in spans:
-        line = SampleLine(text, slots, TAKEN * start + text[start:end], result.marks)
-        _MessageInterpreter(result, line, start, rules, heading).run(headers)
+        # A later message is cut out with one character before it, so that no stage passes over the earlier.
+        cut = max(0, start - 1)
+        # The first has the whole line in view, for the user's patterns.
+        own = text[cut:end] if start else text
+        first, last = (bisect_left(number_positions, each) for each in (start, cut + len(own)))
+        slots = {number_positions[slot] - cut: slot for slot in range(first, last)}
+        line = SampleLine(own, slots, TAKEN * (start - cut) + text[start:end])
+        _MessageInterpreter(result, line, start - cut, rules, heading).run(headers)
+        result.marks += [((left + cut, right + cut), label) for (left, right), label in line.marks]
     if len(result.mappings) > 1:
         result.mappings = list(_with_repeats(result.mappings))
     return result
