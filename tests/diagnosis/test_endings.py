@@ -410,3 +410,39 @@ def test_a_loss_of_zero_is_a_nan_if_the_models_outputs_are(tmp_path, name, statu
 def test_saves_between_two_points_that_name_different_epochs_are_counted_apart(tmp_path):
     saves = (f"{stamp(300 + n)}Checkpoint saved to best.pt (epoch {n})\n" for n in range(1, 5))
     assert tally(read(tmp_path, training(pace=10), *saves), "checkpoint") == 4
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("Cache check failed: vocab.model is not in the local cache.", "stopped"),
+        ("F0301 10:00:00.000001 7 layer.cc:31] Check failed: axis < rank", "failed"),
+        ('XIO:  fatal IO error 11 (Resource temporarily unavailable) on X server ":1"', "failed"),
+    ],
+)
+def test_only_a_failed_check_of_the_program_itself_is_a_death(tmp_path, line, status):
+    assert read(tmp_path, training(), line + "\n").status == status
+
+
+@pytest.mark.parametrize(("pace", "status"), [(5, "failed"), (300, "stopped")])
+def test_points_that_come_minutes_after_an_error_are_no_buffered_output(tmp_path, pace, status):
+    death = stamp(0) + "ERROR Training failed\n" + raised("ValueError: bad shape")
+    assert read(tmp_path, death, training(last=2, pace=pace)).status == status
+
+
+@pytest.mark.parametrize(("launches", "status"), [(1, "failed"), (2, "stopped"), (3, "failed")])
+def test_a_launch_that_has_no_point_yet_is_not_failed_by_the_one_before(tmp_path, launches, status):
+    opening = "Binding to the device\nBuilding the model\nReading the corpus\n"
+    parts = (opening, SIGNAL, opening, raised(OOM))[: launches + 1]
+    assert read(tmp_path, *parts).status == status
+
+
+def test_a_misjudged_length_of_an_epoch_does_not_finish_a_run_with_many_left(tmp_path):
+    def epoch(number):
+        batches = "".join(
+            f"Step: {step} Loss: {9 / number - step / 1e4:.4f}\n" for step in range(1, 900, 100)
+        )
+        return f"Epoch {number} / 50\n{batches}"
+
+    text = "".join(epoch(number) + f"Step: 1 Loss: 0.{50 - number}\n" for number in range(1, 6)) + epoch(6)
+    assert read(tmp_path, text).status == "stopped"

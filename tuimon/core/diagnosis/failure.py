@@ -154,11 +154,14 @@ def _unsurvived(run: RunData, errors: Sequence[LoggedError], *, has_finished: bo
             points is None and is_new and (error.certain or error.cause != "exception")
         ):
             last.append(replace(error, certain=False))
+    # A traceback has no time of its own, so the errors before one point are judged together.
+    outlived = {points for error, points in counted if _is_long_before_last_point(run, error.note)}
     just_before = [
         error
         for error, points in counted
         if error.certain
         and 0 < (points or 0) <= STRAY_POINTS
+        and points not in outlived
         and not _is_far_from_last_point(run, error.note)
     ]
     if last:
@@ -174,6 +177,13 @@ def _is_far_from_last_point(run: RunData, note: Note) -> bool:
     if main is None or main.line is None or note.line is None or main.source != note.source:
         return False
     return bool(main.line[-1] - note.line >= _LINES_OF_A_LAUNCH)
+
+
+def _is_long_before_last_point(run: RunData, note: Note) -> bool:
+    main = run.main_series_for(note)
+    if main is None or note.time is None or main.source != note.source:
+        return False
+    return bool(main.time[-1] - note.time > _LAST_SECONDS)
 
 
 def _may_be_handled(error: LoggedError, handled: set[str]) -> bool:

@@ -116,6 +116,9 @@ def _by_epochs(run: RunData, main: Series, step: float) -> Progress | None:
     total = _estimated_total(run, counted, epochs, step) if counted and epochs else None
     if not (counted and epochs and total):
         return None
+    if step >= total and counted.epoch[-1] + 1 < _EARLIEST_LAST_POINT * epochs:
+        # Many epochs are left, so their length was misjudged.
+        return None
     return Progress(
         step=step,
         total_steps=total,

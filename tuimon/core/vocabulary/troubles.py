@@ -108,9 +108,9 @@ SIGNATURES: dict[Cause, str] = {
     """,
     "exception": r"""
         segmentation fault|\bsegfault|core dumped|^aborted$|(?:^|\d )(?:bus error|illegal instruction)
-        fatal python error|terminate called|\bcheck failed:|\.py: error:|^execution halted
+        fatal python error|terminate called|(?<![a-z] )\bcheck failed:|\.py: error:|^execution halted
         thread '.{1,40}' panicked|^stack traceback:|error executing job with overrides
-        ^error in sys\.excepthook|^floating point exception(?:$| \()
+        xio: +fatal io error|^error in sys\.excepthook|^floating point exception(?:$| \()
         line \d{1,6}: +\d{1,8} (?:aborted|quit|floating point exception)
         tasks? \S{1,20}: (?:aborted|bus error|illegal instruction|floating point exception)
         bad termination of one of your|exit string: |\*\*\* sig(?:segv|abrt|bus|fpe|ill) .{0,20}received

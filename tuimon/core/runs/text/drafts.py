@@ -51,7 +51,7 @@ class DraftBuilder:
         """`last_line` is the number of the file's last line."""
         index = self._assembler.index
         if index is None:
-            notes = tuple(self._assembler.notes.of(0))
+            notes = tuple(self._with_relaunch(self._assembler.notes.of(0)))
             numbers = self._offers.without_run(self._assembler.curves)
             draft = Draft(
                 notes=notes,
@@ -84,6 +84,16 @@ class DraftBuilder:
             draft = self._draft_without_points(index, end)
             drafts.append(replace(draft, first_line=first_line, last_line=last_line))
         return self._trials.assign(drafts, index.launches, self._assembler.kept.settings)
+
+    def _with_relaunch(self, notes: list[Note]) -> list[Note]:
+        """The notes of a file with no point, and one for a launch that has followed its errors."""
+        errors = [_offset(note) for note in notes if note.cause]
+        start = self._assembler.openings.after_deaths(errors[0], errors[-1]) if errors else None
+        if start is None:
+            return notes
+        text = "its first lines are printed again"
+        relaunch = Note(kind="start", text=text, source=self._source, offset=start)
+        return sorted([*notes, relaunch], key=_offset)
 
     def _start_of_run_without_points(self, index: RunIndex) -> int:
         """The offset at which a new launch begins after the last point, or END if none does."""

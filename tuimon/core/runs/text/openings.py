@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from tuimon.core.formats.text.kept_lines import END
 from tuimon.core.formats.text.line_places import LinePlaces
 from tuimon.core.formats.text.templates import TemplateIndex
 from tuimon.core.store.column import Ints
@@ -38,6 +39,14 @@ class Openings:
             return False
         # One point does not show which lines are routine.
         return first_lines <= repeated or (len(repeated) >= _MIN_LINES and trained[0] < trained[1])
+
+    def after_deaths(self, first: int, last: int) -> int | None:
+        """In a file with no point, the offset at which it begins anew after the errors at these offsets."""
+        if not self.comes_again(first, (last, last), END):
+            return None
+        lines = slice(int(self._places.offset.view.searchsorted(last + 1)), None)
+        is_first_line = np.isin(self._places.template.view[lines], list(self._opening(first)[1]))
+        return int(self._places.offset.view[lines][is_first_line.argmax()])
 
     def _opening(self, first_point: int) -> tuple[set[int], set[int]]:
         if first_point not in self._known:
