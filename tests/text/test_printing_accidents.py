@@ -15,7 +15,7 @@ from tuimon.core import limits
         "('step ', {step}, u'\\tloss = ', {loss}, 'acc', '0.{n}1')",
         "[1;34mstep {step}[0m loss: [92m{loss}[0m",
         "#033[32mstep {step}#033[0m loss: #033[1m{loss}#033[0m",
-        "Step-{step} Loss-{loss}",
+        "Step-{step} Loss-{loss}0",
         "step {step} loss ▼{loss}",
         "step {step}, loss — {loss}",
         "Result(step={step}, train=Scores(loss=np.float64({loss}00)))",
@@ -30,6 +30,14 @@ def test_the_loss_keeps_its_name_and_step(template):
 
 def test_minutes_in_brackets_are_no_colour():
     assert curves(only(lines("[0m {n}s] step {step} loss {loss}"))) == {"loss": LOSSES}
+
+
+def test_a_hyphen_that_may_be_a_minus_sign_gives_no_positive_loss():
+    assert curves(only(lines("step{step} loss-{loss}1"))) == {}
+
+
+def test_a_remark_that_names_a_split_is_not_the_split_of_its_line():
+    assert curves(only(lines("step {step} loss {loss} (val improves)"))) == {"loss": LOSSES}
 
 
 def test_a_minus_sign_after_a_space_is_kept():

@@ -255,12 +255,7 @@ class _MessageInterpreter:
 
     def _read_event(self, is_point: bool) -> NoteKind | None:
         """The kind of event that the message tells of, unless it only announces an evaluation."""
-        header = self.result.header
-        if (
-            header
-            and header.delimiters.startswith("|")
-            and counters.counter(next(filter(None, header.names)))
-        ):
+        if self.result.header and self.result.header.is_surely_one:
             # A title such as `Next save` tells of nothing.
             return None
         event = phrases.classify(self.message, None if is_point else self.prefix.level)

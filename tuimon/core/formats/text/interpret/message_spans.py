@@ -15,7 +15,7 @@ _BOUNDARY = HintedPattern(
     (?:it/s|s/it|\w/s|s/\w+)(?:,\ [^\]]{0,2000})?\]\ *(?=[^\s,\]])        # after a bar
     | (?<=[\d\ ])(?=/[\w./-]{1,240}\.py:\d+:\ \w*Warning)
     | (?<=\d)(?=Epoch:?\ ?\[?\d|\d{4}-\d\d-\d\d\ \d\d:\d\d)
-    | \ is:?\ \d+\.\d+(?:\ ?%)?\ (?=Epoch:?\ ?\[?\d+/\d)                       # after a sentence
+    | \ is:?\ \d+\.\d+(?:\ ?%)?\ (?=Epoch:?\ ?\[?\d+/\d)                 # after a sentence
     | (?<=\S)\ *(?=Traceback\ \(most)
     """,
     hint=r"/\w+[,\]]|Warning|Epoch(?:(?<=\dEpoch)|(?<=[\d%] Epoch))|-(?<=\d{5}-)|Traceback",
@@ -43,9 +43,9 @@ def _repeated_openings(text: str) -> Iterator[int]:
     opening = _OPENING.match(text)
     if not opening or text.count(opening["words"].rstrip(" -")) < 2:
         return
-    start = opening.start("counter")
-    own = re.escape(text[start : opening.end()].rstrip(" -"))
+    previous = opening.start("counter")
+    own = re.escape(text[previous : opening.end()].rstrip(" -"))
     for found in re.compile(_PADDED_NUMBER.sub(r" *\\d+", own)).finditer(text, opening.end()):
-        if _MEASUREMENT.search(text, start, found.start()):
-            start = found.start()
-            yield start
+        if _MEASUREMENT.search(text, previous, found.start()):
+            yield found.start()
+        previous = found.start()

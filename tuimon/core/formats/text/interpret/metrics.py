@@ -21,7 +21,8 @@ _SPLIT_AS_VALUE = HintedPattern(
     hint=r"""[:=] ?["']?[^\W\d]""",
 )
 _SPLIT_AT_END = lazy_pattern(
-    r"(?:[(\[]|[\d%] \(?on (?:the )?(?:\d[\d,]* )?)([A-Za-z-]+)(?: (?:set|data|[a-z]{3,10}s))?[)\]]?\.?$"
+    r"(?:[(\[]|[\d%] \(?on (?:the )?(?:\d[\d,]* )?)([A-Za-z-]+)"
+    r"(?: (?:set|data|examples|samples|images|batches))?[)\]]?\.?$"
 )
 _SPLIT_AFTER = lazy_pattern(r" (?:\(|on (?:the )?)([A-Za-z]{2,12})\b")
 _NAME_OF_A_GROUP = lazy_pattern(r"([^\W\d][\w@-]*) ?(?:[:=-]|-+>|[(\[]) *[(\[]?$")
@@ -294,13 +295,10 @@ def _is_only_loss_after_both_splits(pairs: list[Pair], splits: list[Split | None
 def _passes_split_on(pair: Pair, *, is_first: bool) -> bool:
     """A title, a tag such as `val/score` and a short form such as `v_loss` speak only for themselves."""
     is_tag = "/" in pair.name and " " not in pair.name
+    is_only_split = pair.name.lower() in names.SPLITS and not pair.is_integer
     opens_line = is_first and " " in pair.name and pair.is_integer
     return (
-        (
-            names.is_known(pair.name)
-            or opens_line
-            or (pair.name.lower() in names.SPLITS and not pair.is_integer)
-        )
+        (names.is_known(pair.name) or opens_line or is_only_split)
         and bool(names.split_in(pair.name))
         and not (pair.is_cell or is_tag)
     )

@@ -46,6 +46,11 @@ class TableHeader:
     names: tuple[str, ...]
     spans: tuple[Span, ...]
 
+    @property
+    def is_surely_one(self) -> bool:
+        """Whether pipes part its titles and the first is a counter, as in no sentence."""
+        return self.delimiters.startswith("|") and bool(counters.counter(next(filter(None, self.names))))
+
 
 def read_header(line: SampleLine, span: Span) -> TableHeader | None:
     """The text in `span` as a table's header, if it names a counter or a usual metric and is no sentence."""

@@ -21,8 +21,7 @@ VALUE = re.compile(
     rf"""
     (?=[-+_.\dnNiI])  # rules out most positions at once
     (?: (?<![A-Za-z0-9_.@/\\^'])(?<![A-Za-z0-9][-+]) | (?<=[^A-Za-z]') | (?<=\.\.)
-      | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d)
-      | (?<=-)(?:(?<=(?i:loss)-)|(?<=(?i:acc)-)|(?<=(?i:accuracy)-))(?=\d+\.\d) )
+      | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d) )
     (?P<number>{NUMBER})(?:(?<=[nf])\.0\b)?  # Lightning pads `nan` and `inf` like digits
     (?:(?<=\d\d)(?P<exponent>f-?|D[-+])\d\d?\b)?  # as Julia and Fortran write it
     (?![\d_]|\.\d|-(?!th\b|(?i:epoch|iter|step)\ ?[(\[:])[A-Za-z]{{2}}|(?!{_GLUED_NAME})[A-Za-z]{{1,8}}[\d_])

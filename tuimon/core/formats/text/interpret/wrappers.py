@@ -14,6 +14,9 @@ _IN_BRACES = HintedPattern(rf"\{{{NUMBER}(?:/\d{{1,12}})?\}}", hint=r"\{[-+.\dnN
 _COLOUR = lazy_pattern(r"(?:\^\[|#033|\\033|\\x1b|[?�])?\[(?:\d\d?;){0,4}\d\d?m")
 # In `[0m 12s]`, it is a time.
 _END_OF_COLOUR = lazy_pattern(r"\[0?0m(?! \d\d?s)")
+# The hyphen in `Loss-0.3` may be a minus sign, unless a counter is written so too.
+_HYPHEN_AFTER_COUNTER = lazy_pattern(r"-(?:(?<=[Ee]poch-)|(?<=[Ss]tep-)|(?<=[Ii]ter-))\d+[ ,|]")
+_HYPHEN_BEFORE_VALUE = lazy_pattern(r"(?<=[A-Za-z]{3})-(?=\d+\.\d\d)")
 _TEXT = r"""u?(?:'[^']{0,200}'|"[^"]{0,200}")"""
 _ITEM = rf"(?:{_TEXT}|{NUMBER}L?|\w{{1,12}}\([^()]{{1,80}}\))"
 # What Python 2 makes of `print("loss:", 0.3)`.
@@ -27,6 +30,8 @@ def unwrap(line: SampleLine, start: int) -> None:
     line.rest = _IN_BRACES.sub(lambda found: f" {found[0][1:-1]} ", line.rest)
     if _END_OF_COLOUR.search(line.rest):
         line.rest = _COLOUR.sub(_spaces, line.rest)
+    if _HYPHEN_AFTER_COUNTER.search(line.rest):
+        line.rest = _HYPHEN_BEFORE_VALUE.sub(" ", line.rest)
     if line.rest.startswith("(", start) and _TUPLE.match(line.rest, start):
         plain = line.rest[:start]
         for item in _ITEMS.finditer(line.rest, start + 1):
