@@ -27,7 +27,7 @@ from tuimon.core.diagnosis.note_index import LoggedError, display_text, event_of
 from tuimon.core.diagnosis.progress import Progress
 from tuimon.core.diagnosis.run_data import RunData
 from tuimon.core.draft import Note
-from tuimon.core.model import Cause, Event
+from tuimon.core.model import Cause, Event, Series
 from tuimon.core.patterns import lazy_pattern
 from tuimon.core.vocabulary import phrases
 from tuimon.core.wording import shortened
@@ -154,15 +154,13 @@ def _unsurvived(run: RunData, errors: Sequence[LoggedError], *, has_finished: bo
             points is None and is_new and (error.certain or error.cause != "exception")
         ):
             last.append(replace(error, certain=False))
+    strays = [(error, points) for error, points in counted if 0 < (points or 0) <= STRAY_POINTS]
     # A traceback has no time of its own, so the errors before one point are judged together.
-    outlived = {points for error, points in counted if _is_long_before_last_point(run, error.note)}
+    outlived = {points for error, points in strays if _is_long_before_last_point(run, error.note)}
     just_before = [
         error
-        for error, points in counted
-        if error.certain
-        and 0 < (points or 0) <= STRAY_POINTS
-        and points not in outlived
-        and not _is_far_from_last_point(run, error.note)
+        for error, points in strays
+        if error.certain and points not in outlived and not _is_far_from_last_point(run, error.note)
     ]
     if last:
         return just_before + last
@@ -171,17 +169,22 @@ def _unsurvived(run: RunData, errors: Sequence[LoggedError], *, has_finished: bo
     return [error for error in just_before if error.note.frame and not _is_relaunched(run, error.note)]
 
 
+def _main_in_same_file(run: RunData, note: Note) -> Series | None:
+    main = run.main_series_for(note)
+    return main if main is not None and main.source == note.source else None
+
+
 def _is_far_from_last_point(run: RunData, note: Note) -> bool:
     """Whether so much text lies between them that the point is another launch's."""
-    main = run.main_series_for(note)
-    if main is None or main.line is None or note.line is None or main.source != note.source:
+    main = _main_in_same_file(run, note)
+    if main is None or main.line is None or note.line is None:
         return False
     return bool(main.line[-1] - note.line >= _LINES_OF_A_LAUNCH)
 
 
 def _is_long_before_last_point(run: RunData, note: Note) -> bool:
-    main = run.main_series_for(note)
-    if main is None or note.time is None or main.source != note.source:
+    main = _main_in_same_file(run, note)
+    if main is None or note.time is None:
         return False
     return bool(main.time[-1] - note.time > _LAST_SECONDS)
 
@@ -215,11 +218,11 @@ def _after_silent_relaunch(errors: list[LoggedError]) -> list[LoggedError]:
 
 def _only_buffered_output_follows(run: RunData, error: LoggedError) -> bool:
     """Whether the error is one that nothing survives, and only a dying process's output follows it."""
-    main, note = run.main_series_for(error.note), error.note
+    main, note = _main_in_same_file(run, error.note), error.note
     is_notice = error.cause in SCHEDULER_CAUSES or _is_cancellation(note)
     # Under `python -m`, the traceback comes before the output buffer is flushed.
     is_final = (is_notice and note.kind == "fatal") or "_run_module_as_main" in (note.frame or "")
-    if not is_final or main is None or main.offset is None or main.source != note.source:
+    if not is_final or main is None or main.offset is None:
         return False
     first = min(int(np.searchsorted(main.offset, note.offset or 0)), len(main) - 1)
     if not first or main.step[first] < main.step[first - 1]:
@@ -237,8 +240,8 @@ def _is_relaunched(run: RunData, note: Note) -> bool:
 
     What a dying process or its peers still write carries on evenly.
     """
-    main = run.main_series_for(note)
-    if main is None or main.offset is None or main.source != note.source:
+    main = _main_in_same_file(run, note)
+    if main is None or main.offset is None:
         return False
     first = int(np.searchsorted(main.offset, note.offset or 0))
     if first <= _LEAST_STRIDES:

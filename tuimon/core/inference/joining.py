@@ -18,7 +18,7 @@ from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.curves import TextCurve, find_curves, name_spares
 from tuimon.core.inference.rows import TableRows, first_rows, merged
 from tuimon.core.store.column import Mask
-from tuimon.core.vocabulary import counters, names
+from tuimon.core.vocabulary import names
 
 # The decision rests on so many first rows of each curve, so that it stops changing as the log grows.
 _COMPARED_ROWS = 64
@@ -166,11 +166,11 @@ def _take_turns(schemas: Sequence[TableSchema], rows: Sequence[TableRows]) -> bo
 def _is_surely_counted(schema: TableSchema) -> bool:
     """By what an evaluation does not count: epochs, steps, or a total on a line that is not held out."""
     is_of_training = "total_steps" in schema.coordinates and not schema.split
-    return schema.has_named_epoch or schema.step_rank >= counters.STEP or is_of_training
+    return schema.names_epoch_or_step or is_of_training
 
 
 def _is_training_line(schema: TableSchema) -> bool:
-    is_counted = schema.has_named_epoch or schema.step_rank >= counters.STEP or len(schema.counters) > 1
+    is_counted = schema.names_epoch_or_step or len(schema.counters) > 1
     return is_counted and schema.has_whole_loss and not schema.split
 
 

@@ -7,9 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tuimon.core.draft import NoteKind
-from tuimon.core.formats.text.interpret.message_spans import message_spans
+from tuimon.core.formats.text.interpret.message_spans import cut_out, message_spans
 from tuimon.core.formats.text.interpret.prefixes import take_prefix
-from tuimon.core.formats.text.interpret.sample_line import TAKEN, SampleLine
 from tuimon.core.model import Cause
 from tuimon.core.vocabulary import phrases
 
@@ -37,8 +36,9 @@ class LogMessage(NamedTuple):
 def without_prefixes(line: str) -> Iterator[PlainMessage]:
     """Each message of a line. There is at least one."""
     for start, end in message_spans(line):
-        prefix = take_prefix(SampleLine(line, {}, TAKEN * start + line[start:end]), start)
-        yield PlainMessage(line[prefix.end : end], prefix.level, prefix.timestamp is not None)
+        message, cut = cut_out(line, (start, end))
+        prefix = take_prefix(message, start - cut)
+        yield PlainMessage(line[cut + prefix.end : end], prefix.level, prefix.timestamp is not None)
 
 
 def classified(line: str) -> list[LogMessage]:

@@ -155,10 +155,12 @@ class RunAssembler:
         if not self._leading:
             return self.main
         present = [curve for group in groups for curve in group.curves]
+        if self.main.curve in present:
+            return self.main
         # A leading curve may be only a part of one that is placed.
         wholes = (curve for part in self._leading for curve in present if part.columns[0] in curve.columns)
         other = next(wholes, None)
-        return self.main if other is None or self.main.curve in present else MainCurve(other)
+        return self.main if other is None else MainCurve(other)
 
     def choose_series(self, run: int, groups: Sequence[GroupInRun]) -> list[SeriesChoice]:
         """What becomes of each curve of a run, given its entry of `groups_by_run`."""

@@ -44,7 +44,7 @@ class Openings:
         """In a file with no point, the offset at which it begins anew after the errors at these offsets."""
         if not self.comes_again(first, (last, last), END):
             return None
-        lines = slice(int(self._places.offset.view.searchsorted(last + 1)), None)
+        lines = self._lines_between(last, END)
         is_first_line = np.isin(self._places.template.view[lines], list(self._opening(first)[1]))
         return int(self._places.offset.view[lines][is_first_line.argmax()])
 
@@ -60,5 +60,7 @@ class Openings:
         return not (line.has_counter or has_score) and any(map(str.isalpha, sample))
 
     def _between(self, start: int, end: int) -> Ints:
-        lines = slice(*self._places.offset.view.searchsorted((start + 1, end)).tolist())
-        return self._places.template.view[lines]
+        return self._places.template.view[self._lines_between(start, end)]
+
+    def _lines_between(self, start: int, end: int) -> slice:
+        return slice(*self._places.offset.view.searchsorted((start + 1, end)).tolist())

@@ -11,7 +11,6 @@ from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.layout import Layout
 from tuimon.core.runs.text.launch_signs import find_launch
 from tuimon.core.runs.text.openings import Openings
-from tuimon.core.vocabulary import counters
 
 # A shorter curve may be a closing summary or a trial.
 _MIN_POINTS = 5
@@ -67,7 +66,7 @@ def _can_lead(curve: TextCurve, layout: Layout) -> bool:
         return False
     if layout.axis == "epoch":
         return schema.has_named_epoch
-    return curve.is_training and (schema.step_rank >= counters.STEP or schema.has_named_epoch)
+    return curve.is_training and schema.names_epoch_or_step
 
 
 def _preference(curve: TextCurve) -> tuple[bool, bool, float, int]:

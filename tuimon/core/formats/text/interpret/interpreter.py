@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +13,7 @@ from tuimon.core.formats.text.interpret.coordinates import Coordinates, find_coo
 from tuimon.core.formats.text.interpret.improvements import name_improvement
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
 from tuimon.core.formats.text.interpret.lists import take_lists
-from tuimon.core.formats.text.interpret.message_spans import message_spans
+from tuimon.core.formats.text.interpret.message_spans import cut_out, message_spans
 from tuimon.core.formats.text.interpret.non_data import take_bar, take_non_data
 from tuimon.core.formats.text.interpret.pairs import find_pairs, take_glued_counters
 from tuimon.core.formats.text.interpret.prefixes import take_prefix
@@ -82,13 +81,7 @@ def interpret_line(
     spans = message_spans(text)
     result.has_too_many_messages = len(spans) > limits.MESSAGES_PER_LINE
     for start, end in spans:
-        # A later message is cut out with one character before it, so that no stage passes over the earlier.
-        cut = max(0, start - 1)
-        # The first has the whole line in view, for the user's patterns.
-        own = text[cut:end] if start else text
-        first, last = (bisect_left(number_positions, each) for each in (start, cut + len(own)))
-        slots = {number_positions[slot] - cut: slot for slot in range(first, last)}
-        line = SampleLine(own, slots, TAKEN * (start - cut) + text[start:end])
+        line, cut = cut_out(text, (start, end), number_positions)
         _MessageInterpreter(result, line, start - cut, rules, heading).run(headers)
         result.marks += [((left + cut, right + cut), label) for (left, right), label in line.marks]
     if len(result.mappings) > 1:
@@ -200,7 +193,7 @@ class _MessageInterpreter:
                 self.result.heading = Heading(names.split_in(name), section=name)
             return [pair] if pair else []
         self.is_bar = take_bar(line)
-        bars = (span[0] for span, label in line.marks if label == "progress bar" and span[0] >= start)
+        bars = (span[0] for span, label in line.marks if label == "progress bar")
         self.bar_start = min(bars, default=None)
         cells = (start, len(line.rest.rstrip(" ")) if self.bar_start is None else self.bar_start)
         unwrap(line, start)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
 
 from tuimon.core import limits
-from tuimon.core.formats.text.interpret.sample_line import Span
+from tuimon.core.formats.text.interpret.sample_line import TAKEN, SampleLine, Span
+from tuimon.core.formats.text.interpret.values import MEASUREMENT
 from tuimon.core.patterns import HintedPattern, lazy_pattern
 
 _BOUNDARY = HintedPattern(
@@ -27,7 +29,6 @@ _OPENING = lazy_pattern(
     r"(?P<words>\W{1,8}[^\W\d]\D{1,40})(?=\d)"
 )
 _PADDED_NUMBER = lazy_pattern(r"(?:\\ )*\d+")
-_MEASUREMENT = lazy_pattern(r"\d\.\d")
 
 
 def message_spans(text: str) -> list[Span]:
@@ -38,6 +39,20 @@ def message_spans(text: str) -> list[Span]:
     return list(pairwise([0, *starts, len(text)]))
 
 
+def cut_out(text: str, span: Span, number_positions: Sequence[int] = ()) -> tuple[SampleLine, int]:
+    """One message as a line of its own, and the position in `text` at which that line begins.
+
+    A later message keeps one character before it, so that no stage passes over the earlier ones. The first
+    has the whole line in view, for the user's patterns.
+    """
+    start, end = span
+    cut = max(0, start - 1)
+    own = text[cut:end] if start else text
+    first, last = (bisect_left(number_positions, each) for each in (start, cut + len(own)))
+    slots = {number_positions[slot] - cut: slot for slot in range(first, last)}
+    return SampleLine(own, slots, TAKEN * (start - cut) + text[start:end]), cut
+
+
 def _repeated_openings(text: str) -> Iterator[int]:
     """Where a report begins again, as when a script ends its line only after a good epoch."""
     opening = _OPENING.match(text)
@@ -46,6 +61,6 @@ def _repeated_openings(text: str) -> Iterator[int]:
     previous = opening.start("counter")
     own = re.escape(text[previous : opening.end()].rstrip(" -"))
     for found in re.compile(_PADDED_NUMBER.sub(r" *\\d+", own)).finditer(text, opening.end()):
-        if _MEASUREMENT.search(text, previous, found.start()):
+        if MEASUREMENT.search(text, previous, found.start()):
             yield found.start()
         previous = found.start()

@@ -286,10 +286,12 @@ def describe(pairs: list[Pair], split: Split | None) -> Iterator[tuple[MetricCol
 
 def _is_only_loss_after_both_splits(pairs: list[Pair], splits: list[Split | None], index: int) -> bool:
     """As in `Train Acc: 0.9 | Test Acc: 0.8 | Loss: 0.3`, where the loss is most often the training's."""
-    earlier = zip(pairs[:index], splits, strict=False)
-    trained = [pair for pair, split in earlier if split == "train"] if index < _MAX_PAIRS_AFTER_SPLIT else []
-    is_paired = bool(trained) and names.bare(trained[-1].name) == names.bare(pairs[index - 1].name)
-    return is_paired and all(names.loss_rank(pair.name) is None for pair in pairs[:index])
+    if index >= _MAX_PAIRS_AFTER_SPLIT:
+        return False
+    earlier = pairs[:index]
+    trained = [pair for pair, split in zip(earlier, splits, strict=False) if split == "train"]
+    is_paired = bool(trained) and names.bare(trained[-1].name) == names.bare(earlier[-1].name)
+    return is_paired and all(names.loss_rank(pair.name) is None for pair in earlier)
 
 
 def _passes_split_on(pair: Pair, *, is_first: bool) -> bool:

@@ -15,7 +15,7 @@ from tuimon.core.formats.text.interpret.labels import (
     name_from_average,
 )
 from tuimon.core.formats.text.interpret.sample_line import SampleLine
-from tuimon.core.formats.text.interpret.values import VALUE, Pair, read_value
+from tuimon.core.formats.text.interpret.values import MEASUREMENT, VALUE, Pair, read_value
 from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import counters, names
@@ -43,7 +43,6 @@ _GLUED_COUNTER = re.compile(
 )
 # Such as the name of the model, before the counters.
 _TAG = re.compile(r" *\[[A-Za-z][\w-]{0,30}\](?= )")
-_MEASUREMENT = re.compile(r"\d\.\d")
 # These bound the work on a long line.
 _MAX_CONDITIONS, _MAX_GROUPS, _GROUP_CHARS, _NEAR_CHARS = 32, 8, 200, 32
 
@@ -51,9 +50,9 @@ _MAX_CONDITIONS, _MAX_GROUPS, _GROUP_CHARS, _NEAR_CHARS = 32, 8, 200, 32
 def take_glued_counters(line: SampleLine, start: int) -> list[Pair]:
     """The counters that open a line of measurements with no space between name and number."""
     pairs = []
-    if not _GLUED_COUNTER.match(line.rest, start) and (tag := _TAG.match(line.rest, start)):
+    if (tag := _TAG.match(line.rest, start)) and not _GLUED_COUNTER.match(line.rest, start):
         start = tag.end()
-    while (found := _GLUED_COUNTER.match(line.rest, start)) and _MEASUREMENT.search(line.rest, found.end()):
+    while (found := _GLUED_COUNTER.match(line.rest, start)) and MEASUREMENT.search(line.rest, found.end()):
         name, span = found["name"], found.span("number")
         number = line.number(span)
         if not number or not (counters.counter(name) or counters.initial(name)):

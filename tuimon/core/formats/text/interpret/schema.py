@@ -11,6 +11,7 @@ from tuimon.core.frozen import frozen
 from tuimon.core.model import Role, Split
 from tuimon.core.store.saved import saved_type
 from tuimon.core.vocabulary import names
+from tuimon.core.vocabulary.counters import STEP
 
 # A number that says where a point stands. The totals are those of `step 5/100` and `epoch 1/10`.
 Coordinate = Literal["step", "total_steps", "epoch", "total_epochs", "device", "timestamp"]
@@ -83,6 +84,11 @@ class TableSchema:
     @cached_property
     def counters(self) -> tuple[Coordinate, ...]:
         return tuple(each for each in self.coordinates if each in ("step", "epoch"))
+
+    @property
+    def names_epoch_or_step(self) -> bool:
+        """Unlike a batch or a bare number, which an evaluation counts too."""
+        return self.has_named_epoch or self.step_rank >= STEP
 
     @property
     def has_whole_loss(self) -> bool:

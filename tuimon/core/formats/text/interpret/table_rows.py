@@ -55,7 +55,8 @@ class TableHeader:
 def read_header(line: SampleLine, span: Span) -> TableHeader | None:
     """The text in `span` as a table's header, if it names a counter or a usual metric and is no sentence."""
     text = line.rest[slice(*span)]
-    counts = {each: sum(map(text.strip().count, each)) for each in _DELIMITERS}
+    unindented = text.strip()
+    counts = {each: sum(map(unindented.count, each)) for each in _DELIMITERS}
     delimiters = max(counts, key=counts.__getitem__) if any(counts.values()) else ""
     cells = _cells(line, span, delimiters, _WIDE)
     # Prose is separated by commas and by single spaces too, so such a header needs more proof.

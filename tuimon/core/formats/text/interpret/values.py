@@ -12,6 +12,7 @@ from tuimon.core.store.copying import replace
 _DECIMAL = r"[-+]?(?:\d+(?:\.(?!\.)\d*)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _NOT_FINITE = r"[-+]?(?i:nan|infinity|inf)(?![A-Za-z_])"
 NUMBER = rf"(?:[-+]?\d{{1,3}}(?:,\d{{3}})+(?![\d])(?:\.\d+)?|{_DECIMAL}|{_NOT_FINITE})"
+MEASUREMENT = re.compile(r"\d\.\d")
 # What follows the value in `loss:0.125acc:0.9`.
 _GLUED_NAME = (
     r"(?:(?<=\d\d)(?:[A-Za-z][a-z]{2}|lr|(?:Val|Test|Train)(?:[ ]\w{1,20}){1,2})|(?<=\d)[Ll]oss)"
