@@ -15,6 +15,7 @@ from tests.text.reading import LOSSES, curves, lines, loss_of, only, read, steps
 from tests.text.test_weighing import FALLING
 from tuimon.core.corrections import CorrectionError, breaks_in_file, corrections_of, load, record, undo
 from tuimon.core.engine.monitor import Monitor
+from tuimon.core.inference.format_keys import digest
 from tuimon.core.settings import Settings, SettingsError, as_toml, parse_settings
 
 LOG = lines("step {step} seen {n}00 loss {loss} aux 1.{n} width 64\nValidation loss 2.{n}")
@@ -246,3 +247,33 @@ def test_lines_that_are_added_to_the_loss_stand_at_the_counter_that_all_of_them_
         for n in range(1, 13)
     )
     assert steps(only(text, Settings(loss="cost", loss_also=("nll",)))) == {"cost": list(range(1, 13))}
+
+
+def stored_as(key, **fields):
+    """The store with one correction, under a key that is given rather than worked out."""
+    header, *_ = store().read_text().splitlines()
+    store().write_text(f"{header}\n{json.dumps({'key': key, 'to': '', 'offset': 0, **fields})}\n")
+
+
+def test_a_correction_outlasts_a_change_in_how_its_line_is_read(tmp_path):
+    path = written(tmp_path / "a.log")
+    record(run_of(path), "hide", "aux")
+    # The second digest is of the line's words, and is the same in every version.
+    stored_as("0000000000000000-83bc029c5a33389c", action="loss", name="aux")
+    assert loss_of(run_of(path)).name == "aux"
+
+
+def test_a_correction_of_one_table_does_not_reach_another_with_like_rows(tmp_path):
+    rows = lines("INFO {n} {loss} 1.{n}")
+    record(run_of(written(tmp_path / "a.log", b"INFO epoch loss aux\n" + rows)), "hide", "loss")
+    assert "loss" in curves(run_of(written(tmp_path / "b.log", b"INFO epoch loss acc\n" + rows)))
+
+
+def test_a_split_outlasts_a_reader_that_finds_numbers_on_an_earlier_line(tmp_path):
+    path = written(tmp_path / "a.log", b"width 64\n" + lines("step {step} loss {loss}"))
+    run = run_of(path)
+    record(run, "hide", "loss")
+    key = digest(os.path.realpath(path), (len(b"width 64\n"), "step 10 loss 0.9"))
+    assert key != run.file_key
+    stored_as(key, action="split_runs", name="", offset=int(loss_of(run).offset[2]))
+    assert len(tuimon.load(path)) == 2

@@ -16,6 +16,7 @@ from tuimon.core.engine.feeder import Feeder
 from tuimon.core.engine.reports import Contents, FileSpec
 from tuimon.core.engine.saved_contents import SavedContents, pack_contents, unpack_contents
 from tuimon.core.engine.workers import IoTimer
+from tuimon.core.inference.format_keys import is_key_among
 from tuimon.core.io.content import Content
 from tuimon.core.io.files import Stat
 from tuimon.core.io.follower import Follower, Part, Position
@@ -143,7 +144,8 @@ class FileCache:
         self._disk.put(self._key, entry)
 
     def _corrections(self, keys: frozenset[str] | None) -> tuple[Correction, ...]:
-        return tuple(each for each in self.spec.settings.corrections if keys is None or each.key in keys)
+        stored = self.spec.settings.corrections
+        return tuple(each for each in stored if keys is None or is_key_among(each.key, keys))
 
     def _restore(self, entry: CachedReader, position: Position, timer: IoTimer) -> Feeder:
         format = FORMATS[entry.format]

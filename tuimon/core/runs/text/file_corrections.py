@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from tuimon.core.formats.base import Origin
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.chosen_step import COUNTED_ROWS, possible_counters, unknown_counter, with_step
 from tuimon.core.inference.curves import TextCurve
-from tuimon.core.inference.format_keys import digest, key_of_line
+from tuimon.core.inference.format_keys import digest, digests_of_line, is_key_among, key_of_line
 from tuimon.core.settings import RUN_ACTIONS, Correction
 from tuimon.core.vocabulary import counters
+
+_LINES_THAT_IDENTIFY = 16
 
 
 class FileCorrections:
@@ -41,14 +44,14 @@ class FileCorrections:
 
     @property
     def keys(self) -> frozenset[str]:
-        """Every key under which a correction would apply to this log."""
-        lines = (key_of_line(table.schema) for table in self._parsed.values())
-        return frozenset(filter(None, (*lines, self.file_key)))
+        """A correction applies to this log if its key is among these, by `is_key_among`."""
+        lines = chain.from_iterable(map(digests_of_line, self._parsed.values()))
+        return frozenset((*lines, *self._file_keys()))
 
     @property
     def version(self) -> object:
         """Changes whenever the tables that were there before read differently."""
-        return self.settings, len(self._counter_names)
+        return self.settings, len(self._counter_names), self.file_key
 
     def update(self) -> bool:
         """Follow the parser's tables. Returns whether those that were there before now read differently."""
@@ -56,8 +59,8 @@ class FileCorrections:
         if len(self.tables) < len(self._parsed):
             self._find_format()
             self._untested += list(self._parsed.values())[len(self.tables) :]
-        if self.file_key is None and self._parsed:
-            self._identify_file()
+            if self.file_key is None or self._origin.settings.corrections:
+                self._identify_file()
         long_enough = (table for table in self._untested if len(table) >= COUNTED_ROWS)
         self._counter_names.update(filter(None, map(unknown_counter, long_enough)))
         self._untested = [table for table in self._untested if len(table) < COUNTED_ROWS]
@@ -80,8 +83,9 @@ class FileCorrections:
 
     def _find_format(self) -> None:
         if corrections := self._origin.settings.corrections:
-            keys = {key_of_line(table.schema) for table in self._parsed.values()}
-            self._corrected_key = next((each.key for each in reversed(corrections) if each.key in keys), None)
+            digests = set(chain.from_iterable(map(digests_of_line, self._parsed.values())))
+            keys = (each.key for each in reversed(corrections))
+            self._corrected_key = next((key for key in keys if is_key_among(key, digests)), None)
             self.settings = self._origin.settings.for_format(self._corrected_key)
 
     def format_key(self, main_curve: TextCurve | None) -> str | None:
@@ -89,21 +93,28 @@ class FileCorrections:
         if self._corrected_key:
             return self._corrected_key
         if main_curve:
-            return key_of_line(self._parsed[main_curve.tables[0]].schema)
+            return key_of_line(self._parsed[main_curve.tables[0]])
         commonest = max(
             (each for each in self._parsed.values() if each.schema.metrics or each.schema.spares),
             key=len,
             default=None,
         )
-        return None if commonest is None else key_of_line(commonest.schema)
+        return None if commonest is None else key_of_line(commonest)
 
-    def _identify_file(self) -> None:
-        """The first line with numbers is part of the key, so that edits do not outlive an overwrite."""
+    def _file_keys(self) -> Iterator[str]:
+        """The first line with numbers is part of the key, so that edits do not outlive an overwrite.
+
+        An earlier tuimon may have found its first numbers on a later line, so the next few give keys too.
+        """
         origin = self._origin
         path = os.path.realpath(origin.local_path) if origin.local_path else origin.source
-        self.file_key = digest(
-            path, min((each.offset.view[0].item(), each.sample) for each in self._parsed.values())
-        )
+        firsts = sorted((each.offset.view[0].item(), each.sample) for each in self._parsed.values())
+        return (digest(path, first) for first in firsts[:_LINES_THAT_IDENTIFY])
+
+    def _identify_file(self) -> None:
+        origin, keys = self._origin, list(self._file_keys())
+        stored = (each.key for each in reversed(origin.settings.corrections))
+        self.file_key = next(filter(keys.__contains__, stored), keys[0])
         own = [each for each in origin.settings.corrections if each.key == self.file_key]
         self.run_edits = [each for each in own if each.action in RUN_ACTIONS]
         settings = origin.settings.with_corrections(own)
