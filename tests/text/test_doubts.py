@@ -184,3 +184,30 @@ def test_a_launch_that_ends_after_one_point_is_in_doubt_though_the_next_is_annou
 @pytest.mark.filterwarnings("error")
 def test_an_infinite_number_beside_the_loss_is_no_rival_of_the_step():
     assert doubts(lines("loss {loss} grad_norm inf", FALLING)) == []
+
+
+def all_reasons(text):
+    return [reason for draft in read(text) for each in draft.doubts for reason in each.reasons]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (lines("epoch 1 batch {n} loss 0.0") * 2, "the epoch stays the same"),
+        (lines("epoch {n} loss {loss}", [2.0, 1.0, 0.5]) + lines("epoch {n} loss 0.49{n}"), "hardly change"),
+        (lines("step {step} loss {loss}", FALLING) + b"step 200 loss 1.5\n", "nothing tells of a resume"),
+        (b"step 1 loss 0.9\nagain\nstep 1 loss 0.8\nstep 2 loss 0.7\n", "the first step comes twice"),
+        (lines("step {step} 0.{n}1\nstep {step}5 0.{n}2", FALLING[:9]), "does not fall as a loss does"),
+        (lines("saving out/ep00{n}-loss{loss}01.pth"), "the word loss before a number"),
+        (lines("step {step} total_loss {loss} lm_loss 1{loss}", FALLING), "neither is called a part"),
+    ],
+)
+def test_further_signs_of_doubt(text, reason):
+    assert any(reason in each for each in all_reasons(text))
+
+
+def test_a_resume_that_is_announced_is_in_no_doubt():
+    assert (
+        all_reasons(lines("step {step} loss {loss}", FALLING) + b"Resuming from ckpt\nstep 30 loss 0.1\n")
+        == []
+    )

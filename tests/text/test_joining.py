@@ -146,3 +146,13 @@ def test_stages_that_each_launch_goes_through_are_runs_of_one_curve():
 def test_models_that_name_themselves_before_a_count_with_a_total_are_runs():
     text = b"".join(lines(name + " [{step}/120] mse {loss}", LOSSES) for name in ("north", "south"))
     assert [loss_of(each).value.tolist() for each in read(text)] == [LOSSES] * 2
+
+
+def test_a_first_line_that_lost_its_beginning_joins_the_count_that_it_opens():
+    text = b"ss 9 | step 0 | loss 1.5\n" + lines("pass 9 | step {step} | loss {loss}")
+    assert loss_of(only(text)).step.tolist() == [0, 10, 20, 30, 40]
+
+
+def test_a_line_about_the_best_evaluation_is_no_heading():
+    text = lines("loss {loss}\nloss 1{loss}\nNew best evaluation score: 4{n}.5")
+    assert len(loss_of(only(text))) == 8

@@ -548,3 +548,86 @@ def test_launches_in_an_earlier_layout_that_had_no_loss_are_runs():
 )
 def test_a_log_of_nothing_but_scores_that_trainings_seldom_keep_is_of_evaluations(fields, expected):
     assert curves(only(lines("epoch {n} " + fields)))[expected] == LOSSES
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{n}m 35s (- 91m 2s) ({step} {n}%) {loss}",
+        "[0m {n}s ({step} {n}%) {loss}]",
+        "{step} {n}% (0m {n}s) {loss} Abe / Japanese",
+    ],
+)
+def test_the_unnamed_numbers_of_pytorchs_tutorials(template):
+    draft = only(lines(template))
+    assert (curves(draft), steps(draft)) == ({"loss": LOSSES}, {"loss": [10, 20, 30, 40]})
+
+
+def test_a_row_may_end_before_its_header_does():
+    text = b"epoch,loss,val_loss,val_acc\n" + lines("{n},{loss}") + b"5,0.5,0.8,0.7\n"
+    assert curves(only(text)) == {"loss": [*LOSSES, 0.5], "val_loss@val": [0.8], "val_acc@val": [0.7]}
+
+
+def test_a_box_whose_columns_only_spaces_part():
+    text = lines("│ Trial name    status     iter     loss │\n│ run_2e7d0     RUNNING    {step}     {loss} │")
+    assert steps(only(text)) == {"loss": [10, 20, 30, 40]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "name"),
+    [
+        ("Ave_Loss: 1{loss} Step_Loss: {loss}", "Step_Loss"),
+        ("avg_r: 0.{n}, avg_l: {loss}, avg_q: 6.{n}", "avg_l"),
+        ("Function value: {loss}, Opt cond: 1{loss}", "Function value"),
+    ],
+)
+def test_less_usual_names_of_the_loss(fields, name):
+    draft = only(lines("iter {n} " + fields))
+    assert (loss_of(draft).name, draft.doubts) == (name, ())
+
+
+def test_a_split_before_an_equals_sign_covers_the_pairs_after_it():
+    text = lines("epoch {n} train_loss={loss} | val=acc=0.{n}, loss=1{loss}")
+    assert set(curves(only(text))) == {"train_loss", "acc@val", "loss@val"}
+
+
+def test_a_rate_that_is_glued_to_its_name_and_a_speed_with_a_hyphen():
+    draft = only(lines("step {step} lr0.00{n} loss {loss} tok-sec: 3{n}.5"))
+    assert {each.name: each.role for each in draft.series} == {
+        "loss": "loss",
+        "lr": "lr",
+        "tok-sec": "throughput",
+    }
+
+
+def test_steps_that_come_to_be_counted_in_thousands():
+    text = "[500/2k] loss 0.9\n[1k/2k] loss 0.7\n[1.5k/2k] loss 0.6\n[2k/2k] loss 0.5\n"
+    assert steps(only(text)) == {"loss": [500, 1000, 1500, 2000]}
+
+
+def test_a_first_tuple_of_zeros_is_a_list_of_values_too():
+    text = b"Iter 0 Cost, Step: (0, 0)\n" + lines("Iter {n} Cost, Step: ({loss}, 0.{n})")
+    assert loss_of(only(text)).value.tolist() == [0, *LOSSES]
+
+
+def test_a_detection_score_on_the_training_line_is_held_out_but_a_plain_map_is_not():
+    assert set(curves(only(lines("epoch {n} loss {loss} mAP50 0.{n}")))) == {"loss", "mAP50@val"}
+    assert set(curves(only(lines("epoch {n} loss {loss} mAP 0.{n}")))) == {"loss", "mAP"}
+
+
+def test_evaluations_lead_where_the_training_loss_is_only_a_closing_summary():
+    text = lines("eval_loss = {loss}\nbleu = 0.{n}") + b"global_step = 400, average loss = 1.27\n"
+    assert steps(only(text))["eval_loss@val"] == [1, 2, 3, 4]
+
+
+def test_the_number_of_an_error_is_no_loss():
+    text = lines("epoch {n} reward {loss}") + b"XIO:  fatal IO error 11 (Resource unavailable)\n"
+    assert set(curves(only(text))) == {"reward"}
+
+
+def test_a_setting_of_one_epoch_opens_no_epoch():
+    assert curves(only("Config param num_epoch: 1\nConfig param reward_exact: 5.25\n")) == {}
+
+
+def test_a_size_is_no_objective():
+    assert all(each.role != "loss" for each in only(lines("step {n} obj_list_size {n} acc 0.{n}")).series)

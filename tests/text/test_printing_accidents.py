@@ -19,6 +19,14 @@ from tuimon.core import limits
         "step {step} loss ▼{loss}",
         "step {step}, loss — {loss}",
         "Result(step={step}, train=Scores(loss=np.float64({loss}00)))",
+        "step %d, loss: %.4f ({step}, {loss})",
+        "step: {{}} loss: {{:.3f}} {step} {loss}",
+        "b'step {step}, loss {loss}\\n'",
+        "Total loss: step {step}: {loss}",
+        "Epoch no. {step}: loss {loss}",
+        "[Fold 0] Head E{step}/90: train_loss={loss}",
+        "lr=0.01 wd=0 e={step} loss={loss}",
+        "{step}  iteration\n{loss}  loss",
         "[tiny-vit] e1/9 | b{step}/500 | loss {loss}",
     ],
 )
@@ -94,3 +102,11 @@ def test_a_value_inside_a_word_is_on_offer_and_its_log_in_doubt():
 def test_the_second_of_two_values_under_one_name_is_on_offer():
     draft = only(lines("epoch {n} loss: {loss}/1.{n}5"))
     assert [each.values[:2] for each in draft.numbers if each.why_hidden] == [(1.15, 1.25)]
+
+
+def test_output_that_was_printed_as_bytes_has_its_lines():
+    assert curves(only(repr(lines("step {step} loss {loss}")) + "\n")) == {"loss": LOSSES}
+
+
+def test_an_empty_dict_is_no_place_in_a_format_string():
+    assert set(curves(only(lines("step {step} loss={loss} acc={{}} time=3.{n}")))) == {"loss", "time"}

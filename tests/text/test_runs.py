@@ -279,3 +279,50 @@ def test_what_looks_like_a_launch_before_most_of_many_uncounted_points_is_none(p
 def test_a_number_that_varies_in_one_run_is_shown_in_a_run_where_it_stands_still():
     text = lines("step {step} loss {loss} frob 0.{n}") + lines("step {step} loss {loss} frob 0.5")
     assert [len(curves(draft)["frob"]) for draft in read(text)] == [4, 4]
+
+
+def test_trainings_that_count_only_epochs_write_in_turn_and_keep_their_evaluations():
+    def report(epoch, loss, total):
+        return f"epoch {epoch}/{total} loss {loss}\n", f"epoch {epoch}/{total} val_acc {1 / loss:.3f}\n"
+
+    early = [report(epoch, 3 - epoch / 10, 50) for epoch in range(1, 11)]
+    late = [report(epoch, 9 - epoch / 10, 50) for epoch in range(1, 6)]
+    text = "".join(map("".join, early[:5] + late[:1])) + "".join(early[5])
+    for one, other in zip(early[6:], late[1:], strict=True):
+        text += one[0] + other[0] + one[1] + other[1]
+    first, second = read(text)
+    assert steps(first) == {name: list(range(1, 11)) for name in ("loss", "val_acc@val")}
+    assert steps(second) == {name: list(range(1, 6)) for name in ("loss", "val_acc@val")}
+    assert "write in turn" in first.doubts[0].reasons[0]
+
+
+def test_a_point_that_fits_two_processes_goes_to_the_nearer_in_value():
+    text = training([10, 20, 30, 40], (9.0, 8.0, 7.5, 7.0)) + training([10, 20], (9.5, 2.0))
+    text += training([50, 30, 40, 50], (6.9, 1.9, 1.8, 1.7)) + training([60, 60, 70], (6.8, 1.6, 6.7))
+    first, second = (loss_of(draft).value.tolist() for draft in read(text))
+    assert min(first) > 6 > max(second[1:])
+
+
+def test_a_run_that_a_whole_training_has_followed_is_not_taken_up_again():
+    text = training([10, 20, 30, 40, 50]) + training([10, 20, 30]) + training([10, 20, 60, 70])
+    assert counts_of(text) == [[10, 20, 30, 40, 50], [10, 20, 30], [10, 20, 60, 70]]
+
+
+def test_a_run_that_first_logs_later_is_new_if_it_has_lost_what_was_learnt():
+    early = "".join(f"step {n} loss {2 / n:.3f}\n" for n in range(1, 51))
+    assert len(read(early + training([10, 20], (1.98, 1.5)))) == 2
+    assert len(read(early + training([10, 20], (1.2, 1.1)))) == 1
+
+
+def test_the_heading_of_pix2pixs_loss_log_announces_a_launch():
+    heading = "=" * 16 + " Training Loss (Tue Oct  3 12:14:56 2023) " + "=" * 16 + "\n"
+    assert [note.kind for note in only(heading + training([10, 20])).notes] == ["start"]
+
+
+@pytest.mark.parametrize(("minute", "runs"), [(0, 1), (9, 2)])
+def test_a_first_point_that_comes_again_minutes_later_is_a_new_launch(minute, runs):
+    text = (
+        "10:00:00 epoch 1 loss 2.0\n"
+        + lines(f"10:{minute:02}:0{{n}} epoch {{n}} loss {{loss}}", FALLING[:3]).decode()
+    )
+    assert len(read(text)) == runs

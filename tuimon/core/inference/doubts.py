@@ -17,10 +17,12 @@ from tuimon.core.inference.main_curve import MainCurve, counts_upwards
 from tuimon.core.inference.points import CurvePoints
 from tuimon.core.inference.selection import SeriesCandidate, SeriesChoice
 from tuimon.core.model import SAMPLE_VALUES, Doubt, OfferedNumber
+from tuimon.core.patterns import lazy_pattern
 from tuimon.core.vocabulary import counters
 from tuimon.core.vocabulary.names import (
     RANK_OF_A_PART,
     better,
+    is_derived_from,
     is_one_of_several_losses,
     is_time,
     loss_rank,
@@ -31,6 +33,9 @@ from tuimon.core.vocabulary.names import (
 NO_LOSS = "none"
 # The step is judged from so many first points.
 _JUDGED_POINTS = 8
+# Fewer lines may be the settings of a few launches.
+_MIN_UNREAD_LINES = 4
+_LOSS_AND_VALUE = lazy_pattern(r"(?i)loss(?:es)?\W{0,4}\d+\.\d{3}")
 
 
 def loss_doubts(main: MainCurve, choices: Sequence[SeriesChoice]) -> Iterator[Doubt]:
@@ -91,6 +96,13 @@ def doubts_without_points(
             reason = f"line {table.line.view[0]} counts epochs or steps, but no curve was found"
             yield Doubt(topic="loss", choice=NO_LOSS, reasons=(reason,))
             return
+
+
+def unread_loss_doubts(lines: Iterable[tuple[str, int]]) -> Iterator[Doubt]:
+    """For a log that gives no series. `lines` has a sample of each kind of line, and how often that came."""
+    if any(count >= _MIN_UNREAD_LINES and _LOSS_AND_VALUE.search(sample) for sample, count in lines):
+        reason = "several lines have the word loss before a number, but no curve was found"
+        yield Doubt(topic="loss", choice=NO_LOSS, reasons=(reason,))
 
 
 def _is_measured(number: OfferedNumber) -> bool:
@@ -157,6 +169,9 @@ def missed_loss_doubts(
         return
     has_loss = main.loss is not None or own.candidate.curve.metric.loss_rank is not None
     choice = own.name if has_loss else NO_LOSS
+    if not (has_loss or own.candidate.curve.metric.is_named or own.role == "loss"):
+        reason = f"{own.name} has no name, and does not fall as a loss does"
+        yield Doubt(topic="loss", choice=choice, runner_up=own.name, reasons=(reason,))
     for other in choices if main.loss else ():
         if other is not own and (when := _when_printed(other.candidate, own.candidate.points)):
             reason = f"{other.name} is printed only {when} {own.name}, and may be the loss too"
@@ -187,6 +202,8 @@ def _rivalry(other: SeriesCandidate, own: SeriesCandidate) -> str | None:
     if rank is None or rank > RANK_OF_A_PART or other.points.settled < _JUDGED_POINTS:
         return None
     if other.curve.shares_lines(own.curve):
+        if rank == own_rank == 1 and not is_derived_from(other.curve.metric.name, own.curve.metric.name):
+            return "neither is called a part or an average of the other"
         is_no_total = rank == own_rank == RANK_OF_A_PART and not own.curve.schema.has_whole_loss
         are_known = is_one_of_several_losses(other.curve.metric.name) or is_one_of_several_losses(
             own.curve.metric.name

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.curves import TextCurve
 from tuimon.core.patterns import lazy_pattern
-from tuimon.core.vocabulary import names
+from tuimon.core.vocabulary import counters, names
 
 _FRACTION = lazy_pattern(r"\d\.\d\d")
 # Such as the whole history of the loss, of which only the first value would be read.
@@ -37,5 +37,7 @@ def _opens_epoch(table: NumberTable) -> bool:
     """Whether its first line is such as `Epoch 1/50` or `Epoch 0`, rather than the setting `epoch: 50`."""
     epochs = table.coordinate("epoch")
     if epochs is None or not table.schema.has_named_epoch:
+        return False
+    if counters.tells_number_of_epochs(table.sample):
         return False
     return bool("total_epochs" in table.schema.coordinates or epochs[0] <= 1)

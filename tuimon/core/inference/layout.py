@@ -199,7 +199,7 @@ def _counts_steps(rows: TableRows, points: int) -> bool:
 def _has_point_per_step(counts: Floats) -> bool:
     """Whether the count rises several times, and stands still nowhere but at its lowest."""
     rises, is_past_start = np.diff(counts), counts[1:] > np.fmin.reduce(counts)
-    return bool(np.count_nonzero(rises > 0) >= MIN_POINTS and rises[is_past_start].all())
+    return bool(np.count_nonzero(rises > 0) >= MIN_POINTS - 1 and rises[is_past_start].all())
 
 
 def _is_even(counter: Floats) -> bool:

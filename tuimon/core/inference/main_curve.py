@@ -83,10 +83,27 @@ class MainCurveFinder:
             if rival.loss:
                 return replace(rival, runner_up=candidates[0], is_close=True)
         main = self._choose(candidates, sizes, settings)
+        if main.loss and (evaluation := self._evaluation_before(main.loss, sizes)):
+            return MainCurve(evaluation)
         if main.loss and _sums_up_evaluations(main.loss, sizes):
             counted = {curve: size for curve, size in sizes.items() if curve.schema.counters}
             return MainCurve(self._stand_in(counted, settings), None, main.loss)
         return main
+
+    def _evaluation_before(self, loss: LossCandidate, sizes: Mapping[TextCurve, int]) -> TextCurve | None:
+        """The held-out loss of a log whose training loss is printed once, as a summary at its end."""
+        if loss.size > 1 or loss.curve.schema.has_named_epoch:
+            return None
+        earlier = (
+            curve
+            for curve, size in sizes.items()
+            if size >= MIN_POINTS
+            and not (curve.is_training or curve.is_spare or curve.schema.is_bar)
+            and curve.metric.loss_rank == 0
+            and (curve.schema.names_epoch_or_step or not curve.schema.counters)
+            and curve.first_offset < loss.curve.first_offset
+        )
+        return min(earlier, key=_preference, default=None)
 
     def _choose(
         self, candidates: Sequence[LossCandidate], sizes: Mapping[TextCurve, int], settings: Settings

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ from tuimon.core.formats.text.parser import SavedParser, TextParser
 from tuimon.core.formats.text.records import ends_records, holds_box_rows
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.formats.text.unfinished import UnfinishedLine
+from tuimon.core.inference.doubts import unread_loss_doubts
 from tuimon.core.model import OfferedRunStart
 from tuimon.core.runs.text.assembler import LinePreview, RunAssembler
 from tuimon.core.runs.text.configs import ConfigCache
 from tuimon.core.runs.text.drafts import DraftBuilder
+from tuimon.core.runs.text.histories import HistoryFinder
 from tuimon.core.store.saved import saved_type
 
 if TYPE_CHECKING:
@@ -49,6 +52,7 @@ class TextReader(Reader):
         parser = self._parser = TextParser(origin.settings)
         self._assembler = RunAssembler.of_parser(origin, parser)
         self._builder = DraftBuilder(origin.source, self._assembler)
+        self._histories = HistoryFinder(origin.source)
         # Only for a log in which the user has said where runs begin.
         self._sections: Sections | None = None
         self._misses_run_starts = False
@@ -91,7 +95,8 @@ class TextReader(Reader):
                 preview, unfinished = LinePreview(), {}
         if self._assembler.corrections.run_starts and (finder := self._run_start_finder()):
             return self._drafts_of_sections(finder, modified, unfinished)
-        return self._builder.drafts(preview, self._last_line())
+        drafts = self._builder.drafts(preview, self._last_line())
+        return [self._with_unread_lines(*drafts)] if self._assembler.index is None else drafts
 
     def offered_run_starts(self, modified: float) -> list[OfferedRunStart]:
         """The other ways in which the user could have the log cut into runs."""
@@ -119,6 +124,14 @@ class TextReader(Reader):
         if self._misses_run_starts:
             problems.append(f"past the limit of {limits.RUN_STARTS} lines that begin runs; later ones do not")
         return problems
+
+    def _with_unread_lines(self, draft: Draft) -> Draft:
+        """The draft of a log whose tables show no curve, with what its lines hold all the same."""
+        samples = [each.sample for each in self._parser.templates.templates]
+        if series := self._histories.series(samples):
+            return replace(draft, series=series, step=max(each.step[-1] for each in series), doubts=())
+        lines = ((samples[template], count) for template, count in self._parser.places.counts.items())
+        return replace(draft, doubts=draft.doubts or tuple(unread_loss_doubts(lines)))
 
     def _run_start_finder(self) -> RunStartFinder | None:
         from tuimon.core.runs.text.run_starts import RunStartFinder

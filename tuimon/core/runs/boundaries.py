@@ -24,7 +24,7 @@ from tuimon.core.store.saved import saved_type
 # Of two processes that write in turn, neither is silent for so many points of the other.
 INTERLEAVED_ROWS = 200
 # Only the latest runs of a file are tried as the other process.
-_INTERLEAVED_RUNS = 4
+_INTERLEAVED_RUNS = 16
 # A point carries a run on if it is at most this many strides ahead; more than one allows for uneven logging.
 _NEXT_POINT_STRIDES = 1.5
 # Lost lines explain a shorter leap of the counter.
@@ -37,8 +37,12 @@ _DRIFT_STRIDES, _DRIFT_PARTS = 10, 20
 _LATE_START_PARTS, _LATE_START_PARTS_IF_UNLEARNT = 10, 4
 # All that was learnt is lost if the values are this near the first, as a share of the way they had come.
 _NEAR_FIRST = 0.1
+# A model that was trained anew seldom begins this near to where the last one ended, by the same measure.
+_NEAR_LAST = 0.01
 # A step that has risen through this many epochs does not start again with each.
 _EPOCHS_THAT_PROVE_GLOBAL = 2
+# Ranks print one step within so many seconds of each other.
+_RANK_SECONDS = 60
 # File times and a tracker's own clock differ by this many seconds on one machine.
 _CLOCK_SLACK = 2
 # A decision about a break is in doubt unless the signs for it outweigh those against it by this much.
@@ -92,6 +96,8 @@ class Point:
     steps: float = nan
     epochs: float = nan
     line: int = 0
+    # Its timestamp as packed, which differs from another of the same day by the seconds between them.
+    stamp: float = nan
 
 
 @saved_type
@@ -251,7 +257,9 @@ class Change:
         ends_pass = self._falls_from_total() or (
             is_unnumbered and self._last.count + self._stride > self._last.steps
         )
-        may_be_other_rank = is_after_one_point and self._run.preamble < 0 and self._lines_between() == 0
+        is_next_line = self._lines_between() == 0 and not self._is_later()
+        may_be_other_rank = is_after_one_point and self._run.preamble < 0 and is_next_line
+        is_explained = self._is_announced or self._has_died or self._epoch_rose()
         signs = (
             (self._is_resumed, Sign(-4, "the log says that it resumes")),
             (self._is_launched, Sign(2, "a launch is announced, or its settings are printed")),
@@ -276,6 +284,15 @@ class Change:
             ),
             (has_moved and self._is_fresh, Sign(1, "the values are back where they began")),
             (has_moved and not self._is_fresh, Sign(-2, "the values carry on")),
+            (self._is_seamless(), Sign(-1, "they hardly change")),
+            (
+                self.fall > 0 and self._point.epoch == self._last.epoch and not (is_anew or self._has_died),
+                Sign(-1, "the epoch stays the same, and no launch is announced"),
+            ),
+            (
+                self.fall > 0 and not (is_at_start or is_explained),
+                Sign(2, "the count goes back, and nothing tells of a resume"),
+            ),
             (
                 may_be_other_rank,
                 Sign(-2, "the first step is on two lines in a row, as when two ranks print it"),
@@ -339,7 +356,9 @@ class Change:
         """The first step comes again: after a finish message, or as no other does, and as no mere copy."""
         if self._last.offset != self._first.offset or self.fall != 0 or self._epoch_rose():
             return False
-        is_other = _differ(self._point.value, self._last.value) or self._lines_between() > 0
+        is_other = (
+            _differ(self._point.value, self._last.value) or self._lines_between() > 0 or self._is_later()
+        )
         is_other &= self._counting.has_point_per_step
         return (is_other or "finish" in self._between) and not (self._is_resumed or self._is_bar)
 
@@ -396,6 +415,9 @@ class Change:
     def _lines_between(self) -> int:
         return self._point.line - self._last.line - 1
 
+    def _is_later(self) -> bool:
+        return abs(self._point.stamp - self._last.stamp) > _RANK_SECONDS
+
     def _epoch_rose(self) -> bool:
         return self._point.epoch > self._last.epoch
 
@@ -424,11 +446,16 @@ class Change:
         """Values that have stayed about level cannot show whether a training carries on."""
         return abs(self._first.value - self._last.value) > _CLEAR_CHANGE * abs(self._first.value)
 
-    def _late_start_parts(self) -> int:
+    def _is_unlearnt(self) -> bool:
         way = abs(self._first.value - self._last.value)
-        is_near_first = abs(self._point.value - self._first.value) < _NEAR_FIRST * way
-        is_unlearnt = is_near_first and self._have_values_moved()
-        return _LATE_START_PARTS_IF_UNLEARNT if is_unlearnt else _LATE_START_PARTS
+        return abs(self._point.value - self._first.value) < _NEAR_FIRST * way and self._have_values_moved()
+
+    def _is_seamless(self) -> bool:
+        way = abs(self._first.value - self._last.value)
+        return abs(self._point.value - self._last.value) < _NEAR_LAST * way and self._have_values_moved()
+
+    def _late_start_parts(self) -> int:
+        return _LATE_START_PARTS_IF_UNLEARNT if self._is_unlearnt() else _LATE_START_PARTS
 
     def _falls_from_total(self) -> bool:
         return self.fall > 0 and self._last.count >= self._last.steps
@@ -450,7 +477,7 @@ class Change:
 
     def _is_back_at_start(self) -> bool:
         may_be_late = self._is_fresh and not self._is_resumed
-        allowance = self.fall / _LATE_START_PARTS if may_be_late else 0
+        allowance = self.fall / self._late_start_parts() if may_be_late else 0
         return self._point.count - self._first.count <= allowance or self._is_first_to_be_logged()
 
     def _is_first_to_be_logged(self) -> bool:
@@ -474,17 +501,25 @@ def joined(boundary: Boundary, run: Launch, point: Point, counting: Counting) ->
 
 
 def other_process(
-    launches: Sequence[Launch], current: int, count: float, row: int, stride: float
+    launches: Sequence[Launch], current: int, point: Point, row: int, stride: float
 ) -> int | None:
-    """The run that a point with this count carries on, where two processes write in turn."""
-    if launches[current].epoch_length or count <= launches[current].first.count:
+    """The run that this point carries on, where processes write in turn. Of several, the nearest in value."""
+    if launches[current].epoch_length or point.count <= launches[current].first.count:
         return None
-    for index in reversed(range(len(launches))[-_INTERLEAVED_RUNS:]):
-        run = launches[index]
-        is_next = 0 < count - run.last.count <= _NEXT_POINT_STRIDES * stride
-        if is_next and row - run.last_row < INTERLEAVED_ROWS:
-            return index
-    return None
+    fitting = [
+        index
+        for index in reversed(range(len(launches))[-_INTERLEAVED_RUNS:])
+        if 0 < point.count - (last := launches[index].last).count <= _NEXT_POINT_STRIDES * stride
+        and row - launches[index].last_row < INTERLEAVED_ROWS
+        and not _differ(point.epochs, last.epochs)
+        and (launches[index].is_interleaved or all(map(_has_one_point, launches[index + 1 : current])))
+    ]
+    return min(fitting, key=lambda index: abs(point.value - launches[index].last.value), default=None)
+
+
+def _has_one_point(run: Launch) -> bool:
+    """A run that trained on, with no word from an earlier one, shows that the earlier one had ended."""
+    return run.first.offset == run.last.offset
 
 
 def start_next_epoch(run: Launch, point: Point, counting: Counting) -> None:

@@ -31,7 +31,7 @@ _SAMPLES_SEEN = lazy_pattern(
     r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber)? of (?:updates|steps)"
 )
 _ACCUMULATED = lazy_pattern(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*|t_env")
-_NUMBER_OF_EPOCHS = lazy_pattern(r"(?i)\d epoch(?:s|\(s)")
+_NUMBER_OF_EPOCHS = lazy_pattern(r"(?i)\d epoch(?:s|\(s)|\b(?:num|n)_epoch\b")
 _NOT_DATA = lazy_pattern(
     r"(?i)(?:.*[ _./])?(?:version|v_num|percent(?:age| complete)?|progress|n_param\w*|parameters|params"
     r"|eta|remaining|date|(?:start|end)[ _]time|[KMG]i?B/s)"

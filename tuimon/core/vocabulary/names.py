@@ -51,6 +51,8 @@ TOTAL_WORDS = word_set(
 )
 # These make a loss the average of the one that is printed beside it.
 _AVERAGE_WORDS = word_set("avg ave average mean running smoothed smooth ema moving")
+# These make it the value of one batch.
+_LATEST_WORDS = word_set("batch step iter current cur now s")
 # A loss with one of these is added to the objective, and is seldom all of it.
 _SIDE_LOSS_WORDS = word_set(
     "aux auxiliary reg regularization regularisation penalty decay balance balancing router"
@@ -98,12 +100,14 @@ FUNCTION_WORDS = word_set(
 KNOWN = frozenset().union(
     LOSSES, *LOSS_ALIASES, THROUGHPUTS, REWARDS, HIGHER, LOWER, word_set("lr norm gnorm kl")
 )
+_REPORT_WORDS = KNOWN | TOTAL_WORDS | TIMES | word_set("set e")
 
 _WORD = re.compile(r"m(?:AP|IoU)|IoU|\b[FfLlRr][12]\b|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _COMPOUND_ENDS = ("loss", "acc", "accuracy", "ppl")
 _COMPOUND = lazy_pattern(rf"(train|valid|val|test|eval|dev|total|avg|mean)?(.*?)({'|'.join(_COMPOUND_ENDS)})")
 _SPLIT_AT_END = re.compile(r"(loss|acc)(train|valid|val|test)")
 _PER_SECOND = re.compile(r"(?:/|[\W_]per[\W_]|(?<=[a-z])Per)\s?(?:[sS]|[sS]ec|[sS]econds?)(?![a-z])")
+_THINGS_A_SECOND = re.compile(r"(?i)(?:toks?|tokens|imgs?|images|samples|examples|words)[-_]s(?:ec)?")
 _RECORD = lazy_pattern(
     r"(?i)\b(?:min|max|low|high|top|small|larg)\w*(?: \w+){0,3} so far"
     r"|\b(?:improv(?:ed|ing)|decreased|increased|better model)\b"
@@ -111,6 +115,7 @@ _RECORD = lazy_pattern(
 )
 # A score among the first few results, as `R@1` and `P@10`.
 _AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
+_DETECTION_SCORE = lazy_pattern(r"(?i)mAP[_@ ]?(?:0?\.5|50(?!\d))")
 _SHORT_LOSS = re.compile(r"^[lL]_(?!rate)(?=[A-Za-z])")
 _RESPELLED = {
     **dict.fromkeys(word_set("learningrate lrate lrs"), "lr"),
@@ -126,6 +131,7 @@ _PHRASES = {
     ("learn", "rate"): "lr",
     **{(score, word): score for score in ("dice", "jaccard", "iou") for word in ("coef", "coeff")},
     ("held", "out"): "heldout",
+    **{("function", word): "objective" for word in ("value", "val")},
     ("log", "loss"): "logloss",
     ("multi", "task"): "multitask",
     ("abs", "rel"): "absrel",
@@ -208,6 +214,11 @@ def is_known(name: str) -> bool:
     return (not KNOWN.isdisjoint(words(name)) or bool(_AT_RANK.search(name))) and not is_time(name)
 
 
+def is_of_a_report(word: str) -> bool:
+    """Whether one of `words` is a number, or a usual part of the name of a result."""
+    return word.isdigit() or word in SPLITS or word in _REPORT_WORDS
+
+
 @_cached
 def is_time(name: str) -> bool:
     """Whether the name is that of a duration."""
@@ -220,7 +231,7 @@ def is_time(name: str) -> bool:
 def is_throughput(name: str) -> bool:
     parts = words(name)
     is_count = "/total_" in name and THROUGHPUTS.isdisjoint(words(name.rpartition("/")[2]))
-    return bool(_PER_SECOND.search(name)) or (
+    return bool(_PER_SECOND.search(name) or _THINGS_A_SECOND.fullmatch(name)) or (
         not THROUGHPUTS.isdisjoint(parts) and (LOSSES | REWARDS).isdisjoint(parts) and not is_count
     )
 
@@ -253,14 +264,14 @@ def is_derived_from(name: str, other: str) -> bool:
     if name.endswith("_epoch"):
         # Lightning's mean of the steps.
         return other == name.removesuffix("epoch") + "step"
-    return (
-        loss_rank(other) == 0 and loss_rank(name) != 0 and set(bare(name).split()) - _AVERAGE_WORDS <= LOSSES
-    )
+    own, others = (set(bare(each).split()) - LOSSES for each in (name, other))
+    is_latest = loss_rank(other) in (0, 1) and others <= _LATEST_WORDS
+    return is_latest and bool(own) and own <= _AVERAGE_WORDS
 
 
 def is_measured_held_out(name: str) -> bool:
     """Whether a score is one that only evaluations compute, as NDCG is."""
-    return not _COSTLY_SCORES.isdisjoint(words(name))
+    return not _COSTLY_SCORES.isdisjoint(words(name)) or bool(_DETECTION_SCORE.search(name))
 
 
 def is_record(text: str) -> bool:
@@ -294,7 +305,7 @@ def loss_rank(name: str) -> int | None:
             return 0
         return 1 if others <= TOTAL_WORDS or name.lower().endswith("/loss") else 2
     # TRL's `objective/kl` and `objective/scores` are what its objective is made of.
-    if "norm" in parts or name.startswith("objective/"):
+    if "norm" in parts or "size" in parts or name.startswith("objective/"):
         return None
     return next(
         (

@@ -19,6 +19,7 @@ _ROUTINE_STEMS = _SAVE_STEMS + routine.STEMS.split()
 STEMS: tuple[str, ...] = (*_TROUBLE_STEMS, *_ROUTINE_STEMS)
 
 _WARNINGS, _ERRORS = ("warning", "warn"), ("error", "critical", "fatal")
+TROUBLE_LEVELS = _WARNINGS + _ERRORS
 # Errors that explain a death only if no training follows them.
 _SUSPECTS: tuple[tuple[str, Cause], ...] = (
     (troubles.BAD_LOSS, "nan"),
@@ -41,7 +42,7 @@ def classify(message: str, level: str | None = None) -> Meaning | None:
     if text.endswith("^c"):
         # The terminal's echo is all that Ctrl-C leaves of a program with no traceback.
         return "fatal", "interrupted"
-    if level not in (*_WARNINGS, *_ERRORS) and not _may_be_trouble(text):
+    if level not in TROUBLE_LEVELS and not _may_be_trouble(text):
         kind = _routine(text)
         return (kind, None) if kind and not _is_setting(text) else None
     if _pattern(troubles.EXCEPTION).match(message[:_HEAD_CHARS].strip()) and "traceback (most" not in text:

@@ -9,7 +9,7 @@ STEMS = """
     start begin launch running finish complet done stop ended succe reached converge finalm finalw
     endof endtrain endthe trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime
     end. end! isover quitting runsummary withexitcode withcode bestiteration evaluating validating testing
-    traintime executiontime finaltest finalval exitstatus exitcode
+    =trainingloss( traintime executiontime finaltest finalval exitstatus exitcode
     nement amiento namento ramento abgeschl beendet selesai обучени 학습 学習
     恢复 继续 开始 完成 结束 完毕 停止 终止 早停
 """
@@ -57,12 +57,14 @@ START = r"""
     \b(?:start(?:ing|ed)?|begin(?:ning)?|launch(?:ing)?) (?:(?:of|the|a|new) ){0,2}(?:[\w-]{1,20} )?training\b
     \b(?:start|begin)(?:ing|ning)? (?:to )?(?:train|fine-?tuning)\b|\brunning training\b
     \b(?:training|fine-?tuning) (?:start(?:s|ed|ing)?|begins)\b|开始训练|训练开始
+    ^={16} training loss \(\w{3} \w{3} [ \d:]{8,16}\) ={16}$
 """
 # The start or the end of one round is not that of the training.
 ROUND = r"""
     \b(?:epoch|ep|round|fold|stage|phase|task|batch|episode|trial|client)[ :=#\[]{0,3}\d
     \b(?:this|one|an|each) epoch\b|\bepoch training\b
-    \btraining (?:data|set|epoch|step|batch|samples?|examples?|loss|config|checks?|prep|init|env|progress)
+    \btraining (?:data|set|epoch|step|batch|samples?|examples?|config|checks?|prep|init|env|progress)
+    \btraining loss(?! \(\w{3} \w{3} )
     ^[^.!]{0,200}\b(?:will|when|once|until|before|not|estimated|expected)\b
     第.{1,8}[轮个]|(?:[ée]po(?:que|ca|che)|эпох|에포크|에폭|エポック)\w{0,2} ?\d|\d ?(?:에포크|에폭|エポック)
 """

@@ -1,17 +1,25 @@
-"""The titles of rows that a tool prints apart from their header."""
+"""The titles of rows that a tool prints with no header, or apart from it."""
 
 from __future__ import annotations
 
 from tuimon.core.patterns import lazy_pattern
 
+# Each pattern has one group for each title.
 _TITLES_BY_ROW = {
     # Ultralytics and YOLOv5 put this header in a bar on standard error, and the row on standard output.
-    lazy_pattern(r" +all +\d+ +\d+(?: +[\d.e-]+){4} *"): (
+    lazy_pattern(r" +(all) +(\d+) +(\d+)" + r" +([\d.e-]+)" * 4 + " *"): (
         "Class", "Images", "Instances", "val P", "val R", "val mAP50", "val mAP50-95"
     ),
+    # The RNN tutorials of PyTorch, which many scripts are copied from, print the elapsed time before
+    # `(500 5%) 2.31`, or in the brackets of `500 5% (...) 2.31`.
+    lazy_pattern(r"[^\d]{0,80} \((\d+) \d{1,3}%\) (\d+\.\d+)\]?"): ("iter", "loss"),
+    lazy_pattern(r" *(\d+) +\d{1,3}% \(\W{5,16}\) (\d+\.\d+)(?: .{0,80})?"): ("iter", "loss"),
 }  # fmt: skip
 
 
-def titles_of(row: str) -> tuple[str, ...]:
-    """Empty unless the row has a known layout."""
-    return next((titles for layout, titles in _TITLES_BY_ROW.items() if layout.fullmatch(row)), ())
+def titled_cells(line: str, start: int, end: int) -> list[tuple[str, tuple[int, int]]]:
+    """Each title with the place of its cell. Empty unless this part of the line has a known layout."""
+    for layout, titles in _TITLES_BY_ROW.items():
+        if row := layout.fullmatch(line, start, end):
+            return [(title, row.span(group)) for group, title in enumerate(titles, 1)]
+    return []

@@ -2,8 +2,8 @@
 
 A shape is a record with its numbers masked (see `numbers`). A template is a sample line of one shape, with
 its interpretation. A shape can have further templates, its variants: one for each heading or table header
-that it stands under, and one for each spelling of a name with digits in it. In a log with very
-many shapes, those that read the same way share a template.
+that it stands under, one for each spelling of a name with digits in it, and one for a lone fraction where
+the sample is a whole number. In a log with very many shapes, those that read the same way share a template.
 """
 
 from __future__ import annotations
@@ -189,7 +189,7 @@ class TemplateIndex:
     def with_name_variants(self, ids: Ints, text: bytes, scanned: ScannedRecords) -> Ints:
         """The records' templates, with a variant in place for each spelling of a name with digits."""
         for template in np.flatnonzero(np.bincount(ids)).tolist():
-            if self.interpretation(template).name_slots:
+            if self.interpretation(template).depends_on_digits:
                 records = np.flatnonzero(ids == template)
                 ids[records] = self._name_variants(template, text, scanned, records)
         return ids
@@ -206,9 +206,9 @@ class TemplateIndex:
     def known_template(self, scanned: ScannedRecords, record: int) -> int:
         """The template of one record, or UNKNOWN if that would take learning."""
         template = self._ids.get(scanned.shapes[record], UNKNOWN)
-        if template == UNKNOWN or not self.interpretation(template).name_slots:
+        if template == UNKNOWN or not self.interpretation(template).depends_on_digits:
             return template
-        (digits,) = self._digits_in_names(template, scanned, np.array([record]))
+        (digits,) = self._telling_digits(template, scanned, np.array([record]))
         return self._variants.get((template, digits.tobytes()), UNKNOWN)
 
     def known_variant_under(self, template: int, heading: Heading, headers: tuple[TableHeader, ...]) -> int:
@@ -252,7 +252,7 @@ class TemplateIndex:
 
     def _name_variants(self, template: int, text: bytes, scanned: ScannedRecords, records: Ints) -> Ints:
         """`top1` and `top5` have one shape, since digits are masked. Gives each a template of its own."""
-        digits = self._digits_in_names(template, scanned, records)
+        digits = self._telling_digits(template, scanned, records)
         # Irrational weights give different rows of whole numbers different sums.
         weights = np.sqrt(np.arange(2.0, 2 + digits.shape[1]) + np.pi)
         # Part of an id, such as `9e999`, may read as a number that would overflow.
@@ -281,8 +281,13 @@ class TemplateIndex:
         refused.add(digits)
         return False
 
-    def _digits_in_names(self, template: int, scanned: ScannedRecords, records: Ints) -> Floats:
-        slots = np.array(self.interpretation(template).name_slots)
+    def _telling_digits(self, template: int, scanned: ScannedRecords, records: Ints) -> Floats:
+        """For each record, the numbers in its names, or else whether its lone number has a fraction."""
+        line = self.interpretation(template)
+        if line.whole_slot is not None and not line.name_slots:
+            values = scanned.values[scanned.first[records, None] + line.whole_slot]
+            return np.asarray(values != np.floor(values), np.float64)
+        slots = np.array(line.name_slots)
         digits: Floats = scanned.values[scanned.first[records, None] + slots]
         return digits
 
@@ -349,5 +354,5 @@ def _has_whole_loss(found: Interpretation) -> bool:
 
 
 def _affects_other_lines(found: Interpretation) -> bool:
-    opens_block = bool(found.header or found.heading.split)
+    opens_block = bool(found.header or found.heading.split or found.heading.value_name)
     return opens_block or found.is_row or found.is_traceback_frame or found.keeps_heading

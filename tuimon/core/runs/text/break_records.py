@@ -43,6 +43,12 @@ class BreakRecords:
         counts[kind, begins_run] = (first_line, count + 1)
         self.has_split_at_repeat |= begins_run and kind == "repeat"
 
+    def doubt_turn(self, run: int, point: Point) -> None:
+        """The point was given to this run, though the one before it is another's. Once is enough to tell."""
+        if run not in self._doubts:
+            reason = "trainings seem to write in turn, and only their counts and values tell them apart"
+            self.doubt(run, Boundary.NONE, point, [Sign(0, reason)])
+
     def doubt(self, run: int, boundary: Boundary, point: Point, signs: Sequence[Sign]) -> None:
         doubts = self._doubts.setdefault(run, [])
         if len(doubts) < _DOUBTS_PER_RUN:

@@ -85,6 +85,18 @@ def false_start_doubts(
         yield _doubt(int(points.line[1]), second, "the log's first lines are printed again before it")
 
 
+def repeat_doubts(points: CurvePoints, column: int) -> Iterator[Doubt]:
+    """The first step comes twice with other values and other lines between, as few later steps do."""
+    size = min(points.settled, _MIN_POINTS)
+    steps, values = points.step[:size], points.values[column][:size]
+    is_repeat = (steps[1:] == steps[:-1]) & (values[1:] != values[:-1]) & ~np.isnan(values[1:])
+    if size < 2 or not is_repeat[0] or 2 * is_repeat[1:].sum() >= size - 1:
+        return
+    if points.line[1] > points.line[0] + 1:
+        reason = "the first step comes twice, with another value"
+        yield _doubt(int(points.line[1]), int(points.offset[1]), reason)
+
+
 def leap_doubts(points: CurvePoints, column: int) -> Iterator[Doubt]:
     """Where no count rises to vouch for them, the values leap back to where they began."""
     size = min(points.settled, _CHECKED_ROWS)

@@ -24,7 +24,12 @@ from tuimon.core.model import Doubt, Series
 from tuimon.core.runs.boundaries import begins_run_without_points, total_steps
 from tuimon.core.runs.text.assembler import GroupInRun, LinePreview, RunAssembler
 from tuimon.core.runs.text.configs import ConfigBuilder
-from tuimon.core.runs.text.cross_checks import false_start_doubts, leap_doubts, other_epochs_doubts
+from tuimon.core.runs.text.cross_checks import (
+    false_start_doubts,
+    leap_doubts,
+    other_epochs_doubts,
+    repeat_doubts,
+)
 from tuimon.core.runs.text.launch_signs import events_between, find_launch_after_last_point
 from tuimon.core.runs.text.offers import OfferBuilder
 from tuimon.core.runs.text.run_index import RunIndex
@@ -171,6 +176,8 @@ class DraftBuilder:
         yield from other_epochs_doubts(index, run, corrections.tables)
         if own := next((each.candidate for each in choices if each.candidate.curve is main.curve), None):
             yield from false_start_doubts(index, run, own.points, assembler.openings, assembler.kept)
+            if not own.curve.schema.is_bar:
+                yield from repeat_doubts(own.points, own.column)
             if index.layout.axis == "position" and not index.layout.has_point_per_epoch:
                 yield from leap_doubts(own.points, own.column)
 

@@ -10,7 +10,7 @@ from tuimon.core.formats.text.interpret.schema import TableSchema
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.layout import FIRST_ROWS, Layout
 from tuimon.core.inference.rows import TableColumns, TableRows, first_rows
-from tuimon.core.runs.text.run_index import Placement, RunIndex
+from tuimon.core.runs.text.run_index import TURN_ROWS, Placement, RunIndex
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.vocabulary import counters
 
@@ -31,7 +31,7 @@ def place(
     has_other_times = inherits_time or "timestamp" in rows.coordinates
     if (indexed := _as_indexed(index, rows)) and not (has_other_times and np.isnan(indexed.time).any()):
         return indexed
-    segment, latest = _references(index, rows)
+    segment, latest = _references(index, rows, by_own_counter=by_own_counter)
     run, offset = index.segments.run.view[segment], index.offset.view[latest]
     step, epoch, time = index.step.view[latest], index.epoch.view[latest], index.time.view[latest]
     is_indexed = offset == rows.offset
@@ -62,11 +62,27 @@ def _as_indexed(index: RunIndex, rows: TableRows) -> Placement | None:
     return Placement(run, index.step.view[own], index.epoch.view[own], index.time.view[own])
 
 
-def _references(index: RunIndex, rows: TableRows) -> tuple[Ints, Ints]:
+def _references(index: RunIndex, rows: TableRows, *, by_own_counter: bool) -> tuple[Ints, Ints]:
     """For each row, its segment and the main curve's latest row. Before a run's first point, that point."""
     segment = index.segments.offset.view.searchsorted(rows.offset, "right") - 1
     latest = index.offset.view.searchsorted(rows.offset, "right") - 1
-    return segment, np.maximum(latest, index.segments.first_row.view[segment])
+    latest = np.maximum(latest, index.segments.first_row.view[segment])
+    if by_own_counter and len(index.returns) and index.layout.axis != "position":
+        mixed, own = _rows_of_own_process(index, rows[index.layout.axis], latest)
+        latest[mixed] = own
+        segment[mixed] = index.segments.offset.view.searchsorted(index.offset.view[own], "right") - 1
+    return segment, latest
+
+
+def _rows_of_own_process(index: RunIndex, counts: Floats, latest: Ints) -> tuple[Ints, Ints]:
+    """Which rows stand among processes that write in turn, and the recent main row nearest to each count."""
+    returns = index.returns.view
+    has_returned = returns.searchsorted(latest, "right") > returns.searchsorted(latest - TURN_ROWS, "right")
+    mixed = np.flatnonzero(has_returned & ~np.isnan(counts))
+    recent = np.maximum(latest[mixed, None] - np.arange(TURN_ROWS), 0)
+    nearest = np.abs(index.step.view[recent] - counts[mixed, None]).argmin(1)
+    is_other = nearest > 0
+    return mixed[is_other], (latest[mixed] - nearest)[is_other]
 
 
 def _own_epoch(rows: TableRows, latest_epoch: Floats) -> Floats:
@@ -153,7 +169,7 @@ def _may_count_training_steps(schema: TableSchema, main_schema: TableSchema, lay
 def _keeps_pace(index: RunIndex, rows: TableRows) -> bool:
     """Whether the rows' own counter stays near the training's, and goes back only when that does."""
     stride = index.layout.stride
-    segment, latest_row = _references(index, rows)
+    segment, latest_row = _references(index, rows, by_own_counter=True)
     own, latest = _step_by_own_counter(index, rows, segment, latest_row), index.step.view[latest_row]
     # An evaluation may be reported late, but not much ahead of the training.
     is_near = (own >= latest / 2 - stride) & (own <= latest * 2 + 2 * stride)

@@ -51,6 +51,8 @@ from tuimon.core.store.column import Column, Floats, Ints, Mask, differences
 
 # The run of rows that belong to none.
 NO_RUN = -1
+# Of processes that write in turn, each has one of so many last points.
+TURN_ROWS = 8
 # A counter that rises by more than this many strides may be another process's, or another training's.
 _JUMP_STRIDES = 2
 # Another rank may open its bar when the first is this many strides into the training.
@@ -108,6 +110,8 @@ class RunIndex:
         self.segments = Segments()
         self.breaks = BreakRecords()
         self.offset, self.step, self.epoch, self.time = Column(np.int64), Column(), Column(), Column()
+        # The rows at which the file passes back to a run that it had left.
+        self.returns = Column(np.int64)
         self._tables = tables
         self._kept, self._openings = kept, openings
         self._is_bar = tables[layout.main_columns[0][0]].schema.is_bar
@@ -192,7 +196,7 @@ class RunIndex:
         """Give the rows to their runs. Returns the step of each, and whether it is a point of any run."""
         printed_counts = self._counts(rows)
         columns_of_point: list[NDArray[Any]] = [rows.offset, printed_counts, rows["epoch"], rows.values[0]]
-        columns_of_point += [rows["total_steps"], rows["total_epochs"], rows.line]
+        columns_of_point += [rows["total_steps"], rows["total_epochs"], rows.line, rows["timestamp"]]
         counts = self._counts_on_axis(rows)
         step, is_point = np.empty(len(rows)), np.ones(len(rows), np.bool_)
         is_break, is_jump = self._irregular(rows)
@@ -226,10 +230,7 @@ class RunIndex:
                 self._row_at_first_step = number
             if self._follows_aside:
                 is_point[row], start = False, row + 1
-            # After an aside, the next row has to be judged against the run's last point.
-            if row + 1 < len(rows) and (
-                self._follows_aside or self._repeats_first_step(number + 1, printed_counts[row + 1])
-            ):
+            if row + 1 < len(rows) and (self._must_judge(number + 1, printed_counts[row + 1])):
                 if irregular[-1:] != [row + 1]:
                     irregular.append(row + 1)
                 is_break[row + 1] = True
@@ -253,6 +254,15 @@ class RunIndex:
         if self.layout.axis == "position":
             return len(self) + np.arange(1.0, len(rows) + 1)
         return self._counts(rows)
+
+    def _must_judge(self, row: int, count: float) -> bool:
+        """Whether the next row of the index is judged even if its count simply rises.
+
+        After an aside, it has to be compared with the run's last point. Where processes write in turn, it
+        may fit several.
+        """
+        is_amid_turns = len(self.returns) > 0 and row - self.returns.view[-1] <= TURN_ROWS
+        return bool(self._follows_aside or is_amid_turns or self._repeats_first_step(row, count))
 
     def _repeats_first_step(self, row: int, count: float) -> bool:
         """Whether this row of the index stands at its run's first step, as the one before it does."""
@@ -282,11 +292,7 @@ class RunIndex:
             previous = np.where(still > 0, rows.offset[still - 1], last.offset)
             has_changed = _changes(rows["epoch"], last.epoch) | _changes(rows["total_epochs"], last.epochs)
             is_break[still] = has_changed[still] | may_hold_launch(self._kept, previous, rows.offset[still])
-        is_break[0] |= (
-            not self.launches
-            or self._follows_aside
-            or self._repeats_first_step(len(self), self._counts(rows)[0])
-        )
+        is_break[0] |= not self.launches or self._must_judge(len(self), self._counts(rows)[0])
         for bar in self._counting_bars():
             is_break |= follows_new_bar(bar, last.offset, rows.offset, rows["total_steps"])
         for edit in self._edits:
@@ -412,11 +418,13 @@ class RunIndex:
 
     def _switch_process(self, point: Point, row: int) -> bool:
         """Pass to another run if the point carries that on. Returns whether it does."""
-        other = other_process(self.launches, self.current, point.count, row, self.layout.stride)
-        if other is None or other == self.current or self.layout.axis != "step":
+        other = other_process(self.launches, self.current, point, row, self.layout.stride)
+        if other is None or other == self.current or self.layout.axis == "position":
             return False
         self.launches[self.current].is_interleaved = self.launches[other].is_interleaved = True
         self.current, self._last_switch = other, row
+        self.returns.extend([row])
+        self.breaks.doubt_turn(other, point)
         self.segments.begin(point.offset, other, row, self.launches[other])
         return True
 

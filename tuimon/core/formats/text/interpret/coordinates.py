@@ -15,6 +15,7 @@ from tuimon.core.vocabulary.counters import CounterName
 
 _UNIX_TIME = re.compile(r"1[4-9]\d{8}\.\d{3,7}")
 _PREPOSITION = re.compile(r"(?i)\s*(?:@|\b(?:at|after|for|from|in|of|on|the|this))\s*$")
+_LABEL = re.compile(r" *(\w[\w /]{0,40}?) ?: *")
 # A larger number after `GPU` is its memory or its model.
 _MAX_DEVICE_DIGITS = 3
 # The unit of a Unix time, by the digits before its point.
@@ -59,14 +60,14 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
             words += f" {split}"
         carried = ""
         kind = CounterName("step", counters.CHOSEN) if pair.name == chosen_step else _counter(pair, epochs)
-        if not kind and pair.is_integer and not coordinates.rest:
+        if not kind and pair.is_integer and all(_is_setting(each) for each in coordinates.rest):
             kind = counters.initial(pair.name)
             # What is counted within a step is no epoch.
             if kind and kind.kind == "epoch" and any(rank >= counters.STEP for rank, _ in steps):
                 kind = None
         if kind:
             is_name = names.is_known(kind.words_before) or "_" in kind.words_before
-            carried = _PREPOSITION.sub("", kind.words_before) if is_name else ""
+            carried = _PREPOSITION.sub("", kind.words_before) if is_name else _name_before_colon(pair)
             epochs += [pair] if kind.kind == "epoch" else []
             steps += [(kind.rank, pair)] if kind.kind == "step" else []
         elif timestamp := _unix_timestamp(pair):
@@ -93,6 +94,17 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
     epochs.sort(key=lambda pair: pair.name == "ep")
     _choose_counters(line, coordinates, epochs[:1], steps, unnamed)
     return coordinates
+
+
+def _is_setting(pair: Pair) -> bool:
+    """As a search over them prints before the counters."""
+    return names.is_lr(pair.name) or pair.name.lower() in ("wd", "bs", "dropout")
+
+
+def _name_before_colon(counter: Pair) -> str:
+    """As in `Total loss: epoch 3: 0.5`."""
+    found = _LABEL.fullmatch(counter.before)
+    return found[1] if found and names.is_known(found[1]) else ""
 
 
 def _with_index_as_step(pairs: list[Pair]) -> list[Pair]:
@@ -170,6 +182,8 @@ def _unix_timestamp(pair: Pair) -> TimestampField | None:
 
 def _counts_without_a_name(pair: Pair, is_first: bool) -> bool:
     """As in `[3]`, `12/200`, `Train: 3` and a number that opens the line."""
+    if pair.total and not pair.name and pair.total.scale > 1:
+        return True
     if not pair.is_integer or (pair.unit and pair.unit != "it"):
         return False
     if pair.total:

@@ -22,6 +22,8 @@ class Interpretation:
     spare_mappings: list[RowMapping] = field(default_factory=list)
     # Numbers inside names, as in `top5`: lines that differ in them need different templates.
     name_slots: list[int] = field(default_factory=list)
+    # A lone whole number. Lines with a fraction there have its shape too, and need a template of their own.
+    whole_slot: int | None = None
     timestamp: TimestampField | None = None
     device: NumberField | None = None
     # Set if the line is a table's header, or a heading.
@@ -29,6 +31,8 @@ class Interpretation:
     heading: Heading = NO_HEADING
     # Its numbers may be named by a table's header.
     is_row: bool = False
+    # It is one number and nothing else, which the line above may name.
+    is_lone_value: bool = False
     # It takes its split or section from the heading above, which stays in force.
     inherits_heading: bool = False
     # It takes nothing from the heading above, which stays in force. Such are blank lines and warnings.
@@ -53,6 +57,10 @@ class Interpretation:
     @property
     def all_mappings(self) -> list[RowMapping]:
         return self.mappings + self.spare_mappings
+
+    @property
+    def depends_on_digits(self) -> bool:
+        return bool(self.name_slots) or self.whole_slot is not None
 
     @property
     def has_metrics(self) -> bool:

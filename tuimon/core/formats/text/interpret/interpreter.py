@@ -13,6 +13,12 @@ from tuimon.core.formats.text.interpret.coordinates import Coordinates, find_coo
 from tuimon.core.formats.text.interpret.improvements import name_improvement
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
 from tuimon.core.formats.text.interpret.lists import take_lists
+from tuimon.core.formats.text.interpret.lone_values import (
+    is_lone_value,
+    name_for_next_line,
+    name_from_above,
+    names_one_value,
+)
 from tuimon.core.formats.text.interpret.message_spans import cut_out, message_spans
 from tuimon.core.formats.text.interpret.non_data import take_bar, take_non_data
 from tuimon.core.formats.text.interpret.pairs import find_pairs, take_glued_counters
@@ -26,6 +32,7 @@ from tuimon.core.formats.text.interpret.table_rows import (
     read_box_row,
     read_header,
     read_row,
+    within_frame,
 )
 from tuimon.core.formats.text.interpret.user_rules import UserRules
 from tuimon.core.formats.text.interpret.values import Pair
@@ -138,10 +145,14 @@ class _MessageInterpreter:
         chosen = self._metric_pairs(coordinates)
         is_point = _is_point(coordinates, chosen)
 
-        event = self._read_event(is_point)
+        level = self.prefix.level
+        # Some scripts log everything as a warning, which is the lowest level that Python prints unasked.
+        if is_point or (level in phrases.TROUBLE_LEVELS and self._is_only_data(coordinates, chosen)):
+            level = None
+        event = self._read_event(level)
         printed = coordinates
         keeps_metrics = self.matches_user_pattern or (event == "finish" and _is_test_result(chosen))
-        if event and not keeps_metrics and not self._point_precedes_event(chosen, is_point):
+        if event and not keeps_metrics and not self._point_precedes_event(chosen, is_point, level):
             self.line.marks += [(pair.span, f"in a {event} line") for pair in coordinates.rest]
             chosen = []
             if not self.is_bar:
@@ -201,13 +212,19 @@ class _MessageInterpreter:
         if listed := take_lists(line):
             first, *others = sorted(listed + find_pairs(line, start), key=lambda pair: pair.span)
             return [replace(first, before=first.before or line.rest[start : first.name_span[0]]), *others]
-        return self._as_table_line(take_glued_counters(line, start) + find_pairs(line, start), cells, headers)
+        pairs = take_glued_counters(line, start) + find_pairs(line, start)
+        self.result.is_lone_value = is_lone_value(line, start, pairs)
+        if self.result.is_lone_value and pairs[0].is_integer:
+            self.result.whole_slot = pairs[0].number.slot
+        if self.result.is_lone_value and self.heading.value_name:
+            return [name_from_above(pairs[0], self.heading.value_name)]
+        return self._as_table_line(pairs, cells, headers)
 
     def _as_table_line(self, pairs: list[Pair], cells: Span, headers: tuple[TableHeader, ...]) -> list[Pair]:
         """If the text in `cells` is a table's header or row, read it so. Pairs after it stay as they are."""
         line, start = self.line, self.prefix.end
         in_cells = [pair for pair in pairs if pair.span[0] < cells[1]]
-        after_cells = pairs[len(in_cells) :]
+        after_cells, cells = pairs[len(in_cells) :], within_frame(line, cells)
         if tag := _ROW_TAG.match(line.rest, *cells):
             cells = (tag.end(), cells[1])
             in_cells = [replace(pair, has_separator=False) for pair in in_cells]
@@ -246,12 +263,23 @@ class _MessageInterpreter:
             return []
         return chosen
 
-    def _read_event(self, is_point: bool) -> NoteKind | None:
+    def _is_only_data(self, coordinates: Coordinates, chosen: list[Pair]) -> bool:
+        """Whether it is a table's line, or has no word but the names of counters and of usual results."""
+        if self.result.header or any(pair.is_cell for pair in chosen):
+            return True
+        text = self.line.rest[self.prefix.end :]
+        if not (coordinates.has_counter or any(names.better(pair.name) for pair in chosen)):
+            return self.result.is_row and not _LETTER.search(text)
+        for pair in chosen[1:]:
+            text = text.replace(pair.name, "") if pair.has_separator else text
+        return all(names.is_of_a_report(word) or counters.counter(word) for word in names.words(text))
+
+    def _read_event(self, level: str | None) -> NoteKind | None:
         """The kind of event that the message tells of, unless it only announces an evaluation."""
         if self.result.header and self.result.header.is_surely_one:
             # A title such as `Next save` tells of nothing.
             return None
-        event = phrases.classify(self.message, None if is_point else self.prefix.level)
+        event = phrases.classify(self.message, level)
         if event is None:
             return None
         self.result.is_event = True
@@ -260,7 +288,7 @@ class _MessageInterpreter:
         self.result.header = None
         return event[0]
 
-    def _point_precedes_event(self, chosen: list[Pair], is_point: bool) -> bool:
+    def _point_precedes_event(self, chosen: list[Pair], is_point: bool, level: str | None) -> bool:
         """`step 5 loss 0.3, saving` holds a point; `saving at step 5, loss 0.3` only quotes one."""
         known = next((pair for pair in chosen if names.is_known(pair.name)), None)
         if not known:
@@ -268,7 +296,7 @@ class _MessageInterpreter:
         if not is_point and _PREDICATE.match(self.line.text, known.span[1]):
             return False
         opening = self.line.text[self.prefix.end : known.span[1]]
-        return not phrases.classify(opening, None if is_point else self.prefix.level)
+        return not phrases.classify(opening, level)
 
     def _relate_to_heading(
         self, coordinates: Coordinates, split: Split | None, has_metrics: bool, event: NoteKind | None
@@ -289,9 +317,12 @@ class _MessageInterpreter:
         elif not event and not result.header and (has_counter or _may_be_heading(self.message)):
             # `val_acc did not improve` closes an evaluation, and so does `Evaluation after epoch 3: 0.42`.
             has_result = not self.is_bar and any(map(_is_bare_result, coordinates.rest))
-            split = None if has_result or "improv" in self.message else split
+            split = None if has_result or "improv" in self.message or names.is_record(self.message) else split
             covers_next_line = split in _HELD_OUT and not has_metrics and self.message.rstrip().endswith(":")
             result.heading = Heading(split, covers_next_line=covers_next_line, is_bar=self.is_bar)
+            if not has_metrics and (name := name_for_next_line(self.line, self.prefix.end)):
+                is_once = names_one_value(self.message, name)
+                result.heading = result.heading._replace(value_name=name, names_one_value=is_once)
 
     def _mapping(
         self,

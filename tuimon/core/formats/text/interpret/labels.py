@@ -27,9 +27,9 @@ _LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an|\d+\.\d[\d.-]{0,80}) ){
 _RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was )?\w+ed| set)? to:? $")
 # As in `Accuracy of the model on the 500 test images`.
 _LONG_NAME = re.compile(r"\b(\w{3,20}) ((?:of|on|for|over) (?:[a-z]{1,20} ){0,6}\d+ [a-z ]{3,30})$")
-_NAME_AFTER = lazy_pattern(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
+_NAME_AFTER = lazy_pattern(rf" {{0,2}}((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
 _COUNTER_AFTER = lazy_pattern(
-    r"(?i)(?:-(?:th)?)? ?(?:个|次)?(?:training )?"
+    r"(?i)(?:-(?:th)?)? {0,2}(?:个|次)?(?:training )?"
     r"(epochs?|episodes?|eps|steps?|iter(?:ation)?s?|batch(?:es)?|轮|步|迭代)"
     r"(?![a-z_/]|[ :=\[#]*\d+(?![.\d]))"
 )
@@ -39,7 +39,7 @@ _AVERAGE_OF = re.compile(r"(?i)(?:avg|average|mean) (.+)")
 # So far before a value are its name, its sign and a counter's word looked for, which bounds the work.
 _NAME_CHARS, _SEPARATOR_CHARS, _COUNTER_CHARS = 96, 48, 12
 # A full stop ends a sentence, unless it ends a word such as `Avg.` or `Valid.`.
-_SENTENCE_END = lazy_pattern(r"(?i).{4,}(?<!\bgrad)(?<!\bvalid)(?<!\beval)\. ")
+_SENTENCE_END = lazy_pattern(r"(?i).{4,}(?<!\bgrad)(?<!\bvalid)(?<!\beval)(?<!\bno)\. ")
 
 
 def name_before(text: str, pair: Pair, previous_end: int, end: int) -> tuple[Pair, int]:

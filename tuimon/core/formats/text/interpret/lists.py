@@ -1,4 +1,7 @@
-"""Reads a list of names that is followed by the list of their values, as in `loss/acc: 0.3/0.9`."""
+"""Reads a list of names that is followed by the list of their values, as in `loss/acc: 0.3/0.9`.
+
+A format string that was printed beside its arguments is one too, as in `loss %.3f acc %.3f 0.3 0.9`.
+"""
 
 from __future__ import annotations
 
@@ -15,9 +18,13 @@ _VALUE = r"[-+]?(?:\d+(?:\.\d+)?(?:[eE][-+]?\d{1,3})?|nan|inf)"
 _LISTS = HintedPattern(
     rf"(?<![\w/@.-])(?:(?P<common>{_NAME}) ?(?=[(\[]))?[(\[]?"
     rf"(?P<names>{_NAME}(?:(?:{_BETWEEN_NAMES}){_NAME}){{1,7}})[)\]]?(?: (?P<after>{_NAME}))? ?[:=]? ?[(\[]?"
-    rf"(?<![\w.])(?P<values>(?:{_VALUE}%?(?: ?[,/|] ?| )){{1,7}}(?=-?\d+\.\d|nan|inf){_VALUE})"
+    rf"(?<![\w.])(?P<values>(?:{_VALUE}%?(?: ?[,/|] ?| )){{1,7}}(?=-?\d+\.\d|nan|inf|0\)){_VALUE})"
     r"(?![\w.])%?[)\]]?",
-    hint=r"(?:[\d%]|nan|inf)[ ,/|]{1,3}(?:-?\d+\.\d|nan|inf)",
+    hint=r"(?:[\d%]|nan|inf)[ ,/|]{1,3}(?:-?\d+\.\d|nan|inf|0\))",
+)
+_PLACEHOLDER = HintedPattern(
+    rf"(?P<name>{_NAME}) ?[:=]? ?\[?(?:%[\d.]{{0,5}}[dfsge]\b|\{{(?::[\d.]{{0,5}}[dfge])?\}})",
+    hint=r"%[\d.]{0,5}[dfsge]\b|\{[:}]",
 )
 _NAMES, _VALUES = lazy_pattern(_BETWEEN_NAMES), lazy_pattern(_VALUE)
 
@@ -35,7 +42,24 @@ def take_lists(line: SampleLine) -> list[Pair]:
                 for title, number, value in zip(titles, numbers, values, strict=True)
             ]
             line.take(found.span(), "list")
-    return pairs
+    return pairs or _take_unfilled_format(line)
+
+
+def _take_unfilled_format(line: SampleLine) -> list[Pair]:
+    places = list(_PLACEHOLDER.finditer(line.rest))
+    if not any(names.is_known(each["name"]) for each in places):
+        return []
+    if _VALUES.search(_PLACEHOLDER.sub(lambda _: "", line.rest[: places[-1].end()])):
+        return []
+    values = list(_VALUES.finditer(line.rest, places[-1].end()))
+    numbers = [number for value in values if (number := line.number(value.span()))]
+    if not len(places) == len(values) == len(numbers):
+        return []
+    line.take((places[0].start(), values[-1].end()), "list")
+    return [
+        Pair(place["name"], number, value.span(), place.span("name"), value[0], has_separator=True)
+        for place, number, value in zip(places, numbers, values, strict=True)
+    ]
 
 
 def _titles(found: re.Match[str]) -> list[str]:

@@ -28,13 +28,15 @@ _OPENING = lazy_pattern(
     r"|\[\d[\d/, ]{0,24}\])"
     r"(?P<words>\W{1,8}[^\W\d]\D{1,40})(?=\d)"
 )
+_ESCAPED_LINE_END = lazy_pattern(r"""\\[nr](?!['"]$|\\n)""")
 _PADDED_NUMBER = lazy_pattern(r"(?:\\ )*\d+")
 
 
 def message_spans(text: str) -> list[Span]:
     """Where each message of the line stands. Past the limit on their number, the last holds the rest."""
     starts = [each.end() for each in islice(_BOUNDARY.finditer(text), limits.MESSAGES_PER_LINE)]
-    if repeats := list(islice(_repeated_openings(text), limits.MESSAGES_PER_LINE)):
+    openings = _escaped_line_ends(text) if text.startswith(("b'", 'b"')) else _repeated_openings(text)
+    if repeats := list(islice(openings, limits.MESSAGES_PER_LINE)):
         starts = sorted({*starts, *repeats})[: limits.MESSAGES_PER_LINE]
     return list(pairwise([0, *starts, len(text)]))
 
@@ -51,6 +53,11 @@ def cut_out(text: str, span: Span, number_positions: Sequence[int] = ()) -> tupl
     first, last = (bisect_left(number_positions, each) for each in (start, cut + len(own)))
     slots = {number_positions[slot] - cut: slot for slot in range(first, last)}
     return SampleLine(own, slots, TAKEN * (start - cut) + text[start:end]), cut
+
+
+def _escaped_line_ends(text: str) -> Iterator[int]:
+    """Where the lines begin in a subprocess's output that was printed as bytes."""
+    return (found.end() for found in _ESCAPED_LINE_END.finditer(text))
 
 
 def _repeated_openings(text: str) -> Iterator[int]:

@@ -29,12 +29,13 @@ _NAME_OF_A_GROUP = lazy_pattern(r"([^\W\d][\w@-]*) ?(?:[:=-]|-+>|[(\[]) *[(\[]?$
 _TOKEN = lazy_pattern(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
 _RUN_NAME = lazy_pattern(r"\b[A-Za-z]+_\w{0,40}\d\w{0,40}")
-_ENVIRONMENT_VARIABLE = lazy_pattern(r"\b[A-Z]+(?:_[A-Z]+)+$")
+# An environment variable, or an error that has a number.
+_NAME_OF_A_CODE = lazy_pattern(r"\b[A-Z]+(?:_[A-Z]+)+$|(?i:\b(?:fatal|unknown|io|os|x|cuda|code) error$)")
 # As `seat1` in `seat0: loss=1 seat1: loss=2`.
 _LABEL = lazy_pattern(r"\b([^\W\d]\w{0,24}): *$")
 _ON_A_SPLIT = lazy_pattern(rf"(?i) on (?:the )?(?:{'|'.join(names.SPLITS)})(?: set| data)?$")
-_QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S*""")
-_SYMBOL_OF_A_LOSS = lazy_pattern(r"l|[LJ](?:\([\w, ]{1,12}\))?")
+_QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S+""")
+_SYMBOL_OF_A_LOSS = lazy_pattern(r"(?:(?:avg|mean|train|total)_)?l|[LJ](?:\([\w, ]{1,12}\))?")
 _NOT_RECORDS = names.word_set("current mean")
 # Bounds the work on a long line.
 _MAX_SEARCHED_CHARS, _SPLIT_CHARS, _END_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 40, 32
@@ -109,8 +110,8 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
             line.marks += [(later.span, BEST_VALUE) for later in pairs[index + 1 :]]
             return []
         has_separator = pair.has_separator and not (pair.is_bracketed and pair.is_surely_integer)
-        is_switch = pair.is_integer and bool(_ENVIRONMENT_VARIABLE.search(pair.name))
-        is_stray = not has_counter and (is_switch or (not has_known and _is_sentence(pair.name)))
+        is_code = pair.is_integer and bool(_NAME_OF_A_CODE.search(pair.name))
+        is_stray = not has_counter and (is_code or (not has_known and _is_sentence(pair.name)))
         is_vouched = has_separator or has_counter or has_known or _is_held_out_result(pair)
         if not pair.name or _is_prose(pair) or is_stray or not is_vouched:
             line.marks.append((pair.span, IN_A_SENTENCE if pair.name else NO_NAME))

@@ -43,6 +43,8 @@ _GLUED_COUNTER = re.compile(
 )
 # Such as the name of the model, before the counters.
 _TAG = re.compile(r" *\[[A-Za-z][\w-]{0,30}\](?= )")
+# Its total tells `E3/50` from a name, even after other words.
+_LATER_EPOCH = re.compile(r" (?:E|[Ee]p)\d{1,4}/\d")
 # These bound the work on a long line.
 _MAX_CONDITIONS, _MAX_GROUPS, _GROUP_CHARS, _NEAR_CHARS = 32, 8, 200, 32
 
@@ -52,6 +54,8 @@ def take_glued_counters(line: SampleLine, start: int) -> list[Pair]:
     pairs = []
     if (tag := _TAG.match(line.rest, start)) and not _GLUED_COUNTER.match(line.rest, start):
         start = tag.end()
+    elif later := _LATER_EPOCH.search(line.rest, start, start + _NEAR_CHARS):
+        start = start if _GLUED_COUNTER.match(line.rest, start) else later.start()
     while (found := _GLUED_COUNTER.match(line.rest, start)) and MEASUREMENT.search(line.rest, found.end()):
         name, span = found["name"], found.span("number")
         number = line.number(span)

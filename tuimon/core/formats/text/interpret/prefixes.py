@@ -17,7 +17,8 @@ _SOURCE_FILES = "py|cc|cpp|c|cu|h|hpp|go|lua"
 _PIECE = HintedPattern(
     rf"""(?x)
     (?P<stamp>{TAKEN}+)
-    | (?P<level>\b(?:{_LEVELS})\b|(?<=\[)(?i:{_LEVELS})(?=\ *\]))(?::[\w.]{{1,60}}:(?!\ ?\d))?
+    | (?P<level>\b(?:{_LEVELS})\b|(?<=\[)(?i:{_LEVELS})(?=\ *\]))
+      (?::(?:[\w.]{{1,60}}:(?!\ ?\d)|(?:root|__main__|tensorflow):))?
     | [\[(]\ ?(?i:(?:local|global)?[_\ ]?rank|gpu|worker|proc(?:ess)?|default|device)
       [\ :=_-]{{0,2}}(?P<rank>\d+)(?:/\d+)?\ ?[\])]
     | \[\d+,(?P<mpi_rank>\d+)\]<std(?:out|err)>

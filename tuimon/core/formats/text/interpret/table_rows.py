@@ -13,8 +13,7 @@ from tuimon.core.model import Split
 from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.copying import replace
 from tuimon.core.store.saved import saved_type
-from tuimon.core.vocabulary import counters, names
-from tuimon.core.vocabulary.table_titles import titles_of
+from tuimon.core.vocabulary import counters, names, table_titles
 
 # Cells that two spaces separate, and cells that one does.
 _WIDE, _NARROW = re.compile(r"\S+(?: \S+)*"), re.compile(r"[^ \t]+(?: ?/ ?\S+)?")
@@ -24,6 +23,7 @@ _CELL = lazy_pattern(
     rf"(?P<unit> ?(?:%|[A-Za-z]{{1,3}}\b))?(?: ?(?:\(|±|\+-)[^()]{{0,24}})?[\W{TAKEN}]*"
 )
 _BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
+_FRAMED = re.compile(r" *[|│┃║](?P<cells>[^|│┃║]+)[|│┃║]")
 # Such as the name of a split or of a class.
 _WORD_CELL = lazy_pattern(r"[^\W\d_]+(?:[_-][^\W\d_]+){0,3}")
 _MAX_CELLS = 6000
@@ -50,6 +50,12 @@ class TableHeader:
     def is_surely_one(self) -> bool:
         """Whether pipes part its titles and the first is a counter, as in no sentence."""
         return self.delimiters.startswith("|") and bool(counters.counter(next(filter(None, self.names))))
+
+
+def within_frame(line: SampleLine, span: Span) -> Span:
+    """The span without the sides of a box, if spaces alone part the cells between them."""
+    framed = _FRAMED.fullmatch(line.rest, *span)
+    return framed.span("cells") if framed else span
 
 
 def read_header(line: SampleLine, span: Span) -> TableHeader | None:
@@ -126,10 +132,7 @@ def read_row(line: SampleLine, span: Span, headers: Sequence[TableHeader]) -> li
             if not latest[0].total or counters.counter(latest[0].name):
                 return latest
             return next((row for row in rows if counters.counter(row[0].name)), latest)
-    titles = titles_of(line.rest[slice(*span)])
-    return (
-        _cell_pairs(line, list(zip(titles, _cells(line, span, "", _NARROW), strict=True))) if titles else None
-    )
+    return _cell_pairs(line, table_titles.titled_cells(line.rest, *span)) or None
 
 
 def _row_under(
@@ -181,6 +184,8 @@ def _titled_cells(
     if not header.delimiters and len(cells) == sum(len(title.split()) for title in titles):
         # Titles that fill their columns are only one space apart.
         titles = [word for title in titles for word in title.split()]
+    if allows_blanks and header.delimiters and _lacks_last_columns(line, cells, titles):
+        del titles[len(cells) :]
     if len(cells) != len(titles):
         if header.delimiters or not allows_blanks or not len(titles) / 2 <= len(cells) < len(titles):
             return []
@@ -188,6 +193,13 @@ def _titled_cells(
         if "" in titles or len(set(titles)) < len(titles):
             return []
     return list(zip(titles, cells, strict=True))
+
+
+def _lacks_last_columns(line: SampleLine, cells: Sequence[Span], titles: Sequence[str]) -> bool:
+    """Whether a counted row of numbers ends early, as those of epochs with no evaluation may."""
+    if not (1 < len(cells) < len(titles) and counters.counter(titles[0])):
+        return False
+    return all(_CELL.fullmatch(line.rest, *cell) for cell in cells)
 
 
 def _labels_row(line: SampleLine, cell: Span, header: TableHeader) -> bool:

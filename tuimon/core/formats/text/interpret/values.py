@@ -22,10 +22,12 @@ VALUE = re.compile(
     rf"""
     (?=[-+_.\dnNiI])  # rules out most positions at once
     (?: (?<![A-Za-z0-9_.@/\\^'])(?<![A-Za-z0-9][-+]) | (?<=[^A-Za-z]') | (?<=\.\.)
-      | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d) )
+      | (?<=(?i:epoch))[-_]?(?=\d) | (?<=(?i:step|iter))[-_]?(?=\d) | (?<=(?i:loss))(?=\d+\.\d)
+      | (?:(?<=\slr)|(?<=\sacc))(?=\d+\.\d+(?:[\s,]|$)|\de-) )
     (?P<number>{NUMBER})(?:(?<=[nf])\.0\b)?  # Lightning pads `nan` and `inf` like digits
     (?:(?<=\d\d)(?P<exponent>f-?|D[-+])\d\d?\b)?  # as Julia and Fortran write it
     (?![\d_]|\.\d|-(?!th\b|(?i:epoch|iter|step)\ ?[(\[:])[A-Za-z]{{2}}|(?!{_GLUED_NAME})[A-Za-z]{{1,8}}[\d_])
+    (?:(?P<scale>[kKM])(?=/\d))?
     (?:\]?\ {{0,2}}(?:/|of\ |out\ of\ )\[?\ {{0,8}}(?P<total>{NUMBER})(?P<total_unit>[kKM]\b)?)?
     (?P<unit>%|(?!{_GLUED_NAME})[A-Za-zµ]{{1,10}}(?:/[A-Za-z]{{1,10}})?\b|/s(?:ec)?\b)?
     """,
@@ -83,7 +85,7 @@ def read_value(line: SampleLine, value: re.Match[str]) -> tuple[Pair | None, int
     text, end, unit = line.rest, value.end(), value["unit"] or ""
     if not unit and (spaced := _UNIT.match(text, end)):
         unit, end = spaced[1], spaced.end()
-    number = line.number(value.span("number"), _SCALES.get(unit, 1))
+    number = line.number(value.span("number"), _SCALES.get(value["scale"] or unit, 1))
     if number is None:
         return None, end
     if value["exponent"]:

@@ -23,6 +23,7 @@ _ITEM = rf"(?:{_TEXT}|{NUMBER}L?|\w{{1,12}}\([^()]{{1,80}}\))"
 _TUPLE = lazy_pattern(rf"\((?={_TEXT}){_ITEM}(?:, {_ITEM}){{1,63}}\) *$")
 _ITEMS = lazy_pattern(_ITEM)
 _AROUND_TEXT = lazy_pattern(r"""^u?['"]|['"]$|\\[tn]""")
+_AROUND_BYTES = lazy_pattern(r"^b'|\\[tnr]'?")
 
 
 def unwrap(line: SampleLine, start: int) -> None:
@@ -30,6 +31,8 @@ def unwrap(line: SampleLine, start: int) -> None:
     line.rest = _IN_BRACES.sub(lambda found: f" {found[0][1:-1]} ", line.rest)
     if _END_OF_COLOUR.search(line.rest):
         line.rest = _COLOUR.sub(_spaces, line.rest)
+    if line.text.endswith(("\\n'", "\\n")) or line.text.startswith("b'"):
+        line.rest = _AROUND_BYTES.sub(_spaces, line.rest)
     if _HYPHEN_AFTER_COUNTER.search(line.rest):
         line.rest = _HYPHEN_BEFORE_VALUE.sub(" ", line.rest)
     if line.rest.startswith("(", start) and _TUPLE.match(line.rest, start):
