@@ -5,6 +5,7 @@ import pytest
 import tuimon
 from tests.text.reading import curves, lines, loss_of, only
 from tests.text.test_properties import assert_cutting_changes_nothing, assert_saving_changes_nothing
+from tuimon.core.settings import Settings
 
 LOSSES = [2.3012, 1.8044, 1.5101, 1.3378, 1.2155, 1.1409, 1.0873]
 SCORES = [0.2012, 0.3544, 0.4101, 0.4678, 0.5055, 0.5209, 0.5373]
@@ -38,7 +39,20 @@ def test_a_closing_list_adds_nothing_to_a_log_with_points():
 
 
 @pytest.mark.parametrize(
-    "line", ["losses: [1.0, 0.5, 0.25, 0.1, 0.05]", f"loss_weights: {LOSSES}", f"class accuracy: {SCORES}"]
+    "line",
+    [
+        "losses: [1.0, 0.5, 0.25, 0.1, 0.05]",
+        f"loss_weights: {LOSSES}",
+        f"class accuracy: {SCORES}",
+        f"Fold losses: {LOSSES}",
+        str({"train": {"loss": LOSSES}, "val": {"loss": SCORES}}),
+    ],
 )
 def test_a_list_of_settings_or_of_classes_is_no_curve(line):
     assert curves(only(line + "\n")) == {}
+
+
+def test_a_list_that_the_user_renames_stays_whole():
+    text = str({"loss": LOSSES, "acc": SCORES}) + "\n"
+    assert curves(only(text, Settings(rename={"acc": "top"}))) == {"loss": LOSSES, "top": SCORES}
+    assert curves(only(GROWING, Settings(rename={"train losses": "nll"}))) == {"nll": LOSSES}

@@ -156,3 +156,7 @@ def test_a_first_line_that_lost_its_beginning_joins_the_count_that_it_opens():
 def test_a_line_about_the_best_evaluation_is_no_heading():
     text = lines("loss {loss}\nloss 1{loss}\nNew best evaluation score: 4{n}.5")
     assert len(loss_of(only(text))) == 8
+
+
+def test_one_closing_line_does_not_carry_the_count_on():
+    assert len(loss_of(only(lines("epoch {n} loss {loss}") + b"Stopped at epoch 5 loss 5.5\n"))) == 4

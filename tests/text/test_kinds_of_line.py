@@ -564,8 +564,18 @@ def test_the_unnamed_numbers_of_pytorchs_tutorials(template):
 
 
 def test_a_row_may_end_before_its_header_does():
-    text = b"epoch,loss,val_loss,val_acc\n" + lines("{n},{loss}") + b"5,0.5,0.8,0.7\n"
-    assert curves(only(text)) == {"loss": [*LOSSES, 0.5], "val_loss@val": [0.8], "val_acc@val": [0.7]}
+    text = b"epoch,loss,acc,val_loss\n" + lines("{n},{loss},0.{n}") + b"5,0.5,0.5,0.7\n"
+    assert curves(only(text)) == {
+        "loss": [*LOSSES, 0.5],
+        "acc": [0.1, 0.2, 0.3, 0.4, 0.5],
+        "val_loss@val": [0.7],
+    }
+
+
+@pytest.mark.parametrize("row", ["50,3,1", "11,173", "5,0", "100,0.45"])
+def test_other_numbers_are_no_short_row(row):
+    text = b"epoch,loss,acc,val_loss\n" + lines("{n},{loss},0.{n},1.{n}") + f"{row}\n".encode()
+    assert loss_of(only(text)).value.tolist() == LOSSES
 
 
 def test_a_box_whose_columns_only_spaces_part():
@@ -631,3 +641,30 @@ def test_a_setting_of_one_epoch_opens_no_epoch():
 
 def test_a_size_is_no_objective():
     assert all(each.role != "loss" for each in only(lines("step {n} obj_list_size {n} acc 0.{n}")).series)
+
+
+def test_a_whole_number_on_a_line_of_its_own_does_not_make_counters_of_the_fractions():
+    losses = [round(3.1 / n + 0.001, 4) for n in range(1, 30)]
+    assert loss_of(only(b"50000\n" + lines("{loss}", losses))).value.tolist() == losses
+    counted = loss_of(only(lines("{step}\n{loss}", losses)))
+    assert (counted.value.tolist(), counted.step[-1]) == (losses, 290)
+
+
+def test_memory_in_use_of_a_total_is_no_step():
+    assert steps(only(lines("epoch {n} loss {loss} | 450{n}M/16000M")))["loss"] == [1, 2, 3, 4]
+
+
+def test_two_spaces_part_one_pair_from_the_next():
+    assert curves(only(lines("Episode {n}  reward 4{n}  eps 0.{n}")))["reward"] == [41, 42, 43, 44]
+
+
+def test_a_first_point_after_the_batches_of_an_evaluation_is_the_loss():
+    assert loss_of(only(lines("Eval iter {n}/4 loss {loss}") + b"iter 0 loss 2.2\n")).value.tolist() == [2.2]
+
+
+@pytest.mark.parametrize(
+    "heading", ["Test results (best model):", "Evaluating the best model on the test set"]
+)
+def test_a_heading_that_speaks_of_the_best_model_keeps_its_split(heading):
+    text = lines("loss: {loss}") + f"{heading}\nloss: 1.91\n".encode()
+    assert curves(only(text)) == {"loss": LOSSES, "loss@test": [1.91]}

@@ -296,11 +296,30 @@ def test_trainings_that_count_only_epochs_write_in_turn_and_keep_their_evaluatio
     assert "write in turn" in first.doubts[0].reasons[0]
 
 
+def epochs(counts, level):
+    return "".join(f"epoch {count} loss {level + 1 / count:.3f}\n" for count in counts)
+
+
 def test_a_point_that_fits_two_processes_goes_to_the_nearer_in_value():
-    text = training([10, 20, 30, 40], (9.0, 8.0, 7.5, 7.0)) + training([10, 20], (9.5, 2.0))
-    text += training([50, 30, 40, 50], (6.9, 1.9, 1.8, 1.7)) + training([60, 60, 70], (6.8, 1.6, 6.7))
-    first, second = (loss_of(draft).value.tolist() for draft in read(text))
-    assert min(first) > 6 > max(second[1:])
+    turns = "".join(epochs([n], 1) + epochs([n + 4], 7) for n in range(1, 5))
+    text = epochs(range(1, 5), 7) + turns + epochs(range(5, 9), 1) + epochs([9], 7) + epochs([9], 1)
+    first, second = (loss_of(draft).value for draft in read(text))
+    assert (len(first), len(second), first.min() > 7, second.max() < 3) == (9, 9, True, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "sizes"),
+    [
+        (epochs(range(1, 30), 1) + epochs([1, *range(5, 45, 5)], 1), [29, 9]),
+        (epochs(range(1, 8), 1) + epochs([1, 2, 3, 4, 5, 8, 9, 10], 1), [7, 8]),
+        (
+            training(range(10, 40, 10)) + training(range(10, 70, 10)) + "Resuming\n" + training([40, 50]),
+            [3, 8],
+        ),
+    ],
+)
+def test_launches_that_follow_each_other_do_not_return_to_an_earlier_one(text, sizes):
+    assert [len(loss_of(draft)) for draft in read(text)] == sizes
 
 
 def test_a_run_that_a_whole_training_has_followed_is_not_taken_up_again():

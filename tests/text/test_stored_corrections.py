@@ -258,8 +258,10 @@ def stored_as(key, **fields):
 def test_a_correction_outlasts_a_change_in_how_its_line_is_read(tmp_path):
     path = written(tmp_path / "a.log")
     record(run_of(path), "hide", "aux")
-    # The second digest is of the line's words, and is the same in every version.
-    stored_as("0000000000000000-83bc029c5a33389c", action="loss", name="aux")
+    (stored,) = load().corrections
+    # This digest is of the line's words, and must be the same in every version.
+    assert stored.text_key == "83bc029c5a33389c"
+    stored_as("0" * 16, action="loss", name="aux", text_key=stored.text_key)
     assert loss_of(run_of(path)).name == "aux"
 
 
@@ -277,3 +279,18 @@ def test_a_split_outlasts_a_reader_that_finds_numbers_on_an_earlier_line(tmp_pat
     assert key != run.file_key
     stored_as(key, action="split_runs", name="", offset=int(loss_of(run).offset[2]))
     assert len(tuimon.load(path)) == 2
+
+
+def test_corrections_from_two_logs_of_one_format_add_up(tmp_path):
+    paths = written(tmp_path / "a.log"), written(tmp_path / "b.log", LOG.replace(b"step", b"INFO step"))
+    first, second = map(run_of, paths)
+    record(first, "hide", "aux")
+    record(second, "hide", "seen")
+    assert all({"aux", "seen"}.isdisjoint(curves(run_of(path))) for path in paths)
+
+
+@pytest.mark.parametrize(("one", "other"), [("f1", "r2"), ("top1", "top5"), ("P", "R")])
+def test_lines_that_differ_in_a_short_name_are_other_formats(tmp_path, one, other):
+    line = "epoch {n} loss {loss} %s 0.{n}"
+    record(run_of(written(tmp_path / "a.log", lines(line % one))), "hide", "loss")
+    assert "loss" in curves(run_of(written(tmp_path / "b.log", lines(line % other))))

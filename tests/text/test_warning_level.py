@@ -24,3 +24,9 @@ def test_a_line_of_nothing_but_results_is_data_at_any_level(prefix, header, temp
 def test_a_warning_about_a_value_stays_a_warning(message):
     draft = only(lines("WARNING:root:" + message))
     assert (curves(draft), {note.kind for note in draft.notes}) == ({}, {"warning"})
+
+
+@pytest.mark.parametrize("message", ["Error 404", "Error: 28", "error -11", "0", "Epoch 3 error"])
+def test_an_error_with_a_number_stays_an_error(message):
+    draft = only(lines("step {step} loss {loss}") + f"ERROR:root:{message}\n".encode())
+    assert (list(curves(draft)), len(draft.notes)) == (["loss"], 1)

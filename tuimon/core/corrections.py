@@ -26,7 +26,8 @@ Each of these calls saves at once, and returns the function to pass to `Monitor.
 They raise CorrectionError, whose message is for the user, and may wait for the disk.
 
 A correction of a number is stored under `Run.format_key`, and so holds for every log of that format. One of
-runs is stored under `Run.file_key`, which only runs from a text log have.
+runs is stored under `Run.file_key`, which only runs from a text log have. A format's key depends on how its
+line is read, so a correction also holds the key of the line's words, from `text_keys`.
 
 They are kept in `corrections.jsonl`, oldest first; see `store.user_records`.
 """
@@ -40,6 +41,7 @@ from typing import Any, NamedTuple, get_args
 from tuimon.core.model import BREAK_WORDS, OfferedBreaks, OfferedNumber, Run, Split
 from tuimon.core.settings import BREAK_ACTIONS, RUN_ACTIONS, Action, Correction, Settings
 from tuimon.core.store.user_records import StoreError, UserRecords
+from tuimon.core.text_keys import is_named_in, key_of_text
 
 VERSION = 1
 
@@ -114,10 +116,17 @@ def _correction_of_number(run: Run, action: Action, name: str, to: str) -> Corre
         raise CorrectionError(f"{name!r} does not count upwards in a text log, so it cannot be the step")
     if action == "add_to_loss":
         _check_addition(run, number)
-    correction = Correction(run.format_key, action, name, to.strip())
+    correction = Correction(run.format_key, action, name, to.strip(), text_key=_text_key(run, number))
     if not _is_sound(correction):
         raise CorrectionError("a split is train, val or test" if action == "split" else "a name is needed")
     return correction
+
+
+def _text_key(run: Run, corrected: OfferedNumber) -> str:
+    """That of the main curve's line, if the line itself names that."""
+    main = next((each for each in run.series if each.role == "loss"), next(iter(run.series), None))
+    number = next((each for each in run.numbers if main and each.shown_as == main.name), corrected)
+    return key_of_text(number.sample) if is_named_in(number.name, number.sample) else ""
 
 
 def _check_addition(run: Run, number: OfferedNumber) -> None:
@@ -152,7 +161,7 @@ def _correction_of_runs(run: Run, action: Action, offset: int | None) -> Correct
 
 
 def _is_sound(correction: Correction) -> bool:
-    texts = (correction.key, correction.name, correction.to)
+    texts = (correction.key, correction.name, correction.to, correction.text_key)
     if not all(isinstance(text, str) for text in texts) or type(correction.offset) is not int:
         return False
     if correction.action == "split":

@@ -106,6 +106,8 @@ class Correction:
     # The new name or split, or the condition under which runs begin.
     to: str = ""
     offset: int = 0
+    # For a format of text: the key of its main line's words, which outlasts a change in how that is read.
+    text_key: str = ""
 
     def __str__(self) -> str:
         name = BREAK_WORDS[cast(BreakKind, self.name)] if self.action in BREAK_ACTIONS else self.name

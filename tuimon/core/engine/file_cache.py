@@ -16,7 +16,6 @@ from tuimon.core.engine.feeder import Feeder
 from tuimon.core.engine.reports import Contents, FileSpec
 from tuimon.core.engine.saved_contents import SavedContents, pack_contents, unpack_contents
 from tuimon.core.engine.workers import IoTimer
-from tuimon.core.inference.format_keys import is_key_among
 from tuimon.core.io.content import Content
 from tuimon.core.io.files import Stat
 from tuimon.core.io.follower import Follower, Part, Position
@@ -145,7 +144,7 @@ class FileCache:
 
     def _corrections(self, keys: frozenset[str] | None) -> tuple[Correction, ...]:
         stored = self.spec.settings.corrections
-        return tuple(each for each in stored if keys is None or is_key_among(each.key, keys))
+        return tuple(each for each in stored if keys is None or each.key in keys or each.text_key in keys)
 
     def _restore(self, entry: CachedReader, position: Position, timer: IoTimer) -> Feeder:
         format = FORMATS[entry.format]

@@ -65,7 +65,7 @@ class Reader(ABC):
 
     @property
     def correction_keys(self) -> frozenset[str]:
-        """A correction could change the drafts last made if its key is among these; see `format_keys`."""
+        """The keys under which a correction of the user's could change the drafts last made."""
         return frozenset()
 
     @property

@@ -202,13 +202,13 @@ def _rivalry(other: SeriesCandidate, own: SeriesCandidate) -> str | None:
     if rank is None or rank > RANK_OF_A_PART or other.points.settled < _JUDGED_POINTS:
         return None
     if other.curve.shares_lines(own.curve):
-        if rank == own_rank == 1 and not is_derived_from(other.curve.metric.name, own.curve.metric.name):
+        name, own_name = other.curve.metric.name, own.curve.metric.name
+        if is_one_of_several_losses(name) or is_one_of_several_losses(own_name):
+            return None
+        if rank == own_rank == 1 and not is_derived_from(name, own_name):
             return "neither is called a part or an average of the other"
         is_no_total = rank == own_rank == RANK_OF_A_PART and not own.curve.schema.has_whole_loss
-        are_known = is_one_of_several_losses(other.curve.metric.name) or is_one_of_several_losses(
-            own.curve.metric.name
-        )
-        return "no total is printed beside them" if is_no_total and not are_known else None
+        return "no total is printed beside them" if is_no_total else None
     if other.size >= 2 * own.size and other.curve.schema.counters:
         return "is printed at least twice as often"
     first, own_first = (each.points.values[each.column][:_JUDGED_POINTS].tolist() for each in (other, own))

@@ -3,44 +3,25 @@
 from __future__ import annotations
 
 import hashlib
-import re
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
 from tuimon.core.draft import Draft
-from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.formats.text.interpret.schema import TableSchema
 from tuimon.core.model import Series
 from tuimon.core.store.copying import replace
 
 _KEY_DIGITS = 16
-_BETWEEN_DIGESTS = "-"
-_WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:_KEY_DIGITS]
 
 
-def key_of_line(table: NumberTable) -> str:
-    """Two digests, either of which finds the line again.
-
-    That of its reading is the same under any prefix. That of its text outlasts a tuimon that reads the line
-    better, but is left out for a table's row, which may look like that of any other table.
-    """
-    schema = table.schema
-    is_named_by_header = any(each.is_named and each.name not in table.sample for each in schema.metrics[:1])
-    return _BETWEEN_DIGESTS.join(digests_of_line(table)[: 1 if is_named_by_header else 2])
-
-
-def digests_of_line(table: NumberTable) -> list[str]:
-    """Stored corrections hold these, so the second must never be worked out in another way."""
-    schema = table.schema
-    metrics = [metric.name for metric in schema.metrics or schema.spares]
-    of_reading, words = digest(schema.counters, schema.leading_words, metrics), _WORD.findall(table.sample)
-    return [of_reading, digest("text", words)] if words else [of_reading]
-
-
-def is_key_among(key: str, digests: Set[str]) -> bool:
-    return not digests.isdisjoint(key.split(_BETWEEN_DIGESTS))
+def key_of_line(schema: TableSchema) -> str:
+    """Made of the line's words alone, so that a prefix or a value changes nothing."""
+    return digest(
+        schema.counters, schema.leading_words, [metric.name for metric in schema.metrics or schema.spares]
+    )
 
 
 def with_reading_of(merged: Draft, parts: Sequence[Draft]) -> Draft:

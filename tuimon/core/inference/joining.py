@@ -157,7 +157,9 @@ def _take_turns(schemas: Sequence[TableSchema], rows: Sequence[TableRows]) -> bo
     known_until = min((each.offset[-1] for each in rows if len(each) == _COMPARED_ROWS), default=END)
     together, changes = _in_order([each.where(each.offset <= known_until) for each in rows])
     rises = np.diff(together[axis])
-    if np.count_nonzero(changes) < len(rows) - 1 or not len(rises):
+    # One line that follows all the others may be a closing summary.
+    is_carried_on = np.count_nonzero(changes) == len(rows) - 1 and len(changes) > 1 and not changes[-1]
+    if np.count_nonzero(changes) < len(rows) and not is_carried_on:
         return False
     stride = np.sort(rises)[len(rises) // 2]
     return bool(stride > 0 and np.mean(rises[changes] == stride) >= _MIN_SHARE_IN_STEP)

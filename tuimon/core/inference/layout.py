@@ -36,6 +36,8 @@ _MAX_POINTS_AT_ONE_STEP = 12
 _MIN_SHARE_OF_NEW_EPOCHS = 0.6
 # An epoch takes at least so many times as long as one rank lags behind another.
 _EPOCH_WAITS = 10
+# Trainings may begin to write in turn late in a file, and each may write a few rows at a time.
+_ROWS_SEARCHED_FOR_TURNS, _ROWS_OF_TWO_TURNS = 4096, 16
 
 
 @frozen
@@ -68,6 +70,8 @@ class Layout:
     announces_each_point: bool = False
     # No step but a run's first has two points, so where that has, a launch ended after one.
     has_point_per_step: bool = False
+    # The epochs of several trainings stand among each other.
+    has_turns: bool = False
     # The user has made one curve of lines that count steps and lines that count only epochs.
     epoch_fills_step: bool = False
 
@@ -123,6 +127,7 @@ def find_layout(
             has_point_per_epoch=is_per_epoch,
             axis=axis,
             stride=_stride(rows[axis]),
+            has_turns=axis == "epoch" and _has_turns(layout, tables),
             has_point_per_step=_has_point_per_step(rows[axis]) and not main_curve.schema.is_bar,
         )
     is_announced = np.diff(launch_lines.searchsorted(rows.offset)) > 0
@@ -200,6 +205,17 @@ def _has_point_per_step(counts: Floats) -> bool:
     """Whether the count rises several times, and stands still nowhere but at its lowest."""
     rises, is_past_start = np.diff(counts), counts[1:] > np.fmin.reduce(counts)
     return bool(np.count_nonzero(rises > 0) >= MIN_POINTS - 1 and rises[is_past_start].all())
+
+
+def _has_turns(layout: Layout, tables: Mapping[int, NumberTable]) -> bool:
+    """Whether the epoch falls three times in a few rows, each time to a later one."""
+    rows = layout.of_leading_device(first_rows(tables, layout.main_columns, _ROWS_SEARCHED_FOR_TURNS))
+    epochs = layout.with_counters(tables, rows)["epoch"]
+    falls = np.flatnonzero(epochs[1:] < epochs[:-1]) + 1
+    if len(falls) < 3:
+        return False
+    is_later = np.diff(epochs[falls]) > 0
+    return bool((is_later[1:] & is_later[:-1] & (falls[2:] - falls[:-2] <= _ROWS_OF_TWO_TURNS)).any())
 
 
 def _is_even(counter: Floats) -> bool:

@@ -22,7 +22,7 @@ from tuimon.core.inference.loss_candidates import (
 )
 from tuimon.core.inference.loss_model import shipped_model
 from tuimon.core.settings import Settings
-from tuimon.core.vocabulary import names
+from tuimon.core.vocabulary import counters, names
 
 # A candidate with this chance of being the loss is worth telling of when it loses.
 _RIVAL_CHANCE = 0.25
@@ -91,8 +91,12 @@ class MainCurveFinder:
         return main
 
     def _evaluation_before(self, loss: LossCandidate, sizes: Mapping[TextCurve, int]) -> TextCurve | None:
-        """The held-out loss of a log whose training loss is printed once, as a summary at its end."""
-        if loss.size > 1 or loss.curve.schema.has_named_epoch:
+        """The held-out loss of a log whose training loss is printed once, as the average of all steps."""
+        schema = loss.curve.schema
+        is_mean_of_all = schema.step_rank == counters.GLOBAL and "average" in names.words(
+            loss.curve.metric.name
+        )
+        if loss.size > 1 or schema.has_named_epoch or not is_mean_of_all:
             return None
         earlier = (
             curve

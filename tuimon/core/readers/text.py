@@ -96,7 +96,7 @@ class TextReader(Reader):
         if self._assembler.corrections.run_starts and (finder := self._run_start_finder()):
             return self._drafts_of_sections(finder, modified, unfinished)
         drafts = self._builder.drafts(preview, self._last_line())
-        return [self._with_unread_lines(*drafts)] if self._assembler.index is None else drafts
+        return self._with_unread_lines(drafts) if self._has_no_curve(drafts) else drafts
 
     def offered_run_starts(self, modified: float) -> list[OfferedRunStart]:
         """The other ways in which the user could have the log cut into runs."""
@@ -125,13 +125,23 @@ class TextReader(Reader):
             problems.append(f"past the limit of {limits.RUN_STARTS} lines that begin runs; later ones do not")
         return problems
 
-    def _with_unread_lines(self, draft: Draft) -> Draft:
-        """The draft of a log whose tables show no curve, with what its lines hold all the same."""
-        samples = [each.sample for each in self._parser.templates.templates]
+    def _has_no_curve(self, drafts: Sequence[Draft]) -> bool:
+        """A correction that names a list makes a curve of its first value, which never changes."""
+        if self._assembler.index is None:
+            return True
+        if not self._assembler.corrections.settings.named or len(drafts) > 1:
+            return False
+        return all((each.value[:_DECIDING_ROWS] == each.value[0]).all() for each in drafts[0].series)
+
+    def _with_unread_lines(self, drafts: Sequence[Draft]) -> list[Draft]:
+        """The one draft of a log whose tables show no curve, with what its lines hold all the same."""
+        (draft,), samples = drafts, [each.sample for each in self._parser.templates.templates]
         if series := self._histories.series(samples):
-            return replace(draft, series=series, step=max(each.step[-1] for each in series), doubts=())
+            return [replace(draft, series=series, step=max(each.step[-1] for each in series), doubts=())]
+        if draft.doubts or draft.series:
+            return [draft]
         lines = ((samples[template], count) for template, count in self._parser.places.counts.items())
-        return replace(draft, doubts=draft.doubts or tuple(unread_loss_doubts(lines)))
+        return [replace(draft, doubts=tuple(unread_loss_doubts(lines)))]
 
     def _run_start_finder(self) -> RunStartFinder | None:
         from tuimon.core.runs.text.run_starts import RunStartFinder

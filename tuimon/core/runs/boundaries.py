@@ -501,10 +501,12 @@ def joined(boundary: Boundary, run: Launch, point: Point, counting: Counting) ->
 
 
 def other_process(
-    launches: Sequence[Launch], current: int, point: Point, row: int, stride: float
+    launches: Sequence[Launch], current: int, point: Point, row: int, stride: float, is_resumed: bool
 ) -> int | None:
     """The run that this point carries on, where processes write in turn. Of several, the nearest in value."""
     if launches[current].epoch_length or point.count <= launches[current].first.count:
+        return None
+    if is_resumed and point.count <= launches[current].last.count:
         return None
     fitting = [
         index
@@ -512,7 +514,11 @@ def other_process(
         if 0 < point.count - (last := launches[index].last).count <= _NEXT_POINT_STRIDES * stride
         and row - launches[index].last_row < INTERLEAVED_ROWS
         and not _differ(point.epochs, last.epochs)
-        and (launches[index].is_interleaved or all(map(_has_one_point, launches[index + 1 : current])))
+        and (
+            is_resumed
+            or launches[index].is_interleaved
+            or all(map(_has_one_point, launches[index + 1 : current]))
+        )
     ]
     return min(fitting, key=lambda index: abs(point.value - launches[index].last.value), default=None)
 

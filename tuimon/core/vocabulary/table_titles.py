@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tuimon.core.patterns import lazy_pattern
 
+_TIME = r"\d+m \d+s"
 # Each pattern has one group for each title.
 _TITLES_BY_ROW = {
     # Ultralytics and YOLOv5 put this header in a bar on standard error, and the row on standard output.
@@ -12,8 +13,8 @@ _TITLES_BY_ROW = {
     ),
     # The RNN tutorials of PyTorch, which many scripts are copied from, print the elapsed time before
     # `(500 5%) 2.31`, or in the brackets of `500 5% (...) 2.31`.
-    lazy_pattern(r"[^\d]{0,80} \((\d+) \d{1,3}%\) (\d+\.\d+)\]?"): ("iter", "loss"),
-    lazy_pattern(r" *(\d+) +\d{1,3}% \(\W{5,16}\) (\d+\.\d+)(?: .{0,80})?"): ("iter", "loss"),
+    lazy_pattern(rf"\D{{0,40}}{_TIME}(?: \(- {_TIME}\))? \((\d+) \d+%\) (\d+\.\d+)\]?"): ("iter", "loss"),
+    lazy_pattern(rf" *(\d+) +\d+% \({_TIME}\) (\d+\.\d+)(?: .{{0,80}})?"): ("iter", "loss"),
 }  # fmt: skip
 
 

@@ -49,8 +49,6 @@ class LineContext:
         inherits = records_where(lambda line: line.inherits_heading and not line.is_row)[records]
         covers_next = records_where(lambda line: line.heading.covers_next_line)[records]
         inherits |= np.append(self.heading.covers_next_line, covers_next)[:-1]
-        if self.heading.value_name or records_where(lambda line: line.heading.value_name).any():
-            inherits |= records_where(lambda line: line.is_lone_value)[records]
         visited = records[inherits | np.append(inherits[1:], True)[: len(records)]]
         for record, template in zip(visited.tolist(), ids[visited].tolist(), strict=True):
             line = index.interpretation(template)
@@ -87,8 +85,6 @@ class LineContext:
 
     def _heading_over(self, template: int, line: Interpretation) -> Heading | None:
         """The heading in force, if it applies to the next line."""
-        if line.is_lone_value and self.heading.value_name:
-            return self.heading
         if line.is_row or self.heading == NO_HEADING:
             return None
         if line.inherits_heading:
@@ -98,12 +94,9 @@ class LineContext:
         return self.heading if applies else None
 
     def _move_past(self, template: int, line: Interpretation) -> None:
-        if line.is_lone_value and self.heading.value_name and not self.heading.names_one_value:
-            return
         if line.is_row or not line.inherits_heading:
             self.heading, self.under_heading = line.heading, frozenset()
         elif line.mappings and self.heading != NO_HEADING:
-            self.heading = self.heading._replace(value_name="")
             if template in self.under_heading:
                 # A heading covers one block: once a template comes again, the block is over.
                 self.heading = NO_HEADING

@@ -354,5 +354,5 @@ def _has_whole_loss(found: Interpretation) -> bool:
 
 
 def _affects_other_lines(found: Interpretation) -> bool:
-    opens_block = bool(found.header or found.heading.split or found.heading.value_name)
+    opens_block = bool(found.header or found.heading.split)
     return opens_block or found.is_row or found.is_traceback_frame or found.keeps_heading

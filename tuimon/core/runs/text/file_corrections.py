@@ -10,8 +10,9 @@ from tuimon.core.formats.base import Origin
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.chosen_step import COUNTED_ROWS, possible_counters, unknown_counter, with_step
 from tuimon.core.inference.curves import TextCurve
-from tuimon.core.inference.format_keys import digest, digests_of_line, is_key_among, key_of_line
+from tuimon.core.inference.format_keys import digest, key_of_line
 from tuimon.core.settings import RUN_ACTIONS, Correction
+from tuimon.core.text_keys import key_of_text
 from tuimon.core.vocabulary import counters
 
 _LINES_THAT_IDENTIFY = 16
@@ -44,9 +45,8 @@ class FileCorrections:
 
     @property
     def keys(self) -> frozenset[str]:
-        """A correction applies to this log if its key is among these, by `is_key_among`."""
-        lines = chain.from_iterable(map(digests_of_line, self._parsed.values()))
-        return frozenset((*lines, *self._file_keys()))
+        """Every `key` and `text_key` under which a correction would apply to this log."""
+        return frozenset((*self._keys_of_lines(), *self._keys_of_texts(), *self._file_keys()))
 
     @property
     def version(self) -> object:
@@ -81,11 +81,20 @@ class FileCorrections:
         name = next(filter(self._counter_names.__contains__, possible_counters(table.schema)), None)
         return with_step(table, name, counters.BATCH) if name else table
 
+    def _keys_of_lines(self) -> set[str]:
+        return {key_of_line(table.schema) for table in self._parsed.values()}
+
+    def _keys_of_texts(self) -> set[str]:
+        return {key_of_text(table.sample) for table in self._parsed.values()}
+
     def _find_format(self) -> None:
         if corrections := self._origin.settings.corrections:
-            digests = set(chain.from_iterable(map(digests_of_line, self._parsed.values())))
-            keys = (each.key for each in reversed(corrections))
-            self._corrected_key = next((key for key in keys if is_key_among(key, digests)), None)
+            lines, texts, latest_first = self._keys_of_lines(), self._keys_of_texts(), corrections[::-1]
+            found = chain(
+                (each.key for each in latest_first if each.key in lines),
+                (each.key for each in latest_first if each.text_key in texts),
+            )
+            self._corrected_key = next(found, None)
             self.settings = self._origin.settings.for_format(self._corrected_key)
 
     def format_key(self, main_curve: TextCurve | None) -> str | None:
@@ -93,13 +102,13 @@ class FileCorrections:
         if self._corrected_key:
             return self._corrected_key
         if main_curve:
-            return key_of_line(self._parsed[main_curve.tables[0]])
+            return key_of_line(self._parsed[main_curve.tables[0]].schema)
         commonest = max(
             (each for each in self._parsed.values() if each.schema.metrics or each.schema.spares),
             key=len,
             default=None,
         )
-        return None if commonest is None else key_of_line(commonest)
+        return None if commonest is None else key_of_line(commonest.schema)
 
     def _file_keys(self) -> Iterator[str]:
         """The first line with numbers is part of the key, so that edits do not outlive an overwrite.

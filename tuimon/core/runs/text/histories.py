@@ -18,6 +18,7 @@ _LIST = lazy_pattern(
     r"""['"]? {0,2}[:=：]? {0,2}\[(?P<items>[^][]+)\]"""
 )
 _ITEM = lazy_pattern(r"(?:(?:np\.float\d\d|tensor)\()?(-?\d+\.\d*(?:e[-+]?\d+)?|nan|-?inf)\)?")
+_OF_FOLDS = lazy_pattern(r"(?i)fold|cross.?val|\bcv\b")
 _LONG_FRACTION = lazy_pattern(rf"\.\d{{{_MIN_DIGITS}}}")
 
 
@@ -30,16 +31,14 @@ class HistoryFinder:
         self._by_name: dict[str, Series] = {}
 
     def series(self, lines: Sequence[str]) -> tuple[Series, ...]:
-        """Empty unless one of the lists is of a loss. `lines` may only grow from call to call."""
+        """Empty unless one list is of the training's loss. `lines` may only grow from call to call."""
         for line in lines[self._lines_taken :]:
-            for found in _LIST.finditer(line) if "[" in line else ():
-                name = found["name"]
-                values = _values(found["items"]) if names.better(name) or names.is_lr(name) else None
-                if values is not None:
-                    self._by_name[name] = self._series(name, values)
+            if "[" in line and not _OF_FOLDS.search(line):
+                self._by_name |= {name: self._series(name, values) for name, values in _lists(line).items()}
         self._lines_taken = len(lines)
-        has_loss = any(names.loss_rank(name) in (0, 1) for name in self._by_name)
-        return tuple(self._by_name.values()) if has_loss else ()
+        found = tuple(self._by_name.values())
+        has_loss = any(each.split == "train" and names.loss_rank(each.name) in (0, 1) for each in found)
+        return found if has_loss else ()
 
     def _series(self, name: str, values: Floats) -> Series:
         count = len(values)
@@ -54,6 +53,13 @@ class HistoryFinder:
             lineage=new_lineage(),
             settled=count,
         )
+
+
+def _lists(line: str) -> dict[str, Floats]:
+    """Empty if a name comes twice, as in a dict of splits."""
+    named = (each for each in _LIST.finditer(line) if names.better(each["name"]) or names.is_lr(each["name"]))
+    lists = [(each["name"], values) for each in named if (values := _values(each["items"])) is not None]
+    return dict(lists) if len(dict(lists)) == len(lists) else {}
 
 
 def _values(items: str) -> Floats | None:

@@ -6,7 +6,7 @@ Rows whose counter simply rises are taken in bulk. For any other row, this modul
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from math import isnan, nan
 from typing import Any, NamedTuple
@@ -51,7 +51,7 @@ from tuimon.core.store.column import Column, Floats, Ints, Mask, differences
 
 # The run of rows that belong to none.
 NO_RUN = -1
-# Of processes that write in turn, each has one of so many last points.
+# Processes are taken to write in turn for so many rows after one of them has come back.
 TURN_ROWS = 8
 # A counter that rises by more than this many strides may be another process's, or another training's.
 _JUMP_STRIDES = 2
@@ -230,7 +230,7 @@ class RunIndex:
                 self._row_at_first_step = number
             if self._follows_aside:
                 is_point[row], start = False, row + 1
-            if row + 1 < len(rows) and (self._must_judge(number + 1, printed_counts[row + 1])):
+            if row + 1 < len(rows) and self._must_judge(number + 1, printed_counts[row + 1]):
                 if irregular[-1:] != [row + 1]:
                     irregular.append(row + 1)
                 is_break[row + 1] = True
@@ -261,7 +261,8 @@ class RunIndex:
         After an aside, it has to be compared with the run's last point. Where processes write in turn, it
         may fit several.
         """
-        is_amid_turns = len(self.returns) > 0 and row - self.returns.view[-1] <= TURN_ROWS
+        returns = self.returns.view
+        is_amid_turns = self.layout.has_turns and len(returns) > 0 and row - returns[-1] <= TURN_ROWS
         return bool(self._follows_aside or is_amid_turns or self._repeats_first_step(row, count))
 
     def _repeats_first_step(self, row: int, count: float) -> bool:
@@ -320,7 +321,7 @@ class RunIndex:
         if is_other_stage := self._begins_other_stage(launch.last, point):
             between.add("start")
         edits = [edit.action for edit in self._edits if launch.last.offset < edit.offset <= point.offset]
-        if not edits and "start" not in between and self._switch_process(point, row):
+        if not edits and "start" not in between and self._switch_process(point, row, between):
             return
         is_reopened = self._opens_again(launch, point)
         boundary = self._decide(point, between, edits, is_other_stage=is_other_stage, is_reopened=is_reopened)
@@ -416,10 +417,13 @@ class RunIndex:
             return "split" if edits[-1] == "split_runs" else "join"
         return (self._choices.get(kind) if kind else None) or self._choices.get("any")
 
-    def _switch_process(self, point: Point, row: int) -> bool:
+    def _switch_process(self, point: Point, row: int, between: Collection[NoteKind]) -> bool:
         """Pass to another run if the point carries that on. Returns whether it does."""
-        other = other_process(self.launches, self.current, point, row, self.layout.stride)
-        if other is None or other == self.current or self.layout.axis == "position":
+        if not (self.layout.axis == "step" or self.layout.has_turns):
+            return False
+        is_resumed = "resume" in between
+        other = other_process(self.launches, self.current, point, row, self.layout.stride, is_resumed)
+        if other is None or other == self.current:
             return False
         self.launches[self.current].is_interleaved = self.launches[other].is_interleaved = True
         self.current, self._last_switch = other, row

@@ -18,6 +18,7 @@ _PREPOSITION = re.compile(r"(?i)\s*(?:@|\b(?:at|after|for|from|in|of|on|the|this
 _LABEL = re.compile(r" *(\w[\w /]{0,40}?) ?: *")
 # A larger number after `GPU` is its memory or its model.
 _MAX_DEVICE_DIGITS = 3
+_THOUSAND = 1e3
 # The unit of a Unix time, by the digits before its point.
 _SECONDS_BY_DIGITS = {10: 1, 13: 1e-3}
 
@@ -182,7 +183,7 @@ def _unix_timestamp(pair: Pair) -> TimestampField | None:
 
 def _counts_without_a_name(pair: Pair, is_first: bool) -> bool:
     """As in `[3]`, `12/200`, `Train: 3` and a number that opens the line."""
-    if pair.total and not pair.name and pair.total.scale > 1:
+    if is_first and not pair.name and pair.total and pair.total.scale == _THOUSAND:
         return True
     if not pair.is_integer or (pair.unit and pair.unit != "it"):
         return False

@@ -31,8 +31,6 @@ class Interpretation:
     heading: Heading = NO_HEADING
     # Its numbers may be named by a table's header.
     is_row: bool = False
-    # It is one number and nothing else, which the line above may name.
-    is_lone_value: bool = False
     # It takes its split or section from the heading above, which stays in force.
     inherits_heading: bool = False
     # It takes nothing from the heading above, which stays in force. Such are blank lines and warnings.

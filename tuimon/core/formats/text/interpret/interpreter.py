@@ -13,12 +13,6 @@ from tuimon.core.formats.text.interpret.coordinates import Coordinates, find_coo
 from tuimon.core.formats.text.interpret.improvements import name_improvement
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
 from tuimon.core.formats.text.interpret.lists import take_lists
-from tuimon.core.formats.text.interpret.lone_values import (
-    is_lone_value,
-    name_for_next_line,
-    name_from_above,
-    names_one_value,
-)
 from tuimon.core.formats.text.interpret.message_spans import cut_out, message_spans
 from tuimon.core.formats.text.interpret.non_data import take_bar, take_non_data
 from tuimon.core.formats.text.interpret.pairs import find_pairs, take_glued_counters
@@ -35,7 +29,7 @@ from tuimon.core.formats.text.interpret.table_rows import (
     within_frame,
 )
 from tuimon.core.formats.text.interpret.user_rules import UserRules
-from tuimon.core.formats.text.interpret.values import Pair
+from tuimon.core.formats.text.interpret.values import MEASUREMENT, Pair
 from tuimon.core.formats.text.interpret.wrappers import unwrap
 from tuimon.core.model import Split
 from tuimon.core.patterns import HintedPattern, lazy_pattern
@@ -43,6 +37,8 @@ from tuimon.core.store.copying import replace
 from tuimon.core.vocabulary import counters, hyperparameters, names, phrases
 
 _LETTER = lazy_pattern(r"[^\W\d_]")
+_WORD = lazy_pattern(r"[^\W\d]+")
+_WHOLE_NUMBER = re.compile(r" *\d+ *")
 _RULE_CHARACTERS = " \t-=*_#+|─━~."
 _TRACEBACK_FRAME = re.compile(r' *File "[^"]*", line \d')
 _SETTING = HintedPattern(
@@ -64,6 +60,7 @@ _NUMBERED_TITLES = re.compile(r"(?:[A-Za-z][\w/ ]{0,40},){3}[\w/,]*$")
 _NOT_A_HEADING = lazy_pattern(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
 # Results do follow `Evaluating on 500 test samples`.
 _OPENS_RESULTS = lazy_pattern(r"(?i)\W*(?:evaluating|evaluate|validating|testing|results?) (?:\w+ )?on ")
+_TELLS_BEST_RESULT = lazy_pattern(r"(?i)\W*(?:new )?best [\w ]{1,40}[:=] ?-?\d+\.\d")
 # Makes the pair before it the subject of a sentence, as in `val_loss = nan is not finite`.
 _PREDICATE = lazy_pattern(r" (?:is|was) ")
 _MAX_HEADING_WORDS = 8
@@ -213,11 +210,8 @@ class _MessageInterpreter:
             first, *others = sorted(listed + find_pairs(line, start), key=lambda pair: pair.span)
             return [replace(first, before=first.before or line.rest[start : first.name_span[0]]), *others]
         pairs = take_glued_counters(line, start) + find_pairs(line, start)
-        self.result.is_lone_value = is_lone_value(line, start, pairs)
-        if self.result.is_lone_value and pairs[0].is_integer:
+        if len(pairs) == 1 and _WHOLE_NUMBER.fullmatch(line.rest, start):
             self.result.whole_slot = pairs[0].number.slot
-        if self.result.is_lone_value and self.heading.value_name:
-            return [name_from_above(pairs[0], self.heading.value_name)]
         return self._as_table_line(pairs, cells, headers)
 
     def _as_table_line(self, pairs: list[Pair], cells: Span, headers: tuple[TableHeader, ...]) -> list[Pair]:
@@ -268,8 +262,10 @@ class _MessageInterpreter:
         if self.result.header or any(pair.is_cell for pair in chosen):
             return True
         text = self.line.rest[self.prefix.end :]
-        if not (coordinates.has_counter or any(names.better(pair.name) for pair in chosen)):
-            return self.result.is_row and not _LETTER.search(text)
+        if not any(names.better(pair.name) and not pair.written.lstrip("-").isdigit() for pair in chosen):
+            if not _LETTER.search(text):
+                return bool(MEASUREMENT.search(text))
+            return coordinates.has_counter and all(map(counters.counter, _WORD.findall(text)))
         for pair in chosen[1:]:
             text = text.replace(pair.name, "") if pair.has_separator else text
         return all(names.is_of_a_report(word) or counters.counter(word) for word in names.words(text))
@@ -317,12 +313,10 @@ class _MessageInterpreter:
         elif not event and not result.header and (has_counter or _may_be_heading(self.message)):
             # `val_acc did not improve` closes an evaluation, and so does `Evaluation after epoch 3: 0.42`.
             has_result = not self.is_bar and any(map(_is_bare_result, coordinates.rest))
-            split = None if has_result or "improv" in self.message or names.is_record(self.message) else split
+            if has_result or "improv" in self.message or _TELLS_BEST_RESULT.match(self.message):
+                split = None
             covers_next_line = split in _HELD_OUT and not has_metrics and self.message.rstrip().endswith(":")
             result.heading = Heading(split, covers_next_line=covers_next_line, is_bar=self.is_bar)
-            if not has_metrics and (name := name_for_next_line(self.line, self.prefix.end)):
-                is_once = names_one_value(self.message, name)
-                result.heading = result.heading._replace(value_name=name, names_one_value=is_once)
 
     def _mapping(
         self,

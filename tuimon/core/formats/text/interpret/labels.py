@@ -27,9 +27,9 @@ _LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an|\d+\.\d[\d.-]{0,80}) ){
 _RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was )?\w+ed| set)? to:? $")
 # As in `Accuracy of the model on the 500 test images`.
 _LONG_NAME = re.compile(r"\b(\w{3,20}) ((?:of|on|for|over) (?:[a-z]{1,20} ){0,6}\d+ [a-z ]{3,30})$")
-_NAME_AFTER = lazy_pattern(rf" {{0,2}}((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
+_NAME_AFTER = lazy_pattern(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
 _COUNTER_AFTER = lazy_pattern(
-    r"(?i)(?:-(?:th)?)? {0,2}(?:个|次)?(?:training )?"
+    r"(?i)(?:-(?:th)?)? ?(?:个|次)?(?:training )?"
     r"(epochs?|episodes?|eps|steps?|iter(?:ation)?s?|batch(?:es)?|轮|步|迭代)"
     r"(?![a-z_/]|[ :=\[#]*\d+(?![.\d]))"
 )
@@ -135,14 +135,16 @@ def name_after(text: str, pair: Pair, previous_end: int, end: int, names_follow:
     """
     if pair.has_separator or counters.counter(pair.name):
         return pair, end
-    if pair.is_integer and (counted := _COUNTER_AFTER.match(text, end)):
+    # `print(value, " name")` puts two spaces between them. Later in a line, those part two pairs.
+    start = end + (text.startswith("  ", end) and not text[: pair.span[0]].strip(" " + TAKEN))
+    if pair.is_integer and (counted := _COUNTER_AFTER.match(text, start)):
         singular = counted[1].replace("ches", "ch").removesuffix("s")
         return replace(pair, name=f"{pair.name} {singular}".strip(), unit=""), counted.end()
     if names.is_known(pair.name):
         return pair, end
     if names.is_throughput(pair.unit) or pair.unit.startswith("s/"):
         return (pair if pair.name else replace(pair, name=pair.unit, has_separator=True)), end
-    after = _NAME_AFTER.match(text, end)
+    after = _NAME_AFTER.match(text, start)
     if after and (names.is_known(after[1]) or (not pair.name and names_follow)):
         before = text[previous_end : pair.span[0]]
         return replace(pair, name=after[1].strip(), name_span=after.span(1), before=before), after.end()

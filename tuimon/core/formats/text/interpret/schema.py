@@ -148,10 +148,6 @@ class Heading(NamedTuple):
     # It ends in a colon, so it holds for the very next line even if that has a counter.
     covers_next_line: bool = False
     is_bar: bool = False
-    # The name that it ends in, which is that of the lone numbers under it.
-    value_name: str = ""
-    # It names only the first of those, as `Accuracy:` does among bare values of the loss.
-    names_one_value: bool = False
 
 
 NO_HEADING = Heading()

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from tuimon.core.formats.text.interpret.sample_line import TAKEN, SampleLine, Span
-from tuimon.core.formats.text.interpret.values import NUMBER, Pair
+from tuimon.core.formats.text.interpret.values import MEASUREMENT, NUMBER, Pair
 from tuimon.core.frozen import frozen
 from tuimon.core.model import Split
 from tuimon.core.patterns import lazy_pattern
@@ -132,7 +132,7 @@ def read_row(line: SampleLine, span: Span, headers: Sequence[TableHeader]) -> li
             if not latest[0].total or counters.counter(latest[0].name):
                 return latest
             return next((row for row in rows if counters.counter(row[0].name)), latest)
-    return _cell_pairs(line, table_titles.titled_cells(line.rest, *span)) or None
+    return _cell_pairs(line, table_titles.titled_cells(line.text, *span)) or None
 
 
 def _row_under(
@@ -196,10 +196,11 @@ def _titled_cells(
 
 
 def _lacks_last_columns(line: SampleLine, cells: Sequence[Span], titles: Sequence[str]) -> bool:
-    """Whether a counted row of numbers ends early, as those of epochs with no evaluation may."""
-    if not (1 < len(cells) < len(titles) and counters.counter(titles[0])):
+    """Whether a count and several measurements end early, as the rows of epochs with no evaluation may."""
+    if not (2 < len(cells) < len(titles) and counters.counter(titles[0])):
         return False
-    return all(_CELL.fullmatch(line.rest, *cell) for cell in cells)
+    are_numbers = all(_CELL.fullmatch(line.rest, *cell) for cell in cells)
+    return are_numbers and all(MEASUREMENT.search(line.rest, *cell) for cell in cells[1:])
 
 
 def _labels_row(line: SampleLine, cell: Span, header: TableHeader) -> bool:
