@@ -7,8 +7,8 @@ from tests.text.reading import curves, lines, loss_of, only
 from tests.text.test_properties import assert_cutting_changes_nothing, assert_saving_changes_nothing
 from tuimon.core.settings import Settings
 
-LOSSES = [2.3012, 1.8044, 1.5101, 1.3378, 1.2155, 1.1409, 1.0873]
-SCORES = [0.2012, 0.3544, 0.4101, 0.4678, 0.5055, 0.5209, 0.5373]
+LOSSES = [2.3012, 1.8044, 1.5101, 1.3378, 1.2155, 1.1409, 1.0873, 1.0512]
+SCORES = [0.2012, 0.3544, 0.4101, 0.4678, 0.5055, 0.5209, 0.5373, 0.5466]
 GROWING = "".join(f"train losses: {LOSSES[:count]}\n" for count in range(1, len(LOSSES) + 1)).encode()
 
 
@@ -24,7 +24,7 @@ def test_each_list_is_a_curve(text, tmp_path):
     (tmp_path / "train.log").write_text(text)
     (run,) = tuimon.load(tmp_path / "train.log")
     assert curves(run) == {"loss": LOSSES, "val_acc@val": SCORES}
-    assert loss_of(run).step.tolist() == [1, 2, 3, 4, 5, 6, 7]
+    assert loss_of(run).step.tolist() == [1, 2, 3, 4, 5, 6, 7, 8]
 
 
 def test_a_list_that_is_printed_as_it_grows_is_one_curve():
@@ -41,7 +41,7 @@ def test_a_closing_list_adds_nothing_to_a_log_with_points():
 @pytest.mark.parametrize(
     "line",
     [
-        "losses: [1.0, 0.5, 0.25, 0.1, 0.05]",
+        "losses: [1.0, 0.5, 0.25, 0.1, 0.05, 0.5, 0.5, 1.0]",
         f"loss_weights: {LOSSES}",
         f"class accuracy: {SCORES}",
         f"Fold losses: {LOSSES}",

@@ -25,7 +25,6 @@ from tuimon.core import limits
         "Total loss: step {step}: {loss}",
         "Epoch no. {step}: loss {loss}",
         "[Fold 0] Head E{step}/90: train_loss={loss}",
-        "lr=0.01 wd=0 e={step} loss={loss}",
         "{step}  iteration\n{loss}  loss",
         "[tiny-vit] e1/9 | b{step}/500 | loss {loss}",
     ],

@@ -327,12 +327,6 @@ def test_a_run_that_a_whole_training_has_followed_is_not_taken_up_again():
     assert counts_of(text) == [[10, 20, 30, 40, 50], [10, 20, 30], [10, 20, 60, 70]]
 
 
-def test_a_run_that_first_logs_later_is_new_if_it_has_lost_what_was_learnt():
-    early = "".join(f"step {n} loss {2 / n:.3f}\n" for n in range(1, 51))
-    assert len(read(early + training([10, 20], (1.98, 1.5)))) == 2
-    assert len(read(early + training([10, 20], (1.2, 1.1)))) == 1
-
-
 def test_the_heading_of_pix2pixs_loss_log_announces_a_launch():
     heading = "=" * 16 + " Training Loss (Tue Oct  3 12:14:56 2023) " + "=" * 16 + "\n"
     assert [note.kind for note in only(heading + training([10, 20])).notes] == ["start"]

@@ -257,8 +257,7 @@ class Change:
         ends_pass = self._falls_from_total() or (
             is_unnumbered and self._last.count + self._stride > self._last.steps
         )
-        is_next_line = self._lines_between() == 0 and not self._is_later()
-        may_be_other_rank = is_after_one_point and self._run.preamble < 0 and is_next_line
+        may_be_other_rank = is_after_one_point and self._run.preamble < 0 and self._lines_between() == 0
         is_explained = self._is_announced or self._has_died or self._epoch_rose()
         signs = (
             (self._is_resumed, Sign(-4, "the log says that it resumes")),
@@ -356,9 +355,8 @@ class Change:
         """The first step comes again: after a finish message, or as no other does, and as no mere copy."""
         if self._last.offset != self._first.offset or self.fall != 0 or self._epoch_rose():
             return False
-        is_other = (
-            _differ(self._point.value, self._last.value) or self._lines_between() > 0 or self._is_later()
-        )
+        is_later = abs(self._point.stamp - self._last.stamp) > _RANK_SECONDS
+        is_other = _differ(self._point.value, self._last.value) or self._lines_between() > 0 or is_later
         is_other &= self._counting.has_point_per_step
         return (is_other or "finish" in self._between) and not (self._is_resumed or self._is_bar)
 
@@ -415,9 +413,6 @@ class Change:
     def _lines_between(self) -> int:
         return self._point.line - self._last.line - 1
 
-    def _is_later(self) -> bool:
-        return abs(self._point.stamp - self._last.stamp) > _RANK_SECONDS
-
     def _epoch_rose(self) -> bool:
         return self._point.epoch > self._last.epoch
 
@@ -446,16 +441,15 @@ class Change:
         """Values that have stayed about level cannot show whether a training carries on."""
         return abs(self._first.value - self._last.value) > _CLEAR_CHANGE * abs(self._first.value)
 
-    def _is_unlearnt(self) -> bool:
-        way = abs(self._first.value - self._last.value)
-        return abs(self._point.value - self._first.value) < _NEAR_FIRST * way and self._have_values_moved()
-
     def _is_seamless(self) -> bool:
         way = abs(self._first.value - self._last.value)
         return abs(self._point.value - self._last.value) < _NEAR_LAST * way and self._have_values_moved()
 
     def _late_start_parts(self) -> int:
-        return _LATE_START_PARTS_IF_UNLEARNT if self._is_unlearnt() else _LATE_START_PARTS
+        way = abs(self._first.value - self._last.value)
+        is_near_first = abs(self._point.value - self._first.value) < _NEAR_FIRST * way
+        is_unlearnt = is_near_first and self._have_values_moved()
+        return _LATE_START_PARTS_IF_UNLEARNT if is_unlearnt else _LATE_START_PARTS
 
     def _falls_from_total(self) -> bool:
         return self.fall > 0 and self._last.count >= self._last.steps
@@ -477,7 +471,7 @@ class Change:
 
     def _is_back_at_start(self) -> bool:
         may_be_late = self._is_fresh and not self._is_resumed
-        allowance = self.fall / self._late_start_parts() if may_be_late else 0
+        allowance = self.fall / _LATE_START_PARTS if may_be_late else 0
         return self._point.count - self._first.count <= allowance or self._is_first_to_be_logged()
 
     def _is_first_to_be_logged(self) -> bool:

@@ -11,8 +11,8 @@ from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.column import Floats, new_lineage, unknown
 from tuimon.core.vocabulary import names
 
-# Shorter lists, and those of round numbers, are settings.
-_MIN_VALUES, _MIN_DIGITS = 5, 3
+# A shorter list may be the several scores of one evaluation, and one of round numbers is a setting.
+_MIN_VALUES, _MIN_DIGITS = 8, 3
 _LIST = lazy_pattern(
     r"""(?<![\w/])(?P<name>[^\W\d][\w/]{0,40}(?: [^\W\d]\w{0,20})?)"""
     r"""['"]? {0,2}[:=：]? {0,2}\[(?P<items>[^][]+)\]"""

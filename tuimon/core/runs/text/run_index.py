@@ -428,7 +428,8 @@ class RunIndex:
         self.launches[self.current].is_interleaved = self.launches[other].is_interleaved = True
         self.current, self._last_switch = other, row
         self.returns.extend([row])
-        self.breaks.doubt_turn(other, point)
+        if not is_resumed:
+            self.breaks.doubt_turn(other, point)
         self.segments.begin(point.offset, other, row, self.launches[other])
         return True
 

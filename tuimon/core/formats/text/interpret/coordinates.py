@@ -61,7 +61,7 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
             words += f" {split}"
         carried = ""
         kind = CounterName("step", counters.CHOSEN) if pair.name == chosen_step else _counter(pair, epochs)
-        if not kind and pair.is_integer and all(_is_setting(each) for each in coordinates.rest):
+        if not kind and pair.is_integer and not coordinates.rest:
             kind = counters.initial(pair.name)
             # What is counted within a step is no epoch.
             if kind and kind.kind == "epoch" and any(rank >= counters.STEP for rank, _ in steps):
@@ -95,11 +95,6 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
     epochs.sort(key=lambda pair: pair.name == "ep")
     _choose_counters(line, coordinates, epochs[:1], steps, unnamed)
     return coordinates
-
-
-def _is_setting(pair: Pair) -> bool:
-    """As a search over them prints before the counters."""
-    return names.is_lr(pair.name) or pair.name.lower() in ("wd", "bs", "dropout")
 
 
 def _name_before_colon(counter: Pair) -> str:

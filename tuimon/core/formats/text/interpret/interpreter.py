@@ -259,7 +259,8 @@ class _MessageInterpreter:
 
     def _is_only_data(self, coordinates: Coordinates, chosen: list[Pair]) -> bool:
         """Whether it is a table's line, or has no word but the names of counters and of usual results."""
-        if self.result.header or any(pair.is_cell for pair in chosen):
+        titles = self.result.header.names if self.result.header else ()
+        if any(map(counters.counter, titles[:1])) or any(pair.is_cell for pair in chosen):
             return True
         text = self.line.rest[self.prefix.end :]
         if not any(names.better(pair.name) and not pair.written.lstrip("-").isdigit() for pair in chosen):
