@@ -668,3 +668,8 @@ def test_a_first_point_after_the_batches_of_an_evaluation_is_the_loss():
 def test_a_heading_that_speaks_of_the_best_model_keeps_its_split(heading):
     text = lines("loss: {loss}") + f"{heading}\nloss: 1.91\n".encode()
     assert curves(only(text)) == {"loss": LOSSES, "loss@test": [1.91]}
+
+
+def test_the_line_number_of_a_kaggle_log_is_no_counter():
+    text = lines("{n}3.5s\t{n}7\tEpoch {n}/20\n{n}4.5s\t{n}8\t100/100 - 3s - loss: {loss}")
+    assert steps(only(text)) == {"loss": [100, 200, 300, 400]}

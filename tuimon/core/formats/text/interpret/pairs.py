@@ -54,8 +54,9 @@ def take_glued_counters(line: SampleLine, start: int) -> list[Pair]:
     pairs = []
     if (tag := _TAG.match(line.rest, start)) and not _GLUED_COUNTER.match(line.rest, start):
         start = tag.end()
-    elif later := _LATER_EPOCH.search(line.rest, start, start + _NEAR_CHARS):
-        start = start if _GLUED_COUNTER.match(line.rest, start) else later.start()
+    later = _LATER_EPOCH.search(line.rest, start, start + _NEAR_CHARS)
+    if later and not _GLUED_COUNTER.match(line.rest, start):
+        start = later.start()
     while (found := _GLUED_COUNTER.match(line.rest, start)) and MEASUREMENT.search(line.rest, found.end()):
         name, span = found["name"], found.span("number")
         number = line.number(span)
