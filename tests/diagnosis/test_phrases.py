@@ -130,6 +130,8 @@ FATAL = {
     "exception": """
         Segmentation fault (core dumped)
         Fatal Python error: Segmentation fault
+        thread 'main' (4411) panicked at src/train.rs:12:5:
+        Darknet error location: ./src/detector.c, train_detector(), line #30
         KeyError: 'labels'
         run.sh: line 4: 4242 Floating point exception python train.py
         srun: error: node4: task 0: Aborted
@@ -363,6 +365,7 @@ def test_the_end_of_a_part_does_not_close():
     ("line", "expected"),
     [
         ("Start training", "start"),
+        ("Start a new training without --resume", None),
         ("---> start train epoch2", None),
         ("Starting training for 30 epochs", "start"),
         ("Resuming from checkpoint runs/a/last.pt", "resume"),

@@ -673,3 +673,34 @@ def test_a_heading_that_speaks_of_the_best_model_keeps_its_split(heading):
 def test_the_line_number_of_a_kaggle_log_is_no_counter():
     text = lines("{n}3.5s\t{n}7\tEpoch {n}/20\n{n}4.5s\t{n}8\t100/100 - 3s - loss: {loss}")
     assert steps(only(text)) == {"loss": [100, 200, 300, 400]}
+
+
+def test_a_perplexity_follows_from_any_loss_beside_it():
+    draft = only(lines("epoch {n} | avg_token_loss: {loss} | ppl: 1{loss}"))
+    assert (loss_of(draft).name, draft.doubts) == ("avg_token_loss", ())
+
+
+def test_a_standard_deviation_is_not_of_the_development_set():
+    assert "std dev" in curves(only(lines("step {step} loss {loss} std dev 0.{n}")))
+
+
+def test_the_loss_of_an_untrained_model_is_not_the_trainings():
+    text = b"Untrained loss: 3.1\nUntrained loss: 3.2\nUntrained loss: 3.3\n"
+    assert loss_of(only(text + lines("Epoch {n} train {loss} test 1{loss}"))).name == "train"
+
+
+def test_a_long_name_may_hold_capitals():
+    text = lines("step {step} loss {loss}\nAccuracy of the Student network on the 500 test images: 7{n} %")
+    assert curves(only(text))["Accuracy@test"] == [71, 72, 73, 74]
+
+
+def test_the_row_of_a_numbered_class_stays_out_of_the_curve_of_all():
+    text = b"Class  Images  mAP50\n" + lines("all  816  0.{n}\nD00  816  0.0{n}")
+    assert [0.1, 0.2, 0.3, 0.4] in curves(only(text)).values()
+
+
+def test_a_pretty_printed_dict_of_splits():
+    template = "{{'epoch': {n},\n 'test': {{'acc': 0.{n},\n   'loss': 1{loss}}},\n"
+    template += " 'train': {{'acc': 0.{n}5,\n   'loss': {loss}}}}}"
+    draft = only(lines(template))
+    assert (loss_of(draft).value.tolist(), len(curves(draft)["loss@test"])) == (LOSSES, 4)

@@ -339,3 +339,13 @@ def test_a_first_point_that_comes_again_minutes_later_is_a_new_launch(minute, ru
         + lines(f"10:{minute:02}:0{{n}} epoch {{n}} loss {{loss}}", FALLING[:3]).decode()
     )
     assert len(read(text)) == runs
+
+
+def test_launches_with_no_count_are_told_apart_by_the_epochs_that_they_close():
+    def launch(length):
+        return "".join(
+            f"Loss: {4 / n:.2f}\nLoss: {3.5 / n:.2f}\nEpoch {n} done\n" for n in range(1, length + 1)
+        )
+
+    text = launch(4) + "Loss: 0.65\n" + launch(3)
+    assert [len(loss_of(draft)) for draft in read(text)] == [9, 6]

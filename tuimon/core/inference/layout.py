@@ -154,7 +154,7 @@ def _with_borrowed_counters(
             layout = replace(layout, step_marker=None, epoch_scale=scale)
     if "epoch" not in layout.with_counters(tables, rows).coordinates:
         layout = _with_epoch_marker(layout, others, rows)
-    if layout.epoch_marker is not None and layout.first_epoch is not None and "step" in rows.coordinates:
+    if layout.epoch_marker is not None and layout.first_epoch is not None:
         relaunched = find_relaunched_epochs(tables, main_curve.columns, tables[layout.epoch_marker])
         layout = replace(layout, relaunched_epochs=relaunched)
     return layout

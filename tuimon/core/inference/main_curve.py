@@ -21,6 +21,7 @@ from tuimon.core.inference.loss_candidates import (
     is_derived,
 )
 from tuimon.core.inference.loss_model import shipped_model
+from tuimon.core.inference.sums import is_part_of_sum
 from tuimon.core.settings import Settings
 from tuimon.core.vocabulary import counters, names
 
@@ -128,8 +129,16 @@ class MainCurveFinder:
         (chance, best), *others = sorted(zip(chances, rivals, strict=True), key=lambda pair: -pair[0])
         if sum(chances) < 1 / 2:
             return MainCurve(self._stand_in(sizes, settings), None, best, chance >= _RIVAL_CHANCE)
+        if total := next((each for _, each in others if self._is_sum_with(each, best)), None):
+            return MainCurve(total.curve, total, best)
         rival_chance, rival = others[0] if others else (0, None)
         return MainCurve(best.curve, best, rival, rival_chance >= _RIVAL_CHANCE)
+
+    def _is_sum_with(self, total: LossCandidate, part: LossCandidate) -> bool:
+        (number, (column,)), (other, (own,)) = total.curve.columns[0], part.curve.columns[0]
+        if number != other or total.curve.is_spare or part.curve.is_spare or part.curve.metric.loss_rank == 0:
+            return False
+        return is_part_of_sum(self._tables[number], own, column)
 
     def _stand_in(self, sizes: Mapping[TextCurve, int], settings: Settings) -> TextCurve | None:
         """The main curve of a log with no loss: of the fittest that were printed most often, the fullest."""

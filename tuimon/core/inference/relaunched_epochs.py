@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tuimon.core.formats.text.tables import NumberTable
-from tuimon.core.inference.rows import TableColumns, merged, rows_of
+from tuimon.core.inference.rows import TableColumns, TableRows, merged, rows_of
+from tuimon.core.store.column import Ints
 
 # Each one makes the log's rows be placed again, so this bounds the work on a log that is still growing.
 _MAX_RELAUNCHES = 64
@@ -25,17 +26,29 @@ class RelaunchedEpoch(NamedTuple):
 def find_relaunched_epochs(
     tables: Mapping[int, NumberTable], main_columns: Sequence[TableColumns], marker: NumberTable
 ) -> tuple[RelaunchedEpoch, ...]:
-    """One for each row of the marker that goes back. It begins where the main curve's count last did."""
+    """One for each row of the marker that goes back.
+
+    It begins where the main curve's count last did. With no count, it is as long as the epoch before it.
+    """
     ends = rows_of(marker)
     found = []
     for at in np.flatnonzero(ends["epoch"][1:] < ends["epoch"][:-1])[:_MAX_RELAUNCHES].tolist():
-        gap = ends.offset[at : at + 2]
-        whole = (rows_of(tables[number]) for number, _ in main_columns)
-        rows = merged([each.where(slice(*each.offset.searchsorted(gap))) for each in whole])
-        if len(rows):
-            # The launch before may have been cut off in the middle of an epoch.
-            restarts = np.flatnonzero(np.append(True, rows["step"][1:] < rows["step"][:-1]))
-            found.append(
-                RelaunchedEpoch(int(rows.offset[restarts[-1]]), int(gap[1]), float(ends["epoch"][at + 1]))
-            )
+        rows = _rows_between(tables, main_columns, ends.offset[at : at + 2])
+        if not len(rows):
+            continue
+        # The launch before may have been cut off in the middle of an epoch.
+        if "step" in rows.coordinates:
+            first = int(np.flatnonzero(np.append(True, rows["step"][1:] < rows["step"][:-1]))[-1])
+        else:
+            usual = len(_rows_between(tables, main_columns, np.append(-1, ends.offset)[at : at + 2]))
+            first = max(0, len(rows) - usual) if usual else 0
+        end, epoch = int(ends.offset[at + 1]), float(ends["epoch"][at + 1])
+        found.append(RelaunchedEpoch(int(rows.offset[first]), end, epoch))
     return tuple(found)
+
+
+def _rows_between(
+    tables: Mapping[int, NumberTable], columns: Sequence[TableColumns], span: Ints
+) -> TableRows:
+    whole = (rows_of(tables[number]) for number, _ in columns)
+    return merged([each.where(slice(*each.offset.searchsorted(span))) for each in whole])

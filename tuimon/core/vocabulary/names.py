@@ -59,7 +59,9 @@ _SIDE_LOSS_WORDS = word_set(
 )
 # These are side terms only beside another loss: alone, `kl_loss` is the objective of a distillation.
 _REGULARISERS = word_set("kl kld entropy ent")
-NOT_A_LOSS = word_set("scale scaler scaling weight weights coef coeff factor lambda fn type best min max std")
+NOT_A_LOSS = word_set(
+    "scale scaler scaling weight weights coef coeff factor lambda fn type best min max std untrained"
+)
 # `loss_alpha` is a setting of a loss, though `alpha_loss` is a loss.
 _LOSS_SETTINGS = word_set("alpha beta gamma margin temperature threshold ratio")
 # GANs, actor-critic methods and YOLO print such losses with no total, and none of them is the main one.
@@ -130,6 +132,7 @@ _PHRASES = {
     ("learning", "rate"): "lr",
     ("learn", "rate"): "lr",
     **{(score, word): score for score in ("dice", "jaccard", "iou") for word in ("coef", "coeff")},
+    ("std", "dev"): "std",
     ("held", "out"): "heldout",
     **{("function", word): "objective" for word in ("value", "val")},
     ("log", "loss"): "logloss",
@@ -260,7 +263,8 @@ def is_derived_from(name: str, other: str) -> bool:
         is_objective = _REGULARISERS.isdisjoint(words(other)) and not is_side_loss(other)
         return is_objective and not LOSSES.isdisjoint(words(other))
     if (loss_rank(name) or 0) > FIRST_ALIAS_RANK:
-        return not LOSS_ALIASES[0].isdisjoint(words(other))
+        is_perplexity = not LOSS_ALIASES[1].isdisjoint(words(name)) and not is_side_loss(other)
+        return not (LOSS_ALIASES[0] | LOSSES if is_perplexity else LOSS_ALIASES[0]).isdisjoint(words(other))
     if name.endswith("_epoch"):
         # Lightning's mean of the steps.
         return other == name.removesuffix("epoch") + "step"

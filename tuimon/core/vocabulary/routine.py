@@ -64,7 +64,7 @@ ROUND = r"""
     \b(?:epoch|ep|round|fold|stage|phase|task|batch|episode|trial|client)[ :=#\[]{0,3}\d
     \b(?:this|one|an|each) epoch\b|\bepoch training\b
     \btraining (?:data|set|epoch|step|batch|samples?|examples?|config|checks?|prep|init|env|progress)
-    \btraining loss(?! \(\w{3} \w{3} )
+    \btraining loss(?! \(\w{3} \w{3} )|\btraining without --
     ^[^.!]{0,200}\b(?:will|when|once|until|before|not|estimated|expected)\b
     第.{1,8}[轮个]|(?:[ée]po(?:que|ca|che)|эпох|에포크|에폭|エポック)\w{0,2} ?\d|\d ?(?:에포크|에폭|エポック)
 """

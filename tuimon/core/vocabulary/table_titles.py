@@ -11,6 +11,11 @@ _TITLES_BY_ROW = {
     lazy_pattern(r" +(all) +(\d+) +(\d+)" + r" +([\d.e-]+)" * 4 + " *"): (
         "Class", "Images", "Instances", "val P", "val R", "val mAP50", "val mAP50-95"
     ),
+    # YOLOv5 and YOLOv7 write `results.txt` with no header.
+    lazy_pattern(r" *(\d+/\d+) +([\d.]+G)" + r" +([\d.e-]+|nan)" * 13 + " *"): (
+        "Epoch", "gpu_mem", "box", "obj", "cls", "total", "labels", "img_size",
+        "val P", "val R", "val mAP50", "val mAP50-95", "val box", "val obj", "val cls",
+    ),
     # The RNN tutorials of PyTorch, which many scripts are copied from, print the elapsed time before
     # `(500 5%) 2.31`, or in the brackets of `500 5% (...) 2.31`.
     lazy_pattern(rf"\D{{0,40}}{_TIME}(?: \(- {_TIME}\))? \((\d+) \d+%\) (\d+\.\d+)\]?"): ("iter", "loss"),

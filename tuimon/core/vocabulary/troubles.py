@@ -109,7 +109,8 @@ SIGNATURES: dict[Cause, str] = {
     "exception": r"""
         segmentation fault|\bsegfault|core dumped|^aborted$|(?:^|\d )(?:bus error|illegal instruction)
         fatal python error|terminate called|(?<![a-z] )\bcheck failed:|\.py: error:|^execution halted
-        thread '.{1,40}' panicked|^stack traceback:|error executing job with overrides
+        thread '.{1,40}' (?:\(\d{1,12}\) )?panicked|^darknet error location:
+        ^stack traceback:|error executing job with overrides
         xio: +fatal io error|^error in sys\.excepthook|^floating point exception(?:$| \()
         line \d{1,6}: +\d{1,8} (?:aborted|quit|floating point exception)
         tasks? \S{1,20}: (?:aborted|bus error|illegal instruction|floating point exception)

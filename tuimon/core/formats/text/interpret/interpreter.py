@@ -61,6 +61,8 @@ _NOT_A_HEADING = lazy_pattern(r"(?i)\b(?:done|finish|complete|end|load|data|samp
 # Results do follow `Evaluating on 500 test samples`.
 _OPENS_RESULTS = lazy_pattern(r"(?i)\W*(?:evaluating|evaluate|validating|testing|results?) (?:\w+ )?on ")
 _TELLS_BEST_RESULT = lazy_pattern(r"(?i)\W*(?:new )?best [\w ]{1,40}[:=] ?-?\d+\.\d")
+# As `pprint` breaks a dict of splits: the first entry stands beside the key, and the others below it.
+_OPENS_DICT = lazy_pattern(r" *\{?'(\w{1,30})': \{[^{}]*,$")
 # Makes the pair before it the subject of a sentence, as in `val_loss = nan is not finite`.
 _PREDICATE = lazy_pattern(r" (?:is|was) ")
 _MAX_HEADING_WORDS = 8
@@ -307,6 +309,8 @@ class _MessageInterpreter:
         result.keeps_heading = False
         if result.is_box_row:
             result.inherits_heading = has_metrics or has_counter
+        elif has_metrics and (opened := _OPENS_DICT.match(self.message)) and names.split_in(opened[1]):
+            result.heading = Heading(names.split_in(opened[1]))
         elif has_metrics and not has_counter and not result.mappings:
             result.inherits_heading = True
         elif event == "warning" or is_filler:

@@ -26,7 +26,7 @@ _NAME = re.compile(
 _LINKING_WORDS = re.compile(r"(?:(?:with|and|[Tt]he|a|an|\d+\.\d[\d.-]{0,80}) ){1,3}(?=\w)")
 _RATE_SET = re.compile(r"(?i)\b(learning[ _]rate|lr)(?: of group \d+| (?:is |was )?\w+ed| set)? to:? $")
 # As in `Accuracy of the model on the 500 test images`.
-_LONG_NAME = re.compile(r"\b(\w{3,20}) ((?:of|on|for|over) (?:[a-z]{1,20} ){0,6}\d+ [a-z ]{3,30})$")
+_LONG_NAME = re.compile(r"\b(\w{3,20}) ((?:of|on|for|over) (?:[A-Za-z]{1,20} ){0,6}\d+ [a-z ]{3,30})$")
 _NAME_AFTER = lazy_pattern(rf" ?((?:[^\W\d][\w@/-]* ?){{1,3}}?)\.?(?=$|\s*[,;|)\]{TAKEN}]|  | - )")
 _COUNTER_AFTER = lazy_pattern(
     r"(?i)(?:-(?:th)?)? ?(?:个|次)?(?:training )?"

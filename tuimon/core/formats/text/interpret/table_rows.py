@@ -25,7 +25,7 @@ _CELL = lazy_pattern(
 _BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
 _FRAMED = re.compile(r" *[|│┃║](?P<cells>[^|│┃║]+)[|│┃║]")
 # Such as the name of a split or of a class.
-_WORD_CELL = lazy_pattern(r"[^\W\d_]+(?:[_-][^\W\d_]+){0,3}")
+_WORD_CELL = lazy_pattern(r"[^\W\d_]+(?:[_-][^\W\d_]+){0,3}\d{0,3}")
 _MAX_CELLS = 6000
 # A longer cell of a header is a sentence.
 _MAX_TITLE_WORDS = 5
