@@ -704,3 +704,9 @@ def test_a_pretty_printed_dict_of_splits():
     template += " 'train': {{'acc': 0.{n}5,\n   'loss': {loss}}}}}"
     draft = only(lines(template))
     assert (loss_of(draft).value.tolist(), len(curves(draft)["loss@test"])) == (LOSSES, 4)
+
+
+@pytest.mark.parametrize(("indent", "held_out"), [("", 0), ("  ", 4)])
+def test_a_held_out_report_covers_a_loss_below_it_only_if_that_is_indented(indent, held_out):
+    text = lines("Loss: {loss}\nLoss: {loss}1\n[Eval] Epoch {n}, accuracy 0.{n}\n" + indent + "Loss: 1{loss}")
+    assert len(curves(only(text)).get("Loss@val", ())) == held_out
