@@ -675,7 +675,7 @@ def test_the_line_number_of_a_kaggle_log_is_no_counter():
     assert steps(only(text)) == {"loss": [100, 200, 300, 400]}
 
 
-def test_a_perplexity_follows_from_any_loss_beside_it():
+def test_a_perplexity_follows_from_the_whole_loss_beside_it():
     draft = only(lines("epoch {n} | avg_token_loss: {loss} | ppl: 1{loss}"))
     assert (loss_of(draft).name, draft.doubts) == ("avg_token_loss", ())
 
@@ -706,7 +706,10 @@ def test_a_pretty_printed_dict_of_splits():
     assert (loss_of(draft).value.tolist(), len(curves(draft)["loss@test"])) == (LOSSES, 4)
 
 
-@pytest.mark.parametrize(("indent", "held_out"), [("", 0), ("  ", 4)])
-def test_a_held_out_report_covers_a_loss_below_it_only_if_that_is_indented(indent, held_out):
-    text = lines("Loss: {loss}\nLoss: {loss}1\n[Eval] Epoch {n}, accuracy 0.{n}\n" + indent + "Loss: 1{loss}")
-    assert len(curves(only(text)).get("Loss@val", ())) == held_out
+def test_the_split_of_a_pretty_printed_dict_ends_with_its_brace():
+    text = lines("{{'epoch': {n},\n 'eval': {{'acc': 0.{n},\n   'f1': 0.{n}5}},\n 'loss': {loss}}}")
+    assert loss_of(only(text)).value.tolist() == LOSSES
+
+
+def test_seconds_and_a_count_before_the_loss_are_no_prefix():
+    assert steps(only(lines("3{n}.2s {step} loss {loss}")))["loss"] == [10, 20, 30, 40]

@@ -341,11 +341,13 @@ def test_a_first_point_that_comes_again_minutes_later_is_a_new_launch(minute, ru
     assert len(read(text)) == runs
 
 
-def test_launches_with_no_count_are_told_apart_by_the_epochs_that_they_close():
-    def launch(length):
-        return "".join(
-            f"Loss: {4 / n:.2f}\nLoss: {3.5 / n:.2f}\nEpoch {n} done\n" for n in range(1, length + 1)
-        )
+@pytest.mark.parametrize(
+    ("cut_off", "batches", "sizes"), [("", 2, [8, 6]), ("Loss: 0.65\n", 2, [9, 6]), ("", 4, [8, 12])]
+)
+def test_launches_with_no_count_are_told_apart_by_the_epochs_that_they_close(cut_off, batches, sizes):
+    def launch(length, batches):
+        losses = "".join(f"Loss: {{loss}}{n}\n" for n in range(batches))
+        return lines(losses + "Epoch {n}, accuracy 0.{n}", FALLING[:length]).decode()
 
-    text = launch(4) + "Loss: 0.65\n" + launch(3)
-    assert [len(loss_of(draft)) for draft in read(text)] == [9, 6]
+    text = launch(4, 2) + cut_off + launch(3, batches)
+    assert [len(loss_of(draft)) for draft in read(text)] == sizes

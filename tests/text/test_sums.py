@@ -39,3 +39,7 @@ def test_the_columns_of_yolos_results_have_their_names():
     )
     assert (loss_of(draft).name, loss_of(draft).value.tolist(), draft.doubts) == ("total", TOTALS, ())
     assert "val mAP50@val" in curves(draft)
+
+
+def test_a_number_with_the_name_of_a_loss_keeps_its_place():
+    assert loss_of(only(log("iter {n} cost {0} gap {1} rest {2} prev {total}"))).name == "cost"

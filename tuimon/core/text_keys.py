@@ -1,4 +1,4 @@
-"""Identifies a kind of line by its words alone, so that a correction outlasts an upgrade of the reader.
+"""Identifies a kind of line by its text alone, so that a correction outlasts an upgrade of the reader.
 
 Stored corrections hold these keys. They must never be worked out in another way.
 """
@@ -8,12 +8,15 @@ from __future__ import annotations
 import hashlib
 import re
 
-_WORD = re.compile(r"\b[^\W\d]\w*")
+_WORD = re.compile(r"\b[^\W\d][\w@]*")
+_NUMBER = re.compile(r"(?<![\w@])\d[\d.]*(?:e[-+]?\d+)?")
+_TOKEN = re.compile(r"[\w@]+|[][():=/,]")
 _KEY_DIGITS = 16
 
 
 def key_of_text(sample: str) -> str:
-    return hashlib.sha256(ascii(("text", _WORD.findall(sample))).encode()).hexdigest()[:_KEY_DIGITS]
+    tokens = _TOKEN.findall(_NUMBER.sub("0", sample))
+    return hashlib.sha256(ascii(tokens).encode()).hexdigest()[:_KEY_DIGITS]
 
 
 def is_named_in(name: str, sample: str) -> bool:

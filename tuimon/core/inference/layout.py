@@ -155,8 +155,12 @@ def _with_borrowed_counters(
     if "epoch" not in layout.with_counters(tables, rows).coordinates:
         layout = _with_epoch_marker(layout, others, rows)
     if layout.epoch_marker is not None and layout.first_epoch is not None:
-        relaunched = find_relaunched_epochs(tables, main_curve.columns, tables[layout.epoch_marker])
-        layout = replace(layout, relaunched_epochs=relaunched)
+        marker = tables[layout.epoch_marker]
+        # With no count to go by, only its results show that the marker closes an epoch.
+        if "step" in rows.coordinates or marker.schema.metrics:
+            layout = replace(
+                layout, relaunched_epochs=find_relaunched_epochs(tables, main_curve.columns, marker)
+            )
     return layout
 
 

@@ -136,7 +136,7 @@ class MainCurveFinder:
 
     def _is_sum_with(self, total: LossCandidate, part: LossCandidate) -> bool:
         (number, (column,)), (other, (own,)) = total.curve.columns[0], part.curve.columns[0]
-        if number != other or total.curve.is_spare or part.curve.is_spare or part.curve.metric.loss_rank == 0:
+        if number != other or total.curve.is_spare or part.curve.is_spare or part.has_loss_name:
             return False
         return is_part_of_sum(self._tables[number], own, column)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.rows import TableColumns, TableRows, merged, rows_of
-from tuimon.core.store.column import Ints
+from tuimon.core.store.column import Floats, Ints
 
 # Each one makes the log's rows be placed again, so this bounds the work on a log that is still growing.
 _MAX_RELAUNCHES = 64
@@ -28,7 +28,8 @@ def find_relaunched_epochs(
 ) -> tuple[RelaunchedEpoch, ...]:
     """One for each row of the marker that goes back.
 
-    It begins where the main curve's count last did. With no count, it is as long as the epoch before it.
+    It begins where the main curve's count last did. With no count, it begins where the values rise most,
+    unless there are just as many as in the epoch before.
     """
     ends = rows_of(marker)
     found = []
@@ -40,15 +41,21 @@ def find_relaunched_epochs(
         if "step" in rows.coordinates:
             first = int(np.flatnonzero(np.append(True, rows["step"][1:] < rows["step"][:-1]))[-1])
         else:
-            usual = len(_rows_between(tables, main_columns, np.append(-1, ends.offset)[at : at + 2]))
-            first = max(0, len(rows) - usual) if usual else 0
+            before = _rows_between(tables, main_columns, np.append(-1, ends.offset)[at : at + 2])
+            first = 0 if len(before) == len(rows) else _largest_rise(before.values[0][-1:], rows.values[0])
         end, epoch = int(ends.offset[at + 1]), float(ends["epoch"][at + 1])
         found.append(RelaunchedEpoch(int(rows.offset[first]), end, epoch))
     return tuple(found)
 
 
+def _largest_rise(previous: Floats, values: Floats) -> int:
+    """`previous` holds the value before these, if there is one."""
+    with np.errstate(all="ignore"):
+        return int(np.nan_to_num(np.diff(values, prepend=previous if len(previous) else values[:1])).argmax())
+
+
 def _rows_between(
     tables: Mapping[int, NumberTable], columns: Sequence[TableColumns], span: Ints
 ) -> TableRows:
-    whole = (rows_of(tables[number]) for number, _ in columns)
+    whole = (rows_of(tables[number], metrics) for number, metrics in columns)
     return merged([each.where(slice(*each.offset.searchsorted(span))) for each in whole])

@@ -47,7 +47,7 @@ RANK_OF_A_PART = 2
 # A loss that is called only this is the whole loss, not a part of it.
 TOTAL_WORDS = word_set(
     "total tot overall all avg ave average mean running batch current cur epoch step iter lm sum "
-    "now combined final joint multitask full whole"
+    "now combined final joint multitask full whole token"
 )
 # These make a loss the average of the one that is printed beside it.
 _AVERAGE_WORDS = word_set("avg ave average mean running smoothed smooth ema moving")
@@ -263,8 +263,8 @@ def is_derived_from(name: str, other: str) -> bool:
         is_objective = _REGULARISERS.isdisjoint(words(other)) and not is_side_loss(other)
         return is_objective and not LOSSES.isdisjoint(words(other))
     if (loss_rank(name) or 0) > FIRST_ALIAS_RANK:
-        is_perplexity = not LOSS_ALIASES[1].isdisjoint(words(name)) and not is_side_loss(other)
-        return not (LOSS_ALIASES[0] | LOSSES if is_perplexity else LOSS_ALIASES[0]).isdisjoint(words(other))
+        is_perplexity = not LOSS_ALIASES[1].isdisjoint(words(name))
+        return not LOSS_ALIASES[0].isdisjoint(words(other)) or (is_perplexity and loss_rank(other) in (0, 1))
     if name.endswith("_epoch"):
         # Lightning's mean of the steps.
         return other == name.removesuffix("epoch") + "step"

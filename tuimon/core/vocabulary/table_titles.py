@@ -12,7 +12,7 @@ _TITLES_BY_ROW = {
         "Class", "Images", "Instances", "val P", "val R", "val mAP50", "val mAP50-95"
     ),
     # YOLOv5 and YOLOv7 write `results.txt` with no header.
-    lazy_pattern(r" *(\d+/\d+) +([\d.]+G)" + r" +([\d.e-]+|nan)" * 13 + " *"): (
+    lazy_pattern(r" *(\d+/\d+) +([\d.]+G)" + r" +([\d.e+-]+|nan)" * 13 + " *"): (
         "Epoch", "gpu_mem", "box", "obj", "cls", "total", "labels", "img_size",
         "val P", "val R", "val mAP50", "val mAP50-95", "val box", "val obj", "val cls",
     ),

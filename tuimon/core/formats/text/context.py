@@ -94,7 +94,7 @@ class LineContext:
         return self.heading if applies else None
 
     def _move_past(self, template: int, line: Interpretation) -> None:
-        if line.is_row or not line.inherits_heading:
+        if line.is_row or line.ends_heading or not line.inherits_heading:
             self.heading, self.under_heading = line.heading, frozenset()
         elif line.mappings and self.heading != NO_HEADING:
             if template in self.under_heading:

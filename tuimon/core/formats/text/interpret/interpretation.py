@@ -35,6 +35,8 @@ class Interpretation:
     inherits_heading: bool = False
     # It takes nothing from the heading above, which stays in force. Such are blank lines and warnings.
     keeps_heading: bool = False
+    # It closes a dict that an earlier line opened, and with that the heading.
+    ends_heading: bool = False
     # A `| name | value |` row.
     is_box_row: bool = False
     is_event: bool = False

@@ -313,6 +313,7 @@ class _MessageInterpreter:
             result.heading = Heading(names.split_in(opened[1]))
         elif has_metrics and not has_counter and not result.mappings:
             result.inherits_heading = True
+            result.ends_heading = self.message.count("}") > self.message.count("{")
         elif event == "warning" or is_filler:
             result.keeps_heading = not (result.mappings or result.is_row or result.header)
         elif not event and not result.header and (has_counter or _may_be_heading(self.message)):
@@ -321,10 +322,7 @@ class _MessageInterpreter:
             if has_result or "improv" in self.message or _TELLS_BEST_RESULT.match(self.message):
                 split = None
             covers_next_line = split in _HELD_OUT and not has_metrics and self.message.rstrip().endswith(":")
-            is_report = has_metrics and split in _HELD_OUT and not self.is_bar
-            result.heading = Heading(
-                split, covers_next_line=covers_next_line, is_bar=self.is_bar, is_report=is_report
-            )
+            result.heading = Heading(split, covers_next_line=covers_next_line, is_bar=self.is_bar)
 
     def _mapping(
         self,
@@ -340,9 +338,7 @@ class _MessageInterpreter:
         result, line, heading = self.result, self.line, self.heading
         is_continuation = line.text.startswith(_CONTINUATION_INDENT) and not self.prefix.timestamp
         if result.inherits_heading or heading.covers_next_line:
-            is_own_loss = not line.text.startswith((" ", "\t"), self.prefix.end) and _is_plain_loss(chosen)
-            is_apart = _has_twins(chosen) or (heading.is_report and is_own_loss)
-            split = split or (None if is_apart else heading.split)
+            split = split or (None if _has_twins(chosen) else heading.split)
             self.is_bar |= heading.is_bar and is_continuation
         if heading.section and result.is_box_row:
             chosen = [replace(pair, name=heading.section + pair.name) for pair in chosen]
@@ -405,10 +401,6 @@ def _is_test_result(pairs: list[Pair]) -> bool:
     return bool(pairs) and all(
         names.split_in(each.name) == "test" and names.is_known(each.name) for each in pairs
     )
-
-
-def _is_plain_loss(pairs: list[Pair]) -> bool:
-    return bool(pairs) and names.loss_rank(pairs[0].name) == 0
 
 
 def _has_twins(pairs: list[Pair]) -> bool:

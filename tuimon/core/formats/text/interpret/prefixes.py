@@ -34,10 +34,10 @@ _PIECE = HintedPattern(
     rf"|\.(?:{_SOURCE_FILES})[:\[, ](?!\d+: \w*Warning)|:\d+ -",
 )
 # Tags that count only at the very start, and not before a number: a rank from `srun -l`, a service from
-# Docker Compose, a host from `pdsh`, the seconds and the line number of a Kaggle notebook's log.
+# Docker Compose, a host from `pdsh`, and Kaggle's seconds and line number before a counter.
 _TAG = re.compile(
     r" {0,4}(?P<rank>\d{1,4}): (?= *(?:[^\d\s.+-]|\d\d\d?\d?[-/:]\d|\d+%|$))"
-    r"|\d{1,6}\.\ds[ \t]\d{1,7}[ \t](?! *-?\d+\.\d)"
+    r"|\d{1,6}\.\ds[ \t]\d{1,7}[ \t](?= *\d+/\d|\W{0,3}(?i:epoch|step|iter)\w{0,5}\W{1,3}\d)"
     r"|[a-z][\w.-]{0,60}[-_](?P<service>\d{1,3}) +\| (?! *[-\d])"
     r"|(?:localhost|[a-z][a-z.-]{0,40}\d[a-z\d.-]{0,40}|\d+\.\d+\.\d+\.\d+): (?! *[-\d][\d.e+-]*(?![\d:/-]))"
 )

@@ -148,8 +148,6 @@ class Heading(NamedTuple):
     # It ends in a colon, so it holds for the very next line even if that has a counter.
     covers_next_line: bool = False
     is_bar: bool = False
-    # It has results of its own, so a loss below it is more likely the next of the training.
-    is_report: bool = False
 
 
 NO_HEADING = Heading()

@@ -240,7 +240,7 @@ def _cell_pairs(line: SampleLine, titled: Sequence[tuple[str, Span]]) -> list[Pa
         if pair is None:
             last_text = line.rest[slice(*cell)].strip(" \"'" + TAKEN)
             if _WORD_CELL.fullmatch(last_text) and last_text.lower() not in _BLANKS:
-                if counters.counter(title):
+                if counters.counter(title) and not last_text[-1].isdigit():
                     return []
                 words.append(last_text)
             if title.lower() in _NAME_TITLES:
