@@ -186,10 +186,6 @@ def test_an_infinite_number_beside_the_loss_is_no_rival_of_the_step():
     assert doubts(lines("loss {loss} grad_norm inf", FALLING)) == []
 
 
-def all_reasons(text):
-    return [reason for draft in read(text) for each in draft.doubts for reason in each.reasons]
-
-
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
@@ -203,11 +199,10 @@ def all_reasons(text):
     ],
 )
 def test_further_signs_of_doubt(text, reason):
-    assert any(reason in each for each in all_reasons(text))
+    assert any(reason in each for _, *own in reasons(text) for each in own)
 
 
 def test_a_resume_that_is_announced_is_in_no_doubt():
     assert (
-        all_reasons(lines("step {step} loss {loss}", FALLING) + b"Resuming from ckpt\nstep 30 loss 0.1\n")
-        == []
+        reasons(lines("step {step} loss {loss}", FALLING) + b"Resuming from ckpt\nstep 30 loss 0.1\n") == []
     )

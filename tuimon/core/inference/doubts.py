@@ -169,7 +169,7 @@ def missed_loss_doubts(
         return
     has_loss = main.loss is not None or own.candidate.curve.metric.loss_rank is not None
     choice = own.name if has_loss else NO_LOSS
-    if not (has_loss or own.candidate.curve.metric.is_named or own.role == "loss"):
+    if not (has_loss or own.candidate.curve.metric.is_named):
         reason = f"{own.name} has no name, and does not fall as a loss does"
         yield Doubt(topic="loss", choice=choice, runner_up=own.name, reasons=(reason,))
     for other in choices if main.loss else ():

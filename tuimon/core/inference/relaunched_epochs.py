@@ -9,7 +9,7 @@ import numpy as np
 
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.rows import TableColumns, TableRows, merged, rows_of
-from tuimon.core.store.column import Floats, Ints
+from tuimon.core.store.column import Floats
 
 # Each one makes the log's rows be placed again, so this bounds the work on a log that is still growing.
 _MAX_RELAUNCHES = 64
@@ -34,14 +34,15 @@ def find_relaunched_epochs(
     ends = rows_of(marker)
     found = []
     for at in np.flatnonzero(ends["epoch"][1:] < ends["epoch"][:-1])[:_MAX_RELAUNCHES].tolist():
-        rows = _rows_between(tables, main_columns, ends.offset[at : at + 2])
+        rows = _rows_between(tables, main_columns, ends.offset[at], ends.offset[at + 1])
         if not len(rows):
             continue
         # The launch before may have been cut off in the middle of an epoch.
         if "step" in rows.coordinates:
             first = int(np.flatnonzero(np.append(True, rows["step"][1:] < rows["step"][:-1]))[-1])
         else:
-            before = _rows_between(tables, main_columns, np.append(-1, ends.offset)[at : at + 2])
+            start = ends.offset[at - 1] if at else -1
+            before = _rows_between(tables, main_columns, start, ends.offset[at])
             first = 0 if len(before) == len(rows) else _largest_rise(before.values[0][-1:], rows.values[0])
         end, epoch = int(ends.offset[at + 1]), float(ends["epoch"][at + 1])
         found.append(RelaunchedEpoch(int(rows.offset[first]), end, epoch))
@@ -55,7 +56,7 @@ def _largest_rise(previous: Floats, values: Floats) -> int:
 
 
 def _rows_between(
-    tables: Mapping[int, NumberTable], columns: Sequence[TableColumns], span: Ints
+    tables: Mapping[int, NumberTable], columns: Sequence[TableColumns], start: int, end: int
 ) -> TableRows:
     whole = (rows_of(tables[number], metrics) for number, metrics in columns)
-    return merged([each.where(slice(*each.offset.searchsorted(span))) for each in whole])
+    return merged([each.where(slice(*each.offset.searchsorted((start, end)))) for each in whole])

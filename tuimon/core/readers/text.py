@@ -96,7 +96,7 @@ class TextReader(Reader):
         if self._assembler.corrections.run_starts and (finder := self._run_start_finder()):
             return self._drafts_of_sections(finder, modified, unfinished)
         drafts = self._builder.drafts(preview, self._last_line())
-        return self._with_unread_lines(drafts) if self._has_no_curve(drafts) else drafts
+        return [self._with_unread_lines(drafts[0])] if self._has_no_curve(drafts) else drafts
 
     def offered_run_starts(self, modified: float) -> list[OfferedRunStart]:
         """The other ways in which the user could have the log cut into runs."""
@@ -133,15 +133,15 @@ class TextReader(Reader):
             return False
         return all((each.value[:_DECIDING_ROWS] == each.value[0]).all() for each in drafts[0].series)
 
-    def _with_unread_lines(self, drafts: Sequence[Draft]) -> list[Draft]:
+    def _with_unread_lines(self, draft: Draft) -> Draft:
         """The one draft of a log whose tables show no curve, with what its lines hold all the same."""
-        (draft,), samples = drafts, [each.sample for each in self._parser.templates.templates]
-        if series := self._histories.series(samples):
-            return [replace(draft, series=series, step=max(each.step[-1] for each in series), doubts=())]
+        templates = self._parser.templates.templates
+        if series := self._histories.series(templates):
+            return replace(draft, series=series, step=max(each.step[-1] for each in series), doubts=())
         if draft.doubts or draft.series:
-            return [draft]
-        lines = ((samples[template], count) for template, count in self._parser.places.counts.items())
-        return [replace(draft, doubts=tuple(unread_loss_doubts(lines)))]
+            return draft
+        lines = ((templates[each].sample, count) for each, count in self._parser.places.counts.items())
+        return replace(draft, doubts=tuple(unread_loss_doubts(lines)))
 
     def _run_start_finder(self) -> RunStartFinder | None:
         from tuimon.core.runs.text.run_starts import RunStartFinder

@@ -142,6 +142,10 @@ class Launch:
     is_interleaved: bool = False
     resumes: list[Resume] = field(default_factory=list)
 
+    @property
+    def has_one_point(self) -> bool:
+        return self.first.offset == self.last.offset
+
 
 class Boundary(Enum):
     """What lies between a point and the one before it."""
@@ -283,7 +287,7 @@ class Change:
             ),
             (has_moved and self._is_fresh, Sign(1, "the values are back where they began")),
             (has_moved and not self._is_fresh, Sign(-2, "the values carry on")),
-            (self._is_seamless(), Sign(-1, "they hardly change")),
+            (self._is_value_near(self._last, _NEAR_LAST), Sign(-1, "they hardly change")),
             (
                 self.fall > 0 and self._point.epoch == self._last.epoch and not (is_anew or self._has_died),
                 Sign(-1, "the epoch stays the same, and no launch is announced"),
@@ -353,7 +357,7 @@ class Change:
 
     def follows_launch_of_one_point(self) -> bool:
         """The first step comes again: after a finish message, or as no other does, and as no mere copy."""
-        if self._last.offset != self._first.offset or self.fall != 0 or self._epoch_rose():
+        if not self._run.has_one_point or self.fall != 0 or self._epoch_rose():
             return False
         is_later = abs(self._point.stamp - self._last.stamp) > _RANK_SECONDS
         is_other = _differ(self._point.value, self._last.value) or self._lines_between() > 0 or is_later
@@ -441,14 +445,13 @@ class Change:
         """Values that have stayed about level cannot show whether a training carries on."""
         return abs(self._first.value - self._last.value) > _CLEAR_CHANGE * abs(self._first.value)
 
-    def _is_seamless(self) -> bool:
+    def _is_value_near(self, other: Point, share: float) -> bool:
+        """Whether it differs from the other's by less than this share of the way that the values had come."""
         way = abs(self._first.value - self._last.value)
-        return abs(self._point.value - self._last.value) < _NEAR_LAST * way and self._have_values_moved()
+        return abs(self._point.value - other.value) < share * way and self._have_values_moved()
 
     def _late_start_parts(self) -> int:
-        way = abs(self._first.value - self._last.value)
-        is_near_first = abs(self._point.value - self._first.value) < _NEAR_FIRST * way
-        is_unlearnt = is_near_first and self._have_values_moved()
+        is_unlearnt = self._is_value_near(self._first, _NEAR_FIRST)
         return _LATE_START_PARTS_IF_UNLEARNT if is_unlearnt else _LATE_START_PARTS
 
     def _falls_from_total(self) -> bool:
@@ -511,15 +514,11 @@ def other_process(
         and (
             is_resumed
             or launches[index].is_interleaved
-            or all(map(_has_one_point, launches[index + 1 : current]))
+            # A later run that trained on, with no word from this one, shows that this one had ended.
+            or all(each.has_one_point for each in launches[index + 1 : current])
         )
     ]
     return min(fitting, key=lambda index: abs(point.value - launches[index].last.value), default=None)
-
-
-def _has_one_point(run: Launch) -> bool:
-    """A run that trained on, with no word from an earlier one, shows that the earlier one had ended."""
-    return run.first.offset == run.last.offset
 
 
 def start_next_epoch(run: Launch, point: Point, counting: Counting) -> None:

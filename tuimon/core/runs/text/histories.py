@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tuimon.core.formats.text.templates import Template
 from tuimon.core.model import Series
 from tuimon.core.patterns import lazy_pattern
 from tuimon.core.store.column import Floats, new_lineage, unknown
@@ -27,15 +28,15 @@ class HistoryFinder:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self._lines_taken = 0
+        self._templates_taken = 0
         self._by_name: dict[str, Series] = {}
 
-    def series(self, lines: Sequence[str]) -> tuple[Series, ...]:
-        """Empty unless one list is of the training's loss. `lines` may only grow from call to call."""
-        for line in lines[self._lines_taken :]:
+    def series(self, templates: Sequence[Template]) -> tuple[Series, ...]:
+        """Empty unless one list is of the training's loss. `templates` may only grow from call to call."""
+        for line in (each.sample for each in templates[self._templates_taken :]):
             if "[" in line and not _OF_FOLDS.search(line):
                 self._by_name |= {name: self._series(name, values) for name, values in _lists(line).items()}
-        self._lines_taken = len(lines)
+        self._templates_taken = len(templates)
         found = tuple(self._by_name.values())
         has_loss = any(each.split == "train" and names.loss_rank(each.name) in (0, 1) for each in found)
         return found if has_loss else ()
