@@ -1,8 +1,7 @@
-"""The label files, which are also the manifest, and the split of the corpus by repository owner."""
+"""The label files, which are also the manifest and say which repositories are sealed."""
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass
@@ -12,7 +11,6 @@ from typing import Any
 
 LABELS = Path(__file__).with_name("labels")
 SEEN = Path(__file__).with_name("seen-before.txt")
-OPENED = Path(__file__).with_name("opened.txt")
 DEVELOPMENT, SEALED = "development", "sealed"
 # A reader may go by these endings. Any other says nothing about the format.
 TELLING_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl")
@@ -36,6 +34,7 @@ class LabelledLog:
     truth: Json
     # For derived labels, the path of the tracker's file that they come from, at the same commit.
     tracker: str | None = None
+    is_sealed: bool = False
 
     @property
     def name(self) -> str:
@@ -47,7 +46,7 @@ class LabelledLog:
 
     @property
     def split(self) -> str:
-        return split_of(self.repository)
+        return SEALED if self.is_sealed else DEVELOPMENT
 
 
 def repository_stem(repository: str) -> str:
@@ -59,16 +58,8 @@ def neutral_suffix(path: str) -> str:
     return suffix if suffix in TELLING_SUFFIXES else ".log"
 
 
-def split_of(repository: str) -> str:
-    """Seal a third of the owners, but none whose logs have been read while working on the reader."""
-    owner = _owner(repository)
-    if is_seen_before(repository) or owner in _owners_in(OPENED):
-        return DEVELOPMENT
-    return SEALED if hashlib.sha256(owner.encode()).digest()[0] % 3 == 0 else DEVELOPMENT
-
-
 def is_seen_before(repository: str) -> bool:
-    return _owner(repository) in _owners_in(SEEN)
+    return owner_of(repository) in _owners_seen_before()
 
 
 def label_files(folder: Path = LABELS) -> list[Path]:
@@ -78,7 +69,10 @@ def label_files(folder: Path = LABELS) -> list[Path]:
 def read_label_file(path: Path) -> list[LabelledLog]:
     try:
         document = json.loads(path.read_text(encoding="utf-8"))
-        logs = [LabelledLog(repository=document["repository"], **entry) for entry in document["logs"]]
+        repository, is_sealed = document["repository"], bool(document.get("sealed"))
+        logs = [
+            LabelledLog(repository=repository, is_sealed=is_sealed, **entry) for entry in document["logs"]
+        ]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise CorpusError(f"{path}: not a label file: {error}") from error
     if not logs:
@@ -94,17 +88,19 @@ def read_label_file(path: Path) -> list[LabelledLog]:
 def add_to_label_file(log: LabelledLog, folder: Path = LABELS) -> None:
     """Append the log to its repository's file, which is made if need be."""
     path = folder / f"{repository_stem(log.repository)}.json"
-    entries = json.loads(path.read_text(encoding="utf-8"))["logs"] if path.exists() else []
-    entries.append({name: value for name, value in asdict(log).items() if name != "repository"})
-    document = {"repository": log.repository, "logs": entries}
+    document: Json = {"repository": log.repository, "logs": []}
+    if path.exists():
+        document = json.loads(path.read_text(encoding="utf-8"))
+    entry = {name: value for name, value in asdict(log).items() if name not in ("repository", "is_sealed")}
+    document["logs"].append(entry)
     path.write_text(json.dumps(document, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def _owner(repository: str) -> str:
+def owner_of(repository: str) -> str:
     return repository.partition("/")[0].lower()
 
 
 @cache
-def _owners_in(listing: Path) -> frozenset[str]:
-    lines = listing.read_text(encoding="utf-8").splitlines()
-    return frozenset(_owner(line) for line in lines if not line.startswith("#"))
+def _owners_seen_before() -> frozenset[str]:
+    lines = SEEN.read_text(encoding="utf-8").splitlines()
+    return frozenset(owner_of(line) for line in lines if not line.startswith("#"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from training.__main__ import main
-from training.corpus import OPENED, label_files, read_label_file, split_of
+from training.corpus import is_seen_before, label_files, owner_of, read_label_file
 from training.score import judge, read_runs
 from training.truth import RestoredLog
 
@@ -61,7 +61,8 @@ def publish(tmp_path, monkeypatch):
             "truth": TRUTH | changes,
         }
         path = tmp_path / f"{owner}+logs.json"
-        path.write_text(json.dumps({"repository": f"{owner}/logs", "logs": [entry]}))
+        document = {"repository": f"{owner}/logs", "sealed": owner == SEALED_OWNER, "logs": [entry]}
+        path.write_text(json.dumps(document))
         return str(path)
 
     return make
@@ -109,15 +110,14 @@ def test_a_changed_log_is_refused_and_the_others_are_restored(publish, tmp_path,
     assert [path.parent.name for path in tmp_path.glob("corpus/*/*.log")] == ["sealed"]
 
 
-def test_an_owner_seen_before_the_corpus_is_never_sealed():
-    assert hashlib.sha256(b"alainouyang").digest()[0] % 3 == 0
-    assert split_of("AlainOUYANG/another") == "development"
-
-
-def test_an_owner_whose_sealed_logs_were_opened_is_not_sealed_again():
-    owner = OPENED.read_text().splitlines()[1].partition("/")[0]
-    assert hashlib.sha256(owner.lower().encode()).digest()[0] % 3 == 0
-    assert split_of(f"{owner}/another") == "development"
+def test_enough_logs_are_sealed_and_their_owners_have_none_that_shaped_the_reader():
+    logs = [log for path in label_files() for log in read_label_file(path)]
+    sealed = [log.repository for log in logs if log.is_sealed]
+    assert len(sealed) >= 150
+    assert not any(map(is_seen_before, sealed))
+    assert set(map(owner_of, sealed)).isdisjoint(
+        owner_of(log.repository) for log in logs if not log.is_sealed
+    )
 
 
 def test_check_prints_the_points_that_a_pattern_finds(publish, capsys):
