@@ -21,7 +21,7 @@ from training.corpus import Json, neutral_suffix
 from training.truth import RestoredLog, TrueSeries, parse_number
 from tuimon import Run
 
-CHECKS = ("loss", "curves", "runs", "failure", "calm", "finished", "events", "config")
+CHECKS = ("loss", "curves", "runs", "empty", "failure", "calm", "finished", "events", "config")
 LEAST_F1 = 0.99
 # Which redraws of a progress bar are points is partly a matter of taste.
 LEAST_F1_REDRAWN = 0.95
@@ -74,6 +74,8 @@ def judge(log: RestoredLog, runs: Sequence[Run]) -> dict[str, list[str]]:
     if log.truth.get("runs") or "run_points" in log.truth:
         by_epoch = any(each.role == "loss" and each.is_of_full_bars for each in labelled)
         faults["runs"] = _run_faults(log.truth, runs, by_epoch=by_epoch)
+    if log.truth.get("runs") == 0:
+        faults["empty"] = [f"shows {each.name!r}" for run in runs for each in run.series]
     if log.truth.get("events"):
         faults["events"] = _event_faults(log.truth["events"], runs)
     if log.truth.get("config"):

@@ -159,6 +159,7 @@ def test_a_right_reading_passes_every_check_that_applies(publish, capsys):
         ({"series": [LOSS | {"role": "metric", "split": "val"}]}, "curves"),
         ({"series": [LOSS | {"role": "metric", "label": "accuracy"}]}, "curves"),
         ({"runs": 2}, "runs"),
+        ({"runs": 0}, "empty"),
         ({"cause": "nccl|cuda"}, "failure"),
         ({"status": None, "cause": None}, "calm"),
         ({"status": "finished", "cause": None}, "finished"),
