@@ -713,3 +713,8 @@ def test_the_split_of_a_pretty_printed_dict_ends_with_its_brace():
 
 def test_seconds_and_a_count_before_the_loss_are_no_prefix():
     assert steps(only(lines("3{n}.2s {step} loss {loss}")))["loss"] == [10, 20, 30, 40]
+
+
+def test_the_ranks_of_a_matching_curve_are_scores_of_an_evaluation():
+    found = curves(only(lines("Epoch {n} loss {loss}\nmAP: 4{n}.5%\nRank-1  : 7{n}.5%")))
+    assert found["Rank-1@val"] == [71.5, 72.5, 73.5, 74.5]

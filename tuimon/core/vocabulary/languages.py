@@ -20,7 +20,7 @@ _TRANSLATIONS = {
     "recall": "召回率",
     "reward": "奖励 獎勵 報酬 보상 recompensa récompense",
     "lr": "学习率 學習率 学習率 학습률",
-    "time": "时间 時間 耗时 耗時 시간 用时",
+    "time": "时间 時間 耗时 耗時 시간 用时 время tiempo tempo temps zeit süre czas waktu",
     "speed": "速度",
     "best": "最佳 最好 最优",
     "train": "训练 訓練 학습 훈련 treino treinamento entrenamiento entraînement "

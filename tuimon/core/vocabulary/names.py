@@ -72,13 +72,14 @@ _SEPARATE_LOSS_WORDS = word_set(
 SELDOM_LOSSES = NOT_A_LOSS | word_set(
     "epsilon eps alpha beta gamma tau sigma temp temperature entropy explore exploration noise grad gradient "
     "mem memory gpu cpu len length size tokens ratio rate fraction frac clip variance var adv advantage "
-    "threshold data load loading fetch forward backward space disk capacity"
+    "threshold thresh thr fpr fnr tpr data load loading fetch forward fwd backward bwd space disk capacity"
 )
 TIMES = word_set(
     "time times timer timing sec secs second seconds ms elapsed eta duration dur dt wall walltime runtime "
     "latency remaining remain hours minutes took spent reader"
 )
 TIME_UNITS = word_set("s ms us sec secs second seconds min mins minute minutes h hour hours")
+SIZE_UNITS = word_set("B KB KiB MB MiB GB GiB")
 THROUGHPUTS = word_set("throughput thoughput thrpt speed fps sps tps ips wps ups qps tgs")
 REWARDS = word_set("reward rewards rew rwrd return returns")
 # Scores of quality, which a line of their own most often reports for held-out data.
@@ -115,8 +116,8 @@ _RECORD = lazy_pattern(
     r"|\b(?:improv(?:ed|ing)|decreased|increased|better model)\b"
     r"|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc"
 )
-# A score among the first few results, as `R@1` and `P@10`.
-_AT_RANK = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,8}@\d{1,3}$")
+# A score among the first few results, as `R@1`, `P@10` and `Rank-1`.
+_AT_RANK = re.compile(r"(?<![A-Za-z])(?:[A-Za-z]{1,8}@\d{1,3}|Rank-(?:1|5|10|20))$")
 _DETECTION_SCORE = lazy_pattern(r"(?i)mAP[_@ ]?(?:0?\.5|50(?!\d))")
 _SHORT_LOSS = re.compile(r"^[lL]_(?!rate)(?=[A-Za-z])")
 _RESPELLED = {

@@ -10,6 +10,7 @@ STEMS = """
     endof endtrain endthe trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime
     end. end! isover quitting runsummary withexitcode withcode bestiteration evaluating validating testing
     =trainingloss( traintime executiontime finaltest finalval exitstatus exitcode
+    finalstep usedfortraining
     nement amiento namento ramento abgeschl beendet selesai обучени 학습 学習
     恢复 继续 开始 完成 结束 完毕 停止 终止 早停
 """
@@ -116,6 +117,7 @@ LOOSE_CLOSING = r"""
     sav(?:ed|ing)\b.{0,200}[_/]final\.\w{1,12}$
     ^\W{0,6}final (?:test (?:acc|results|metrics)|validation metrics)|^exit (?:status|code) ?[:=] ?0$
     \btotal (?:train(?:ing)?|execution) time\b(?!.{0,40}\bloss\b)
+    ^loss for final step:|^[\d.]{1,20} seconds used for training\.$
     ^\W{0,6}training (?:time|took)\b|^\W{0,6}total (?:elapsed |run(?:ning)? ?|wall )?time\b
 """
 RECAP = r"\bbest iteration(?: is)?:?$"

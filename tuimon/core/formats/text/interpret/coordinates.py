@@ -16,6 +16,7 @@ from tuimon.core.vocabulary.counters import CounterName
 _UNIX_TIME = re.compile(r"1[4-9]\d{8}\.\d{3,7}")
 _PREPOSITION = re.compile(r"(?i)\s*(?:@|\b(?:at|after|for|from|in|of|on|the|this))\s*$")
 _LABEL = re.compile(r" *(\w[\w /]{0,40}?) ?: *")
+_PLURAL = re.compile(r" ([A-Za-z]{2,20}s)(?:,| [a-z])")
 # A larger number after `GPU` is its memory or its model.
 _MAX_DEVICE_DIGITS = 3
 _THOUSAND = 1e3
@@ -79,6 +80,8 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
             line.marks.append((pair.span, "device"))
         elif pair.total and counters.is_patience(pair.name):
             line.marks.append((pair.span, "not data"))
+        elif _is_amount(line, pair, pairs):
+            line.marks.append((pair.span, "an amount"))
         elif _counts_without_a_name(pair, is_first=not coordinates.rest) and not _is_first_value(pair, pairs):
             unnamed.append(pair)
         elif _is_label(line, pair):
@@ -174,6 +177,19 @@ def _unix_timestamp(pair: Pair) -> TimestampField | None:
     ):
         return TimestampField((("unix", replace(pair.number, scale=_SECONDS_BY_DIGITS[digits])),))
     return None
+
+
+def _is_amount(line: SampleLine, pair: Pair, pairs: list[Pair]) -> bool:
+    """As in `12 chunks of size 256`. Alone, or before a result as in `500 games, score 3`, it is progress."""
+    if pair.name or len(pairs) == 1 or not (things := _PLURAL.match(line.text, pair.span[1])):
+        return False
+    return not (pair.total or names.is_known(things[1]) or any(map(_may_be_result, pairs)))
+
+
+def _may_be_result(pair: Pair) -> bool:
+    return not (pair.is_integer or pair.unit in names.SIZE_UNITS) or names.is_known(
+        pair.name.rpartition(" ")[2]
+    )
 
 
 def _counts_without_a_name(pair: Pair, is_first: bool) -> bool:

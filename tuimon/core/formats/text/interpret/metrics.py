@@ -36,6 +36,8 @@ _LABEL = lazy_pattern(r"\b([^\W\d]\w{0,24}): *$")
 _ON_A_SPLIT = lazy_pattern(rf"(?i) on (?:the )?(?:{'|'.join(names.SPLITS)})(?: set| data)?$")
 _QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S+""")
 _SYMBOL_OF_A_LOSS = lazy_pattern(r"(?:(?:avg|mean|train|total)_)?l|[LJ](?:\([\w, ]{1,12}\))?")
+# A line within a printed array, or within a call or a list that has one item a line.
+_ITEM_OF_A_DUMP = lazy_pattern(r" +(?:\[[-+\d.e,\[ ]{1,400}(?:\]{1,8},?|,)|(?:\w{1,60}=)?[-+\d.e]{1,30},) *")
 _NOT_RECORDS = names.word_set("current mean")
 # Bounds the work on a long line.
 _MAX_SEARCHED_CHARS, _SPLIT_CHARS, _END_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 40, 32
@@ -89,6 +91,9 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
     """The pairs that are metrics rather than parts of a sentence, each under a name of its own."""
     if not pairs:
         return []
+    if not has_counter and _ITEM_OF_A_DUMP.fullmatch(line.text) and not names.is_known(pairs[0].name):
+        line.marks += [(pair.span, "an item of a dump") for pair in pairs]
+        return []
     pairs = _with_shared_names(line, [_named_by_text(line, pair) for pair in pairs])
     has_known = any(names.is_known(pair.name) and not _is_prose(pair) for pair in pairs)
     other_words = sum(len(_TOKEN.findall(_QUOTED.sub(" ", pair.before))) for pair in pairs)
@@ -114,7 +119,8 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
         is_stray = not has_counter and (is_code or (not has_known and _is_sentence(pair.name)))
         is_vouched = has_separator or has_counter or has_known or _is_held_out_result(pair)
         if not pair.name or _is_prose(pair) or is_stray or not is_vouched:
-            line.marks.append((pair.span, IN_A_SENTENCE if pair.name else NO_NAME))
+            why = IN_A_SENTENCE if pair.name else NO_NAME
+            line.marks.append((pair.span, "a size" if pair.unit in names.SIZE_UNITS else why))
             continue
         name, is_plain = pair.name, not pair.is_bracketed and pair.name_span < pair.span
         if pair.group and (name in chosen or _is_told_by_group(pair)):

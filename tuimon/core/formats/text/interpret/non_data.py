@@ -46,6 +46,16 @@ _NON_DATA = {
         r"(?<![\w.-])\d{1,9}-(?=\d+ ?(?:batch|step|iter))", hint=r"-\d+ ?[a-z]"
     ),
     "a value for each class": HintedPattern(r"\{\d+: [\d.e-]+, \d+: [^{}]{1,4000}\}", hint=r"\{\d+: "),
+    "format of a value in source code": HintedPattern(
+        r"(?<=[\w)\]]):[<>^+]?\d*,?\.\d{1,2}[efg%]\}", hint=r"[efg%]\}"
+    ),
+    "progress of a copy": HintedPattern(r"\[[\d.]+k?/[\d.]+k? files\]\[.{1,200}", hint=r" files\]"),
+    "state of a GPU, as gpustat prints it": HintedPattern(
+        r"\[\d\d?\] [\w -]{1,60}\| +\d{1,3}['°]C,.{1,400}", hint=r"['°]C,"
+    ),
+    "progress, as tqdm_loggable prints it": HintedPattern(
+        r"(?<=: )[\d.]{1,6}[kM]?it/[\d.]{1,6}[kM]?it\b", hint=r"it/[\d.]"
+    ),
     "tensor details": HintedPattern(
         r",\s*(?:device='[^']{0,20}'|grad_fn=<\w+>|dtype=[\w.]+|requires_grad=\w+)", hint=r",\s*\w+="
     ),
