@@ -220,6 +220,7 @@ VIDEOS = "".join(training(step, step + 4, None) + "Done !\n" for step in range(1
         (training(total=None) + "  Exit Status: 0\n", "finished"),
         (training(total=None) + "Total execution time: 3.1 minutes\n", "finished"),
         (training(total=None) + "INFO:tensorflow:Loss for final step: 0.031.\n", "finished"),
+        (training(total=None) + "INFO:tensorflow:Loss for final step: nan.\n", "stopped"),
         (training(total=None) + "412.5 seconds used for training.\n", "finished"),
         (training(total=None) + "Training the final model\n", "stopped"),
         (training(total=30, prefix="epoch 1 "), "stopped"),

@@ -206,11 +206,3 @@ def test_a_resume_that_is_announced_is_in_no_doubt():
     assert (
         reasons(lines("step {step} loss {loss}", FALLING) + b"Resuming from ckpt\nstep 30 loss 0.1\n") == []
     )
-
-
-@pytest.mark.parametrize(("counter", "sizes"), [("step", [3, 2]), ("batch", [5])])
-def test_where_level_values_tell_nothing_the_name_of_the_counter_decides_in_doubt(counter, sizes):
-    template = counter + " {n} loss {loss}"
-    text = lines(template, [1.0, 0.9, 0.95]) + lines(template, [0.96, 0.9])
-    assert [len(draft.series[0]) for draft in read(text)] == sizes
-    assert len(doubts(text)) == 1

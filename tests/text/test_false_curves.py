@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.text.reading import LOSSES, curves, lines, loss_of, only, read, steps
+from tests.text.reading import curves, lines, loss_of, only, read, steps
 
 FALLING = [round(0.9 / n, 3) for n in range(1, 25)]
 
@@ -16,7 +16,7 @@ def shown(text):
     [
         "bfc_allocator.cc:1113] {n} Chunks of size {step}24 totalling 1{loss}KiB",
         "net.cpp:127] Top shape: {step} 3 224 224 (4515840)",
-        "        portion={loss},",
+        "                portion={loss},",
         "    {loss},",
         "        [{loss}, 0.25, -1.5],",
         "       [[{loss}, 0.25]]]",
@@ -42,8 +42,17 @@ def test_a_number_of_things_is_the_step_of_a_result(result):
     assert list(steps(only(lines("{step} games, " + result))).values()) == [[10, 20, 30, 40]]
 
 
-def test_a_loss_in_a_dump_is_still_read():
-    assert loss_of(only(lines("step {step}\n    loss={loss},"))).value.tolist() == LOSSES
+@pytest.mark.parametrize(
+    "template",
+    [
+        "step {step}\n                loss={loss},",
+        "step {step}\n    gap={loss},",
+        "Epoch {n} loss:\n [{loss}]",
+        "step {step} loss_shape {loss}",
+    ],
+)
+def test_a_result_that_looks_like_part_of_a_dump_is_still_read(template):
+    assert loss_of(only(lines(template, FALLING))).value.tolist() == FALLING
 
 
 def test_the_users_that_gpustat_lists_are_no_series():
@@ -52,5 +61,10 @@ def test_the_users_that_gpustat_lists_are_no_series():
 
 
 def test_the_total_of_a_logged_bar_is_no_part_of_a_name():
-    template = "Step {step}: loss={loss}\nProgress on: {step}.0it/4.50kit rate:1.{n}it/s remaining:50:42"
+    template = "Step {step}: loss={loss}\nProgress on: {step}.0it/4.50kit rate:1.{n}it/s eta:50:42 postfix:-"
     assert list(curves(only(lines(template)))) == ["loss", "rate"]
+
+
+def test_the_count_of_a_logged_bar_is_the_step():
+    text = lines("Progress on: {step}it/999it rate:1.2it/s remaining:50:42 postfix:loss={loss}")
+    assert steps(only(text))["loss"] == [10, 20, 30, 40]

@@ -162,19 +162,15 @@ def test_one_closing_line_does_not_carry_the_count_on():
     assert len(loss_of(only(lines("epoch {n} loss {loss}") + b"Stopped at epoch 5 loss 5.5\n"))) == 4
 
 
-@pytest.mark.parametrize("every", [2, 3, 6])
-def test_a_line_that_has_an_evaluation_in_place_of_another_field_stays_in_the_curve(every):
-    fields = ("lr 0.01" if n % every else f"val_loss 1.{n}" for n in range(1, 13))
+def test_epochs_with_and_without_an_evaluation_are_one_curve():
+    fields = ("" if n % 3 else f" - val_loss: 1.{n}" for n in range(1, 13))
     rows = zip(range(1, 13), LOSSES, fields, strict=True)
-    text = "".join(f"step {n}0 loss {loss} {field}\n" for n, loss, field in rows)
+    text = "".join(f"Epoch {n}/12\n50/50 - 3s - loss: {loss}{field}\n" for n, loss, field in rows)
     assert loss_of(only(text)).value.tolist() == LOSSES
 
 
-@pytest.mark.parametrize("later", [0, 7])
-def test_a_summary_beside_an_evaluation_stays_out_of_the_curve_though_it_has_a_step(later):
-    def point(n, loss):
-        summary = f"step {10 * n + later} loss 9.{n} val_loss 1.{n}\n"
-        return f"step {10 * n} loss {loss} lr 0.01\n" + ("" if n % 4 else summary)
-
-    found = curves(only("".join(map(point, range(1, 13), LOSSES))))
-    assert (found["loss"], found["loss (summary)"]) == (LOSSES, [9.4, 9.8, 9.12])
+def test_a_step_that_starts_again_while_the_loss_falls_slowly_carries_the_run_on():
+    text = b"".join(
+        lines("Step [{step}/47], Loss: {loss}", [first - n / 100 for n in range(4)]) for first in (0.75, 0.71)
+    )
+    assert len(loss_of(only(text))) == 8

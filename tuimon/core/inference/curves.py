@@ -73,10 +73,6 @@ def find_curves(tables: Mapping[int, NumberTable]) -> list[TextCurve]:
                 schema.leading_words,
                 schema.is_running_average,
                 None if metric.why_spare is None else line,
-                # Such a line may sum up an epoch. `joining` tells by the counts.
-                schema.evaluates_at_step
-                and metric.split in (None, "train")
-                and bool(names.better(metric.name)),
             )
             if key not in curves:
                 curves[key] = TextCurve(metric, schema, int(table.offset.view[0]))

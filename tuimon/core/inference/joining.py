@@ -16,7 +16,7 @@ from tuimon.core.formats.text.interpret.schema import Coordinate, TableSchema
 from tuimon.core.formats.text.kept_lines import END
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.curves import TextCurve, find_curves, name_spares
-from tuimon.core.inference.rows import TableRows, first_rows, latest_values, merged, usual_rise
+from tuimon.core.inference.rows import TableRows, first_rows, merged
 from tuimon.core.store.column import Mask
 from tuimon.core.vocabulary import names
 
@@ -89,11 +89,7 @@ class CurveFinder:
         sizes = [min(_COMPARED_ROWS, sum(len(self._tables[number]) for number in each)) for each in key]
         if key not in self._verdicts or self._verdicts[key][0] != sizes:
             rows = [first_rows(self._tables, each.columns, _COMPARED_ROWS) for each in curves]
-            verdict = (
-                _take_turns([each.schema for each in curves], rows)
-                or self._are_stages(curves, rows)
-                or self._is_fuller_line(curves, rows)
-            )
+            verdict = _take_turns([each.schema for each in curves], rows) or self._are_stages(curves, rows)
             self._verdicts[key] = (sizes, verdict)
         return self._verdicts[key][1]
 
@@ -107,20 +103,6 @@ class CurveFinder:
             return False
         pairs = permutations(zip(curves, rows, strict=True), 2)
         return _restart_in_turn(rows) or not any(self._intrudes(one, own) for (one, _), (_, own) in pairs)
-
-    def _is_fuller_line(self, curves: Sequence[TextCurve], rows: Sequence[TableRows]) -> bool:
-        """Whether one is the other's line with an evaluation added. A summary comes before a point is due."""
-        kinds = {(each.metric.name, each.schema.counters, each.schema.leading_words) for each in curves}
-        evaluates = [each.schema.evaluates_at_step for each in curves]
-        if len(kinds) > 1 or sorted(evaluates) != [False, True] or any(each.is_spare for each in curves):
-            return False
-        plain, fuller = evaluates.index(False), rows[evaluates.index(True)]
-        stride = min(usual_rise(each["step"]) for each in (rows[plain], merged(rows)))
-        is_early = np.zeros(len(fuller), np.bool_)
-        for number in curves[plain].tables:
-            rises = fuller["step"] - latest_values(self._tables[number], ("step",), fuller.offset)["step"]
-            is_early |= (rises >= 0) & (rises < stride)
-        return bool(is_early.mean() <= 1 / 2)
 
     def _intrudes(self, curve: TextCurve, rows: TableRows) -> bool:
         """Whether the curve has a point among these rows of another."""

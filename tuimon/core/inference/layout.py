@@ -15,7 +15,7 @@ from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.epoch_scale import EpochScale, find_epoch_scale
 from tuimon.core.inference.loss_candidates import MIN_POINTS
 from tuimon.core.inference.relaunched_epochs import RelaunchedEpoch, find_relaunched_epochs
-from tuimon.core.inference.rows import TableColumns, TableRows, first_rows, latest_values, usual_rise
+from tuimon.core.inference.rows import TableColumns, TableRows, first_rows, latest_values
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.vocabulary import counters
 
@@ -64,8 +64,6 @@ class Layout:
     total_is_step: bool = False
     # The step is called global, so it never starts again with an epoch.
     is_global: bool = False
-    # It is called a step or an iteration, rather than a batch or nothing.
-    is_called_step: bool = False
     # Each point is of a new epoch, whatever serves as the step.
     has_point_per_epoch: bool = False
     # No counter is printed, and what looks like a launch comes before most points, so it is none.
@@ -124,13 +122,11 @@ def find_layout(
     is_per_epoch = len(rows) >= MIN_POINTS and bool((np.diff(rows["epoch"]) >= 1).all())
     axis = _axis(rows, has_bar_per_epoch=is_per_epoch and main_curve.schema.is_bar)
     if axis != "position":
-        counting = main_curve.schema if layout.step_marker is None else tables[layout.step_marker].schema
         return replace(
             layout,
-            is_called_step=counting.step_rank >= counters.STEP,
             has_point_per_epoch=is_per_epoch,
             axis=axis,
-            stride=usual_rise(rows[axis]),
+            stride=_stride(rows[axis]),
             has_turns=axis == "epoch" and _has_turns(layout, tables),
             has_point_per_step=_has_point_per_step(rows[axis]) and not main_curve.schema.is_bar,
         )
@@ -243,6 +239,13 @@ def _falls_at_random(step: Floats, epoch: Floats) -> bool:
         len(landings) >= max(_MIN_RANDOM_FALLS, len(step) / _ROWS_PER_FALL)
         and len(set(landings.tolist())) > len(landings) / 2
     )
+
+
+def _stride(counter: Floats) -> float:
+    """The median rise."""
+    rises = np.diff(counter)
+    rises = np.sort(rises[rises > 0])
+    return float(rises[len(rises) // 2]) if len(rises) else 1
 
 
 def _step_marker(others: Mapping[int, NumberTable], rows: TableRows, is_continuation: bool) -> int | None:

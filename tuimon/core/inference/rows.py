@@ -98,10 +98,3 @@ def latest_values(
         coordinate: unknown(len(offsets)) if column is None else np.where(at >= 0, column[at], np.nan)
         for coordinate, column in columns.items()
     }
-
-
-def usual_rise(counter: Floats) -> float:
-    """The median rise."""
-    rises = np.diff(counter)
-    rises = np.sort(rises[rises > 0])
-    return float(rises[len(rises) // 2]) if len(rises) else 1

@@ -67,10 +67,6 @@ class Counting(Protocol):
         """Whether the step is known never to start again with an epoch."""
 
     @property
-    def is_called_step(self) -> bool:
-        """Whether the line calls its counter a step or an iteration, rather than a batch or nothing."""
-
-    @property
     def has_point_per_step(self) -> bool:
         """Whether no step is known to have two points."""
 
@@ -82,7 +78,6 @@ class StepCounting:
     stride: float
     is_global: bool = False
     axis: Literal["step"] = "step"
-    is_called_step: bool = False
     has_point_per_step: bool = False
 
 
@@ -267,9 +262,6 @@ class Change:
             is_unnumbered and self._last.count + self._stride > self._last.steps
         )
         may_be_other_rank = is_after_one_point and self._run.preamble < 0 and self._lines_between() == 0
-        may_carry_on = (
-            is_unnumbered and self._counting.is_called_step and not (has_moved or self._is_fresh or is_anew)
-        )
         is_explained = self._is_announced or self._has_died or self._epoch_rose()
         signs = (
             (self._is_resumed, Sign(-4, "the log says that it resumes")),
@@ -296,7 +288,6 @@ class Change:
             (has_moved and self._is_fresh, Sign(1, "the values are back where they began")),
             (has_moved and not self._is_fresh, Sign(-2, "the values carry on")),
             (self._is_value_near(self._last, _NEAR_LAST), Sign(-1, "they hardly change")),
-            (may_carry_on, Sign(-2, "the values are level, and nearer the last than the first")),
             (
                 self.fall > 0 and self._point.epoch == self._last.epoch and not (is_anew or self._has_died),
                 Sign(-1, "the epoch stays the same, and no launch is announced"),
@@ -448,9 +439,7 @@ class Change:
     def _do_values_carry_on(self) -> bool:
         """They are not back at their start. Short of a total, nor have they leapt further than they came."""
         is_leap = abs(self._point.value - self._last.value) > abs(self._first.value - self._last.value)
-        # Level values tell little. A count of steps, unlike one of batches, seldom starts again in a run.
-        may_tell = self._have_values_moved() or not self._counting.is_called_step
-        return not self._is_fresh and (self._falls_from_total() or (may_tell and not is_leap))
+        return not self._is_fresh and (self._falls_from_total() or not is_leap)
 
     def _have_values_moved(self) -> bool:
         """Values that have stayed about level cannot show whether a training carries on."""

@@ -34,12 +34,12 @@ _ACCUMULATED = lazy_pattern(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*|
 _NUMBER_OF_EPOCHS = lazy_pattern(r"(?i)\d epoch(?:s|\(s)|\b(?:num|n)_epoch\b")
 _NOT_DATA = lazy_pattern(
     r"(?i)(?:.*[ _./])?(?:version|v_num|percent(?:age| complete)?|progress|n_param\w*|parameters|params"
-    r"|eta|remaining|date|shape|doi|(?:start|end)[ _]time|[KMG]i?B/s)"
+    r"|eta|remaining|date|doi|(?:start|end)[ _]time|[KMG]i?B/s)"
 )
 # With a fraction, these are measurements, as `loss_id` and `rand index` are.
 _IDENTIFIER = lazy_pattern(
     r"(?i)(?:.*[ _./])?(?:p?id|uid|seed|line(?:no)?|port|fold|trial|world[ _]size|code|errno|thread"
-    r"|patience|level|index|idx|task)"
+    r"|patience|level|index|idx|task|shape)"
 )
 _PATIENCE = word_set(
     "patience improve improvement improvements improved stale wait bad stop stopping es counter"

@@ -117,7 +117,7 @@ LOOSE_CLOSING = r"""
     sav(?:ed|ing)\b.{0,200}[_/]final\.\w{1,12}$
     ^\W{0,6}final (?:test (?:acc|results|metrics)|validation metrics)|^exit (?:status|code) ?[:=] ?0$
     \btotal (?:train(?:ing)?|execution) time\b(?!.{0,40}\bloss\b)
-    ^loss for final step:|^[\d.]{1,20} seconds used for training\.$
+    ^loss for final step: -?\d|^[\d.]{1,20} seconds used for training\.$
     ^\W{0,6}training (?:time|took)\b|^\W{0,6}total (?:elapsed |run(?:ning)? ?|wall )?time\b
 """
 RECAP = r"\bbest iteration(?: is)?:?$"

@@ -36,8 +36,10 @@ _LABEL = lazy_pattern(r"\b([^\W\d]\w{0,24}): *$")
 _ON_A_SPLIT = lazy_pattern(rf"(?i) on (?:the )?(?:{'|'.join(names.SPLITS)})(?: set| data)?$")
 _QUOTED = lazy_pattern(r"""["'][^"']{0,200}["']|\b\w+=\S+""")
 _SYMBOL_OF_A_LOSS = lazy_pattern(r"(?:(?:avg|mean|train|total)_)?l|[LJ](?:\([\w, ]{1,12}\))?")
-# A line within a printed array, or within a call or a list that has one item a line.
-_ITEM_OF_A_DUMP = lazy_pattern(r" +(?:\[[-+\d.e,\[ ]{1,400}(?:\]{1,8},?|,)|(?:\w{1,60}=)?[-+\d.e]{1,30},) *")
+# A row of a printed array, an item of a list, or an argument deep within a printed call.
+_ITEM_OF_A_DUMP = lazy_pattern(
+    r" +(?:\[[-+\d.e,\[ ]{1,400}(?:\]{2,8},?|\]?,)|(?:(?<= {12})\w{1,60}=)?[-+\d.e]{1,30},) *"
+)
 _NOT_RECORDS = names.word_set("current mean")
 # Bounds the work on a long line.
 _MAX_SEARCHED_CHARS, _SPLIT_CHARS, _END_CHARS, _MAX_PAIRS_AFTER_SPLIT = 400, 160, 40, 32

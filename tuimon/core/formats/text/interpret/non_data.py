@@ -51,10 +51,10 @@ _NON_DATA = {
     ),
     "progress of a copy": HintedPattern(r"\[[\d.]+k?/[\d.]+k? files\]\[.{1,200}", hint=r" files\]"),
     "state of a GPU, as gpustat prints it": HintedPattern(
-        r"\[\d\d?\] [\w -]{1,60}\| +\d{1,3}['°]C,.{1,400}", hint=r"['°]C,"
+        r"\[\d\d?\] [\w -]{1,60}\| +\d{1,3}['°]C, +\d{1,3} % \| +\d+ / +\d+ MB \|.{0,400}", hint=r"['°]C,"
     ),
-    "progress, as tqdm_loggable prints it": HintedPattern(
-        r"(?<=: )[\d.]{1,6}[kM]?it/[\d.]{1,6}[kM]?it\b", hint=r"it/[\d.]"
+    "count of a bar with no result, as tqdm_loggable prints it": HintedPattern(
+        r"(?<=: )[\d.]{1,6}[kM]?it/[\d.]{1,6}[kM]?it(?= .{0,80} postfix:-)", hint=r"it/[\d.]"
     ),
     "tensor details": HintedPattern(
         r",\s*(?:device='[^']{0,20}'|grad_fn=<\w+>|dtype=[\w.]+|requires_grad=\w+)", hint=r",\s*\w+="

@@ -99,12 +99,6 @@ class TableSchema:
         return any(each.split and each.role != "lr" for each in self.metrics)
 
     @cached_property
-    def evaluates_at_step(self) -> bool:
-        """Whether it is a plain line that counts steps and has held-out results."""
-        is_plain = "step" in self.counters and not (self.is_bar or self.is_running_average)
-        return is_plain and any(each.split in ("val", "test") for each in self.metrics)
-
-    @cached_property
     def scores(self) -> tuple[str, ...]:
         """The names of its metrics of quality, unless it also holds a loss or a learning rate."""
         if self.is_box_row or any(each.loss_rank in (0, 1, 2) or each.role == "lr" for each in self.metrics):
