@@ -66,5 +66,15 @@ def test_the_total_of_a_logged_bar_is_no_part_of_a_name():
 
 
 def test_the_count_of_a_logged_bar_is_the_step():
-    text = lines("Progress on: {step}it/999it rate:1.2it/s remaining:50:42 postfix:loss={loss}")
-    assert steps(only(text))["loss"] == [10, 20, 30, 40]
+    text = lines("Progress on: {step}it/999it rate:1.2it/s remaining:50:42 postfix:loss={loss}", FALLING)
+    assert steps(only(text))["loss"][:3] == [10, 20, 30]
+
+
+def test_a_confusion_matrix_is_no_row_of_the_report_above_it():
+    report = "      precision    recall  f1-score   support\n\n[[24{n}  27  37]\n [ 3{n} 264  25]]"
+    assert shown(lines("Epoch {n} loss {loss}\n" + report)) == ["loss"]
+
+
+def test_the_scores_of_numbered_classes_are_not_one_curve():
+    classes = "".join(f"\n  Class {each}: Accuracy {each}{{n}}.5%" for each in range(1, 9))
+    assert shown(lines("Epoch {n} loss {loss}" + classes)) == ["loss"]

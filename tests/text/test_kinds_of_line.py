@@ -718,3 +718,51 @@ def test_seconds_and_a_count_before_the_loss_are_no_prefix():
 def test_the_ranks_of_a_matching_curve_are_scores_of_an_evaluation():
     found = curves(only(lines("Epoch {n} loss {loss}\nmAP: 4{n}.5%\nRank-1  : 7{n}.5%")))
     assert found["Rank-1@val"] == [71.5, 72.5, 73.5, 74.5]
+
+
+@pytest.mark.parametrize(
+    ("result", "name"),
+    [
+        ("Checking accuracy on validation set\nGot 4{n}0 / 1000 correct (4{n}.50)", "correct@val"),
+        ("Checking accuracy on test data\nGot 4{n}0 / 1000 with accuracy 4{n}.50", "accuracy@test"),
+        ("Evaluation over 10 episodes: 4{n}.5", "Evaluation over 10 episodes@val"),
+        (
+            "Average Precision (AP) @[ IoU=0.50 | maxDets=100 ] = 4{n}.5",
+            "Average Precision (AP) @[ IoU=0.50 | maxDets=100 ]@val",
+        ),
+    ],
+)
+def test_a_result_in_a_sentence_is_a_held_out_curve(result, name):
+    assert curves(only(lines("Epoch {n} loss {loss}\n" + result)))[name] == [41.5, 42.5, 43.5, 44.5]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (lines("fps step: 20{n}764 fps total: 15{n}852 epoch: {n}/100 loss: {loss}"), [1, 2, 3, 4]),
+        (
+            b"E    #       LOSS NER  SCORE\n" + lines("  0     {step}0      {loss}    0.{n}"),
+            [100, 200, 300, 400],
+        ),
+    ],
+)
+def test_a_speed_is_no_step_and_the_number_sign_of_spacy_is_one(text, expected):
+    assert loss_of(only(text)).step.tolist() == expected
+
+
+def test_a_total_loss_leads_an_error_beside_it():
+    text = lines("Steps : {step}, Gen Loss Total : 10{loss}, Mel-Spec. Error : {loss}, s/b : 0.5{n}")
+    assert loss_of(only(text)).name == "Gen Loss Total"
+
+
+def test_a_speed_for_each_gpu_is_no_part_of_the_next_name():
+    assert "LR" in curves(only(lines("step {step} 52{n}.9/s/gpu LR: 0.00{n} Loss: {loss}")))
+
+
+def test_a_setting_of_maxtext_has_its_own_name():
+    assert (
+        only(
+            b"Config param steps: 40\nConfig param opt_type: adamw\n" + lines("step {step} loss {loss}")
+        ).config["steps"]
+        == 40
+    )

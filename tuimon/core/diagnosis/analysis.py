@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from tuimon.core import limits
 from tuimon.core.diagnosis.activity import last_activity
-from tuimon.core.diagnosis.completion import finish_message, last_step_reached
+from tuimon.core.diagnosis.completion import finish_message, has_begun_again, last_step_reached
 from tuimon.core.diagnosis.detectors import Detector
 from tuimon.core.diagnosis.failure import fatal_errors, log_failure
 from tuimon.core.diagnosis.finding import Finding, carried_over, most_serious_first
@@ -104,7 +104,7 @@ class DraftAnalyser:
                 progress=progress,
                 timing=log_timing(run),
                 failure=log_failure(run, errors, lasting_nan(settled), message),
-                finish=message or last_step_reached(run, progress),
+                finish=None if has_begun_again(run) else message or last_step_reached(run, progress),
                 activity=last_activity(run),
             ),
             fatal_errors=errors,

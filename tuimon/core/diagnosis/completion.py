@@ -46,6 +46,15 @@ def finish_message(run: RunData, progress: Progress) -> FinishEvidence | None:
     return None
 
 
+def has_begun_again(run: RunData) -> bool:
+    """Whether a training, such as a next stage, is announced after the last point and finish message."""
+    if run.draft.superseded or not (run.notes.finish_notes and run.notes.last_start):
+        return False
+    finish, start = run.notes.finish_notes[-1][0], run.notes.last_start
+    is_later = start.source == finish.source and (start.offset or 0) > (finish.offset or 0)
+    return is_later and not run.points_after(finish)
+
+
 def last_step_reached(run: RunData, progress: Progress) -> FinishEvidence | None:
     main = run.main_series
     # A bar with nothing but its speed may only have counted the loading of data.

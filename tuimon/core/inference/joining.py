@@ -1,20 +1,21 @@
 """Joins curves of one name whose lines differ in wording, where their counters show that they are one.
 
 Either the lines take turns along one count, as `step 20 loss` and `[best] step 30 loss` do, or each kind has
-a stretch of the file to itself, as the stages of a pipeline have.
+a stretch of the file to itself, as the stages of a pipeline have. `best_results` has a third case.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, filterfalse, permutations, starmap
+from itertools import chain, combinations, filterfalse, permutations, starmap
 
 import numpy as np
 
 from tuimon.core.formats.text.interpret.schema import Coordinate, TableSchema
 from tuimon.core.formats.text.kept_lines import END
 from tuimon.core.formats.text.tables import NumberTable
+from tuimon.core.inference.best_results import curves_with_best, lacks_improvements
 from tuimon.core.inference.curves import TextCurve, find_curves, name_spares
 from tuimon.core.inference.rows import TableRows, first_rows, merged
 from tuimon.core.store.column import Mask
@@ -42,9 +43,10 @@ class CurveFinder:
         self._table_count = 0
         self._apart: list[TextCurve] = []
         self._namesakes: list[_Places] = []
+        self._with_best: list[_Places] = []
         self._joins: list[_Places] = []
         # By some curves' tables: whether they are one, and how many rows of each that rests on.
-        self._verdicts: dict[tuple[_Places, ...], tuple[object, bool]] = {}
+        self._verdicts: dict[object, tuple[object, bool]] = {}
 
     def update(self) -> bool:
         """Returns whether `curves` has changed."""
@@ -52,7 +54,10 @@ class CurveFinder:
             self._table_count = len(self._tables)
             self._apart = find_curves(self._tables)
             self._namesakes = _namesakes(self._apart)
+            self._with_best = list(curves_with_best(self._apart))
         joins = [join for places in self._namesakes for join in self._joins_among(places)]
+        taken = set(chain.from_iterable(joins))
+        joins += [each for each in self._with_best if taken.isdisjoint(each) and self._are_one(*each)]
         if not has_new_tables and joins == self._joins:
             return False
         self._joins = joins
@@ -85,11 +90,15 @@ class CurveFinder:
         curves = [self._apart[each] for each in places]
         if any(starmap(TextCurve.shares_lines, combinations(curves, 2))):
             return False
-        key = tuple(each.tables for each in curves)
-        sizes = [min(_COMPARED_ROWS, sum(len(self._tables[number]) for number in each)) for each in key]
+        tables = [each.tables for each in curves]
+        # Values, unlike counters, differ between the curves of one line.
+        key = tuple(each.columns[0] for each in curves) if places in self._with_best else (), *tables
+        sizes = [min(_COMPARED_ROWS, sum(len(self._tables[number]) for number in each)) for each in tables]
         if key not in self._verdicts or self._verdicts[key][0] != sizes:
             rows = [first_rows(self._tables, each.columns, _COMPARED_ROWS) for each in curves]
             verdict = _take_turns([each.schema for each in curves], rows) or self._are_stages(curves, rows)
+            if places in self._with_best and not verdict:
+                verdict = lacks_improvements(self._tables, curves[0], *rows)
             self._verdicts[key] = (sizes, verdict)
         return self._verdicts[key][1]
 

@@ -15,6 +15,7 @@ from tuimon.core.inference.curves import TextCurve
 from tuimon.core.inference.epoch_scale import EpochScale, find_epoch_scale
 from tuimon.core.inference.loss_candidates import MIN_POINTS
 from tuimon.core.inference.relaunched_epochs import RelaunchedEpoch, find_relaunched_epochs
+from tuimon.core.inference.rounded_steps import exact_stride
 from tuimon.core.inference.rows import TableColumns, TableRows, first_rows, latest_values
 from tuimon.core.store.column import Floats, Ints
 from tuimon.core.vocabulary import counters
@@ -50,6 +51,8 @@ class Layout:
     axis: Axis = "position"
     # The usual distance between two points on that axis.
     stride: float = 1
+    # Where later steps are printed rounded to thousands, the distance between the earlier ones.
+    exact_stride: float = 0
     # Of ranks that each print the main curve, this one tells launches apart.
     device: float | None = None
     # The numbers of the marker tables, which lend a step and an epoch to lines that print none.
@@ -121,6 +124,8 @@ def find_layout(
     rows = layout.with_counters(tables, rows)
     is_per_epoch = len(rows) >= MIN_POINTS and bool((np.diff(rows["epoch"]) >= 1).all())
     axis = _axis(rows, has_bar_per_epoch=is_per_epoch and main_curve.schema.is_bar)
+    if axis == "step" and any(tables[number].schema.has_rounded_step for number in main_curve.tables):
+        layout = replace(layout, exact_stride=exact_stride(rows["step"]))
     if axis != "position":
         return replace(
             layout,

@@ -228,7 +228,8 @@ def _why_hidden(
         if before == size:
             return "it comes only before training"
         step_changes, compared = candidate.step_changes
-        is_listed = not step_changes or (not is_known and _MIN_LISTED * step_changes < compared)
+        may_be_list = not is_known or curve.schema.leading_words.lower() == "class"
+        is_listed = not step_changes or (may_be_list and _MIN_LISTED * step_changes < compared)
         is_held_out_loss = not curve.is_training and curve.metric.loss_rank == 0
         if compared >= _MIN_POINTS_TO_JUDGE and is_listed and not is_held_out_loss:
             return "its values crowd at a few steps, like those of a list of classes"

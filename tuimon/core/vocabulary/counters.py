@@ -25,8 +25,8 @@ _STEPS = {
 _SUFFIXES = word_set("idx index id no num number count cnt i")
 _GLOBAL = word_set("global total num env")
 _QUALIFIERS = _GLOBAL | word_set("current cur curr trainer time n micro mini optimizer opt local inner")
-_NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log")
-_HAVE_POSITIONS = word_set("end start beginning result results summary").union(SPLITS)
+_NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log fps")
+_HAVE_POSITIONS = word_set("end start beginning result results summary step").union(SPLITS)
 _SAMPLES_SEEN = lazy_pattern(
     r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber)? of (?:updates|steps)"
 )
@@ -144,6 +144,11 @@ def tells_number_of_epochs(line: str) -> bool:
 def is_patience(name: str) -> bool:
     """Whether the name is that of the count which leads to an early stop, as in `no improvement 2/10`."""
     return not _PATIENCE.isdisjoint(words(name))
+
+
+def counts_right_answers(name: str) -> bool:
+    """As in `Got 403 / 1000 correct`."""
+    return name.lower() == "got"
 
 
 def is_always_whole(name: str) -> bool:

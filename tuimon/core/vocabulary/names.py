@@ -245,6 +245,11 @@ def is_measured_in_training(name: str) -> bool:
     return not _RUNNING_SCORES.isdisjoint(words(name))
 
 
+def is_worded_result(name: str) -> bool:
+    """Whether it names a result, though it reads as part of a sentence."""
+    return name == "correct" or name.startswith("Evaluation over ")
+
+
 def is_error_rate(name: str) -> bool:
     return words(name)[-2:] == ("error", "rate")
 
@@ -324,8 +329,8 @@ def loss_rank(name: str) -> int | None:
 
 @_cached
 def better(name: str) -> Better | None:
-    """Which way the number should move, if its name tells."""
-    parts = words(name)
+    """Which way the number should move, if its name tells. COCO's `@[ maxDets=100 ]` is no part of that."""
+    parts = words(name.partition("@[")[0])
     if loss_rank(name) is not None or not LOWER.isdisjoint(parts):
         return "lower"
     if is_time(name) or not NOT_A_LOSS.isdisjoint(parts):

@@ -64,7 +64,7 @@ def is_closing(message: str) -> bool:
         return not _matches(routine.TRAINER_ENTRY, text)
     if _matches(routine.CLOSING, text):
         return not _matches(routine.ROUND, text) or _matches(routine.RESULT, text)
-    return _matches(routine.EARLY_STOP, text, unless=routine.NO_STOP) or _matches(routine.RECAP, text)
+    return _matches(routine.EARLY_STOP, text, unless=routine.NO_STOP) or _matches(routine.CLOSING_RECAP, text)
 
 
 @lru_cache(maxsize=1024)

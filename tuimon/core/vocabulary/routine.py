@@ -10,7 +10,7 @@ STEMS = """
     endof endtrain endthe trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime
     end. end! isover quitting runsummary withexitcode withcode bestiteration evaluating validating testing
     =trainingloss( traintime executiontime finaltest finalval exitstatus exitcode
-    finalstep usedfortraining
+    finalstep usedfortraining solvedin bestresult bestepoch bestperf
     nement amiento namento ramento abgeschl beendet selesai обучени 학습 学習
     恢复 继续 开始 完成 结束 完毕 停止 终止 早停
 """
@@ -117,10 +117,13 @@ LOOSE_CLOSING = r"""
     sav(?:ed|ing)\b.{0,200}[_/]final\.\w{1,12}$
     ^\W{0,6}final (?:test (?:acc|results|metrics)|validation metrics)|^exit (?:status|code) ?[:=] ?0$
     \btotal (?:train(?:ing)?|execution) time\b(?!.{0,40}\bloss\b)
+    ^\W{0,6}environment solved in \d
     ^loss for final step: -?\d|^[\d.]{1,20} seconds used for training\.$
     ^\W{0,6}training (?:time|took)\b|^\W{0,6}total (?:elapsed |run(?:ning)? ?|wall )?time\b
 """
-RECAP = r"\bbest iteration(?: is)?:?$"
+# What follows repeats an earlier point. Only the first is sure to come at the end.
+CLOSING_RECAP = r"\bbest iteration(?: is)?:?$"
+RECAP = rf"{CLOSING_RECAP}|^\W{{0,12}}best (?:result|epoch|performance)s?:$"
 
 PAUSE = r"""
     ^\W{0,8}(?:running|start(?:ing)?|begin(?:ning)?) (?:the )?(?:eval(?:uation|uating)?|validation|testing)\b

@@ -1,4 +1,4 @@
-"""The titles of rows that a tool prints with no header, or apart from it."""
+"""The titles of rows that a tool prints with no header, apart from it, or under a cryptic one."""
 
 from __future__ import annotations
 
@@ -21,6 +21,13 @@ _TITLES_BY_ROW = {
     lazy_pattern(rf"\D{{0,40}}{_TIME}(?: \(- {_TIME}\))? \((\d+) \d+%\) (\d+\.\d+)\]?"): ("iter", "loss"),
     lazy_pattern(rf" *(\d+) +\d+% \({_TIME}\) (\d+\.\d+)(?: .{{0,80}})?"): ("iter", "loss"),
 }  # fmt: skip
+# The first two titles of headers that abbreviate their counters. These are spaCy's.
+_COUNTERS_BY_TITLES: dict[tuple[str, ...], tuple[str, ...]] = {("E", "#"): ("epoch", "global step")}
+
+
+def spelled_out(first_titles: tuple[str, ...]) -> tuple[str, ...]:
+    """What a header's first two titles stand for. Empty unless they are known abbreviations."""
+    return _COUNTERS_BY_TITLES.get(first_titles, ())
 
 
 def titled_cells(line: str, start: int, end: int) -> list[tuple[str, tuple[int, int]]]:

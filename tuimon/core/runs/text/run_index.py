@@ -20,6 +20,7 @@ from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.clock import Rollover
 from tuimon.core.inference.epoch_scale import plain_bars
 from tuimon.core.inference.layout import Layout
+from tuimon.core.inference.rounded_steps import unrounded
 from tuimon.core.inference.rows import TableRows, merged, new_rows, rows_of
 from tuimon.core.model import BreakKind
 from tuimon.core.runs.boundaries import (
@@ -162,7 +163,7 @@ class RunIndex:
         is_break, is_jump = self._irregular(row)
         if is_break[0] or (is_jump[0] and self._may_interleave(len(self))):
             return None
-        step = self.launches[self.current].base + self._counts_on_axis(row)
+        step = self._steps(self._counts_on_axis(row), len(self))
         time, _ = self.layout.clock.read_in_order(row["timestamp"], self._rollover)
         return Placement(np.array([self.current]), step, row["epoch"], time)
 
@@ -212,7 +213,7 @@ class RunIndex:
             nonlocal start, number
             if end > start:
                 launch = self.launches[self.current]
-                step[start:end] = launch.base + counts[start:end]
+                step[start:end] = self._steps(counts[start:end], number)
                 number += end - start
                 launch.last, launch.last_row = point_at(end - 1), number - 1
                 start = end
@@ -254,6 +255,13 @@ class RunIndex:
         if self.layout.axis == "position":
             return len(self) + np.arange(1.0, len(rows) + 1)
         return self._counts(rows)
+
+    def _steps(self, counts: Floats, row: int) -> Floats:
+        """The steps of rows of the current run, given `_counts_on_axis` and the first one's number."""
+        launch, stride = self.launches[self.current], self.layout.exact_stride
+        if stride and not (launch.resumes or launch.base or launch.is_interleaved):
+            return unrounded(counts, launch.first.count, row - self._first_row, stride)
+        return launch.base + counts
 
     def _must_judge(self, row: int, count: float) -> bool:
         """Whether the next row of the index is judged even if its count simply rises.

@@ -28,7 +28,7 @@ _PLAIN = lazy_pattern(
 # What may stand between a logger's prefix and a name: tags, a place in the source, bullets and drawings.
 _OPENING = lazy_pattern(
     r"""(?:(?:[\w.]+\ +)?\[(?P<tag>[^\[\]'",=]{1,40})\]:?\ ?|<\w+>\ |\([^()]{0,80}pid=[^()]{1,40}\)[ ]
-        |INFO:+(?=\w)
+        |INFO:+(?=\w)|Config\ param\ (?=\w+:)
         |\w+(?:\.\w+)*:\ *\d+(?::|\ >>)\ (?=\D)|\w+\.[\w.]+:\d+\ (?=[A-Za-z]))*
     (?P<indent>(?:\(\d+\):|\d\d?[.)]\ |O\^O|export\ |-{3,}|--(?![a-zA-Z])|-(?![-a-zA-Z])
         |"-_+-"|\(\(=+\)\)|\\_/|[^\w'"{}()\[\]|│┃║-])*)""",

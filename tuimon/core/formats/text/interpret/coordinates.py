@@ -30,6 +30,7 @@ class Coordinates:
 
     found: dict[Coordinate, NumberField | TimestampField] = field(default_factory=dict)
     step_rank: int = 0
+    has_rounded_step: bool = False
     has_named_epoch: bool = False
     # The pairs that are left, and may be metrics.
     rest: list[Pair] = field(default_factory=list)
@@ -78,7 +79,7 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
         elif _is_device(pair):
             coordinates.found["device"] = pair.number
             line.marks.append((pair.span, "device"))
-        elif pair.total and counters.is_patience(pair.name):
+        elif pair.total and (counters.is_patience(pair.name) or counters.counts_right_answers(pair.name)):
             line.marks.append((pair.span, "not data"))
         elif _is_amount(line, pair, pairs):
             line.marks.append((pair.span, "an amount"))
@@ -243,6 +244,7 @@ def _choose_counters(
             epoch = unnamed.pop(0)
         later = [pair for pair in unnamed if pair.total or not epoch or pair.span > epoch.span]
         step = next((pair for pair in later if pair.total), later[0] if later else None)
+    coordinates.has_rounded_step = step is not None and step.number.scale == _THOUSAND
     kinds: tuple[tuple[Pair | None, Coordinate, Coordinate], ...] = (
         (step, "step", "total_steps"),
         (epoch, "epoch", "total_epochs"),

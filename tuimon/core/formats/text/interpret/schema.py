@@ -62,6 +62,8 @@ class TableSchema:
     metrics: tuple[MetricColumn, ...]
     # How surely the step is the global one, as `vocabulary.counters` ranks it.
     step_rank: int = 0
+    # It is printed in thousands, as `2K`.
+    has_rounded_step: bool = False
     # False where the epoch is only a guess from the order of bare numbers.
     has_named_epoch: bool = False
     # The words before the first metric, which tell a summary from a training line with the same names.

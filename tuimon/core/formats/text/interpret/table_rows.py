@@ -24,6 +24,8 @@ _CELL = lazy_pattern(
 )
 _BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
 _FRAMED = re.compile(r" *[|│┃║](?P<cells>[^|│┃║]+)[|│┃║]")
+# Of a matrix, such as the confusion matrix that follows a report of scores.
+_ROW_OF_COUNTS = lazy_pattern(r" *\[[\[\d ]{1,800}\]{1,2}")
 # Such as the name of a split or of a class.
 _WORD_CELL = lazy_pattern(r"[^\W\d_]+(?:[_-][^\W\d_]+){0,3}\d{0,3}")
 _MAX_CELLS = 6000
@@ -69,7 +71,8 @@ def read_header(line: SampleLine, span: Span) -> TableHeader | None:
     may_be_prose = delimiters == "," and ", " in text
     if not delimiters and (len(cells) < 2 or any(_holds_several_titles(line, cell) for cell in cells)):
         cells, may_be_prose = _cells(line, span, "", _NARROW), True
-    titles = tuple(_title(line.rest[start:end]) for start, end in cells)
+    titles = table_titles.spelled_out(tuple(line.rest[start:end] for start, end in cells[:2]))
+    titles += tuple(_title(line.rest[start:end]) for start, end in cells[len(titles) :])
     if len(list(filter(None, titles))) < 2 or len(titles) > _MAX_CELLS:
         return None
     if _is_sentence(text, titles, delimiters):
@@ -123,6 +126,8 @@ def read_row(line: SampleLine, span: Span, headers: Sequence[TableHeader]) -> li
 
     A row that opens with a count such as `4/300` belongs under a header that calls that cell a counter.
     """
+    if _ROW_OF_COUNTS.fullmatch(line.text, *span):
+        return None
     for allows_blanks in (False, True):
         stacked = reversed(list(zip((None, *headers), headers, strict=False)))
         rows = filter(

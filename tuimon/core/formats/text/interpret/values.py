@@ -29,7 +29,7 @@ VALUE = re.compile(
     (?![\d_]|\.\d|-(?!th\b|(?i:epoch|iter|step)\ ?[(\[:])[A-Za-z]{{2}}|(?!{_GLUED_NAME})[A-Za-z]{{1,8}}[\d_])
     (?:(?P<scale>[kK])(?=/\d))?
     (?:\]?\ {{0,2}}(?:/|of\ |out\ of\ )\[?\ {{0,8}}(?P<total>{NUMBER})(?P<total_unit>[kKM]\b)?)?
-    (?P<unit>%|(?!{_GLUED_NAME})[A-Za-zµ]{{1,10}}(?:/[A-Za-z]{{1,10}})?\b|/s(?:ec)?\b)?
+    (?P<unit>%|(?!{_GLUED_NAME})[A-Za-zµ]{{1,10}}(?:/[A-Za-z]{{1,10}})?\b|/s(?:ec)?(?:/gpu)?\b)?
     """,
     re.VERBOSE,
 )
