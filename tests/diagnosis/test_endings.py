@@ -223,7 +223,7 @@ VIDEOS = "".join(training(step, step + 4, None) + "Done !\n" for step in range(1
         (training(total=None) + "INFO:tensorflow:Loss for final step: nan.\n", "stopped"),
         (training(total=None) + "412.5 seconds used for training.\n", "finished"),
         (training(total=None) + "Environment solved in 30 episodes!\n", "finished"),
-        (training(total=None) + "Best result:\n", "stopped"),
+        (training(total=30) + "Training complete\nNext: start fine-tuning with sft.py\n", "finished"),
         (training(total=30) + "Pretraining finished.\nStarting fine-tuning\n", "stopped"),
         (training(total=30) + "Starting training\nTraining complete\n", "finished"),
         (training(total=30, prefix="Train step of epoch 0: "), "stopped"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.text.reading import curves, lines, loss_of, only
+from tests.text.reading import curves, only, read
 
 SCORES = [0.95, 0.85, 0.88, 0.75, 0.71, 0.79, 0.78, 0.66]
 
@@ -36,6 +36,14 @@ def test_improvements_in_another_unit_stay_out_of_the_curve():
     assert found["Val error@val"] == [0.88, 0.79, 0.78]
 
 
-def test_an_epoch_that_is_printed_again_as_the_best_is_no_resume():
-    text = lines("Epoch {n} loss {loss}", SCORES) + b"Best result:\nEpoch 5 loss 0.71\n"
-    assert loss_of(only(text)).value.tolist() == SCORES
+def test_the_best_so_far_stays_out_of_a_rarer_curve():
+    text = ""
+    for epoch, score in enumerate(SCORES, 1):
+        text += f"Epoch {epoch} train loss: {1 / epoch:.3f}\nBest val loss: {min(SCORES[:epoch])}\n"
+        text += "" if epoch % 3 else f"Val loss: {score}\n"
+    assert curves(only(text))["Val loss@val"] == [0.88, 0.79]
+
+
+def test_a_heading_of_best_results_between_folds_does_not_join_them():
+    fold = log("Val loss: {score}", "Val loss: {score}") + "Best results:\n  accuracy: 0.9\n"
+    assert [len(draft.series[0]) for draft in read(fold * 3)] == [8, 8, 8]

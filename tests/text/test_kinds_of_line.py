@@ -724,7 +724,7 @@ def test_the_ranks_of_a_matching_curve_are_scores_of_an_evaluation():
     ("result", "name"),
     [
         ("Checking accuracy on validation set\nGot 4{n}0 / 1000 correct (4{n}.50)", "correct@val"),
-        ("Checking accuracy on test data\nGot 4{n}0 / 1000 with accuracy 4{n}.50", "accuracy@test"),
+        ("Checking accuracy on the test set\nGot 4{n}0 / 1000 with accuracy 4{n}.50", "accuracy@test"),
         ("Evaluation over 10 episodes: 4{n}.5", "Evaluation over 10 episodes@val"),
         (
             "Average Precision (AP) @[ IoU=0.50 | maxDets=100 ] = 4{n}.5",

@@ -38,3 +38,8 @@ def test_a_log_that_grows_gives_the_same_steps():
     whole.feed(log(EVEN))
     grown, at_once = (everything(each.drafts(MODIFIED, is_final=True)) for each in (reader, whole))
     assert grown == at_once
+
+
+def test_thousands_that_do_not_repeat_are_exact():
+    printed = [100, 200, 300, 1000, 2000, 3000]
+    assert steps(only(log(printed)))["loss"] == printed

@@ -56,6 +56,7 @@ class NoteIndex:
         # Finish messages, each with the number of its launch.
         self.finish_notes: list[tuple[Note, int]] = []
         self.launches: list[Note] = []
+        # The latest line that says only that a training starts.
         self.last_start: Note | None = None
         self.saves = SaveCounter()
         self.checkpoints = CheckpointLedger()
@@ -112,13 +113,12 @@ class NoteIndex:
         match note.kind:
             case "start" | "resume":
                 self._add_launch(note)
-                self.last_start = note if note.kind == "start" else self.last_start
+                if phrases.is_plain_start(note.text):
+                    self.last_start = note
             case "checkpoint":
                 self._add_checkpoint(note)
             case "pause":
                 self.pauses.append(note)
-            case "recap" if not phrases.is_closing(note.text):
-                pass
             case "finish" | "recap":
                 self.finish_notes.append((note, len(self.launches)))
                 if phrases.is_closing(note.text):

@@ -117,7 +117,7 @@ def is_derived(candidate: LossCandidate, other: LossCandidate) -> bool:
     is_alias_of = not candidate.says_loss and other.size >= SIMILAR_LENGTH * candidate.size
     if not (is_beside or is_alias_of) or not other.behaviour.distinct:
         return False
-    if is_alias_of and (rival.loss_rank == 0 or {"total", "loss"} <= set(names.words(rival.name))):
+    if is_alias_of and (rival.loss_rank == 0 or names.is_total_of_one_network(rival.name)):
         return True
     is_sum = is_beside and rival.loss_rank in (0, 1) and len(other.curve.schema.metrics) > _MIN_PARTS
     return (is_sum and metric.loss_rank not in (0, 1)) or names.is_derived_from(metric.name, rival.name)

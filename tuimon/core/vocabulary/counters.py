@@ -25,12 +25,13 @@ _STEPS = {
 _SUFFIXES = word_set("idx index id no num number count cnt i")
 _GLOBAL = word_set("global total num env")
 _QUALIFIERS = _GLOBAL | word_set("current cur curr trainer time n micro mini optimizer opt local inner")
-_NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log fps")
+_NOT_COUNTING = word_set("per of max best warmup skipped nan accumulation every next start save log")
 _HAVE_POSITIONS = word_set("end start beginning result results summary step").union(SPLITS)
 _SAMPLES_SEEN = lazy_pattern(
     r"(?i)(?:samples|images|examples)[ _](?:count|seen)|num(?:ber)? of (?:updates|steps)"
 )
 _ACCUMULATED = lazy_pattern(r"(?i)(?:acc|accumulated|cum|cumulative)[ _]iter\w*|t_env")
+_SPEED_OF_RL_GAMES = "fps step"
 _NUMBER_OF_EPOCHS = lazy_pattern(r"(?i)\d epoch(?:s|\(s)|\b(?:num|n)_epoch\b")
 _NOT_DATA = lazy_pattern(
     r"(?i)(?:.*[ _./])?(?:version|v_num|percent(?:age| complete)?|progress|n_param\w*|parameters|params"
@@ -86,6 +87,8 @@ def counter(name: str) -> CounterName | None:
         return CounterName("step")
     if _ACCUMULATED.fullmatch(name):
         return CounterName("step", GLOBAL)
+    if name == _SPEED_OF_RL_GAMES:
+        return None
     tokens = name.split()
     if len(tokens) > 1 and tokens[-1].lower() in _SUFFIXES:
         tokens[-2:] = ["_".join(tokens[-2:])]

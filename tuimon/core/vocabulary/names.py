@@ -117,7 +117,7 @@ _RECORD = lazy_pattern(
     r"|\b(?:max(?:imum)?|highest)[ _](?:\w{1,10}[ _])?acc"
 )
 # A score among the first few results, as `R@1`, `P@10` and `Rank-1`.
-_AT_RANK = re.compile(r"(?<![A-Za-z])(?:[A-Za-z]{1,8}@\d{1,3}|Rank-(?:1|5|10|20))$")
+_AT_RANK = re.compile(r"(?<![A-Za-z])(?:[A-Za-z]{1,8}@\d{1,3}|Rank-[1-9]\d?)$")
 _DETECTION_SCORE = lazy_pattern(r"(?i)mAP[_@ ]?(?:0?\.5|50(?!\d))")
 _SHORT_LOSS = re.compile(r"^[lL]_(?!rate)(?=[A-Za-z])")
 _RESPELLED = {
@@ -245,9 +245,9 @@ def is_measured_in_training(name: str) -> bool:
     return not _RUNNING_SCORES.isdisjoint(words(name))
 
 
-def is_worded_result(name: str) -> bool:
-    """Whether it names a result, though it reads as part of a sentence."""
-    return name == "correct" or name.startswith("Evaluation over ")
+def is_worded_result(name: str, *, is_bracketed: bool) -> bool:
+    """As in `correct (41.6)` and `Evaluation over 10 episodes: 90.5`, which read as parts of sentences."""
+    return (name == "correct" and is_bracketed) or name.startswith("Evaluation over ")
 
 
 def is_error_rate(name: str) -> bool:
@@ -261,6 +261,11 @@ def is_side_loss(name: str) -> bool:
 
 def is_one_of_several_losses(name: str) -> bool:
     return not _SEPARATE_LOSS_WORDS.isdisjoint(words(name))
+
+
+def is_total_of_one_network(name: str) -> bool:
+    """As `Gen Loss Total` is, unlike `total_variation_loss`."""
+    return {"total", "loss"} <= set(words(name)) and is_one_of_several_losses(name)
 
 
 def is_derived_from(name: str, other: str) -> bool:

@@ -64,7 +64,7 @@ def is_closing(message: str) -> bool:
         return not _matches(routine.TRAINER_ENTRY, text)
     if _matches(routine.CLOSING, text):
         return not _matches(routine.ROUND, text) or _matches(routine.RESULT, text)
-    return _matches(routine.EARLY_STOP, text, unless=routine.NO_STOP) or _matches(routine.CLOSING_RECAP, text)
+    return _matches(routine.EARLY_STOP, text, unless=routine.NO_STOP) or _matches(routine.RECAP, text)
 
 
 @lru_cache(maxsize=1024)
@@ -76,6 +76,10 @@ def is_loose_closing(message: str) -> bool:
 def is_echo(message: str) -> bool:
     """Whether the line is how a launcher or a peer reports a death that happened elsewhere."""
     return _matches(troubles.ECHO, _normalised(message)) or is_lost_connection(message)
+
+
+def is_plain_start(message: str) -> bool:
+    return _matches(routine.PLAIN_START, _normalised(message))
 
 
 def is_early_stop(message: str) -> bool:

@@ -10,7 +10,7 @@ STEMS = """
     endof endtrain endthe trainingend trainingtime trainingtook totaltime elapsedtime runtime walltime
     end. end! isover quitting runsummary withexitcode withcode bestiteration evaluating validating testing
     =trainingloss( traintime executiontime finaltest finalval exitstatus exitcode
-    finalstep usedfortraining solvedin bestresult bestepoch bestperf
+    finalstep usedfortraining solvedin
     nement amiento namento ramento abgeschl beendet selesai обучени 학습 学習
     恢复 继续 开始 完成 结束 完毕 停止 终止 早停
 """
@@ -60,6 +60,8 @@ START = r"""
     \b(?:training|fine-?tuning) (?:start(?:s|ed|ing)?|begins)\b|开始训练|训练开始
     ^={16} training loss \(\w{3} \w{3} [ \d:]{8,16}\) ={16}$
 """
+# The line says nothing else, so it is no advice and no report of an earlier start.
+PLAIN_START = r"^\W{0,40}(?:start(?:ing)?|begin(?:ning)?) (?:the )?(?:training|fine-?tuning)\W{0,40}$"
 # The start or the end of one round is not that of the training.
 ROUND = r"""
     \b(?:epoch|ep|round|fold|stage|phase|task|batch|episode|trial|client)[ :=#\[]{0,3}\d
@@ -121,9 +123,7 @@ LOOSE_CLOSING = r"""
     ^loss for final step: -?\d|^[\d.]{1,20} seconds used for training\.$
     ^\W{0,6}training (?:time|took)\b|^\W{0,6}total (?:elapsed |run(?:ning)? ?|wall )?time\b
 """
-# What follows repeats an earlier point. Only the first is sure to come at the end.
-CLOSING_RECAP = r"\bbest iteration(?: is)?:?$"
-RECAP = rf"{CLOSING_RECAP}|^\W{{0,12}}best (?:result|epoch|performance)s?:$"
+RECAP = r"\bbest iteration(?: is)?:?$"
 
 PAUSE = r"""
     ^\W{0,8}(?:running|start(?:ing)?|begin(?:ning)?) (?:the )?(?:eval(?:uation|uating)?|validation|testing)\b

@@ -59,9 +59,7 @@ _NUMBERED_TITLES = re.compile(r"(?:[A-Za-z][\w/ ]{0,40},){3}[\w/,]*$")
 # `Validation done` and `Loading validation data` name a split, but no results of it follow.
 _NOT_A_HEADING = lazy_pattern(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
 # Results do follow `Evaluating on 500 test samples`.
-_OPENS_RESULTS = lazy_pattern(
-    r"(?i)\W*(?:evaluating|evaluate|validating|testing|checking|results?) (?:\w+ )?on "
-)
+_OPENS_RESULTS = lazy_pattern(r"(?i)\W*(?:evaluating|evaluate|validating|testing|results?) (?:\w+ )?on ")
 _TELLS_BEST_RESULT = lazy_pattern(r"(?i)\W*(?:new )?best [\w ]{1,40}[:=] ?-?\d+\.\d")
 # As `pprint` breaks a dict of splits: the first entry stands beside the key, and the others below it.
 _OPENS_DICT = lazy_pattern(r" *\{?'(\w{1,30})': \{[^{}]*,$")
@@ -235,10 +233,7 @@ class _MessageInterpreter:
         if len(in_cells) == 1 and counters.counter(in_cells[0].name):
             # `Epoch 3/50` has the two cells of many a header, and is a row of none.
             return pairs
-        is_named = any(
-            pair.has_separator or names.is_known(pair.name) or names.is_worded_result(pair.name)
-            for pair in in_cells
-        )
+        is_named = any(map(_is_surely_named, in_cells))
         if in_cells and (not is_named or is_row_of_one_metric(line, in_cells)):
             self.result.is_row = True
             row = read_row(line, cells, headers)
@@ -385,6 +380,11 @@ def _is_model_dump(message: str) -> bool:
     if not _MODEL_LAYER.match(message) or _SETTINGS_OBJECT.search(message[:_OPENING_CHARS]):
         return False
     return not _RESULT_OBJECT.match(message)
+
+
+def _is_surely_named(pair: Pair) -> bool:
+    is_usual = names.is_known(pair.name) or names.is_worded_result(pair.name, is_bracketed=pair.is_bracketed)
+    return pair.has_separator or is_usual
 
 
 def _is_point(coordinates: Coordinates, chosen: list[Pair]) -> bool:

@@ -120,7 +120,7 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
         is_code = pair.is_integer and bool(_NAME_OF_A_CODE.search(pair.name))
         is_stray = not has_counter and (is_code or (not has_known and _is_sentence(pair.name)))
         is_vouched = has_separator or has_counter or has_known or _is_held_out_result(pair)
-        if not pair.is_integer and names.is_worded_result(pair.name):
+        if not pair.is_integer and names.is_worded_result(pair.name, is_bracketed=pair.is_bracketed):
             is_stray, is_vouched = False, True
         if not pair.name or _is_prose(pair) or is_stray or not is_vouched:
             why = IN_A_SENTENCE if pair.name else NO_NAME
