@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.text.reading import MODIFIED, curves, lines, loss_of, new_reader, only, read, steps
+from tests.text.reading import MODIFIED, curves, everything, lines, loss_of, new_reader, only, read, steps
 
 FALLING = (2.0, 1.5, 1.2, 1.0, 0.9, 0.85)
 
@@ -351,3 +351,19 @@ def test_launches_with_no_count_are_told_apart_by_the_epochs_that_they_close(cut
 
     text = launch(4, 2) + cut_off + launch(3, batches)
     assert [len(loss_of(draft)) for draft in read(text)] == sizes
+
+
+def test_the_numbers_on_offer_in_a_run_that_wrote_in_turn_do_not_depend_on_the_appends():
+    def point(step, loss):
+        return f"step {step} loss {loss}\nNew best loss: {loss}\n"
+
+    first = [point(step, round(9 / step, 3)) for step in range(10, 170, 10)]
+    in_turn = "".join([*first[:5], point(10, 2.5), first[5], point(20, 2.4), *first[6:]])
+    pieces = (in_turn.encode(), ("Start training\n" + "".join(first[:3])).encode())
+    reader = new_reader()
+    for piece in pieces:
+        reader.feed(piece)
+        reader.drafts(MODIFIED)
+    whole = new_reader()
+    whole.feed(b"".join(pieces))
+    assert everything(reader.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))

@@ -121,6 +121,7 @@ class DraftBuilder:
             tuple(loss_doubts(main, ())),
             self._assembler.notes.version(run),
             index.breaks.offers_of(run),
+            _span(index, run),
             points,
         )
         if run not in self._past_drafts or self._past_drafts[run][0] != version:
