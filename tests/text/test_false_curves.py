@@ -23,6 +23,9 @@ def shown(text):
         "/ [{n}/30 files][ {step}.5 MiB/  1.3 GiB]  {n}% Done",
         "Время: {loss} сек",
         "FPR={loss} (Thr: 0.{n})",
+        "frame=  {step} fps=0.0 q=-1.0 Lsize=  1{n}KiB time=00:00:14.90 bitrate= 5.{n}kbits/s speed= 58{n}x",
+        "[libx264 @ 0x55d0a1b2c3d0] frame I:{n}     Avg QP:1{loss}  size:  12{n}",
+        "    IOU_THRESHOLDS: [0.4, 0.5]\n    SCORE_THRESH_TEST: 0.05\n    IOU_THRESHOLDS: [0.5]",
     ],
 )
 def test_a_log_of_only_such_lines_has_no_curve(template):

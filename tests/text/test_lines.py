@@ -3,6 +3,7 @@
 import math
 import time
 
+import numpy as np
 import pytest
 
 from tests.text.reading import LOSSES, curves, lines, loss_of, only, read, steps
@@ -262,6 +263,36 @@ def test_each_class_of_a_list_is_named():
 def test_a_line_that_only_quotes_a_point_gives_none():
     draft = only(lines("step {step} loss {loss}\nSaving checkpoint at step {step}, score 0.{n}"))
     assert (set(curves(draft)), len(draft.notes)) == ({"loss"}, 4)
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "20250301_1000{step} ",
+        "250301-1000{step} ",
+        "202503011000{step} ",
+        "[2025-03-01 10-00-{step}] ",
+        "2025_03_01_10_00_{step}: ",
+        "2025年03月01日 10时00分{step}秒 ",
+    ],
+)
+def test_a_time_with_no_colon_is_a_prefix_but_no_clock(prefix):
+    draft = only(lines(prefix + "loss: {loss}"))
+    assert (curves(draft), steps(draft)) == ({"loss": LOSSES}, {"loss": [1, 2, 3, 4]})
+    assert np.isnan(loss_of(draft).time).all()
+
+
+@pytest.mark.parametrize("prefix", ["[INFO] logging.py:  96: ", "INFO train.py line 88 31245] "])
+def test_a_heading_behind_the_line_of_its_source(prefix):
+    template = "".join(
+        f"\n{prefix}{each}" for each in ("epoch {n} loss {loss}", "Validation", "loss 1{loss}")
+    )
+    assert list(curves(only(lines(template)))) == ["loss", "loss@val"]
+
+
+def test_a_bar_with_no_count_is_a_bar():
+    template = "Epoch {n} Train: 100%|█████| [loss={loss}]\nEpoch {n} Valid: 100%|█████| [loss=1{loss}]"
+    assert curves(only(lines(template))) == {"loss": LOSSES, "loss@val": [10.9, 10.7, 10.6, 10.55]}
 
 
 def test_an_exceptions_name_is_no_prefix():

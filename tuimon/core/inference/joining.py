@@ -1,7 +1,8 @@
 """Joins curves of one name whose lines differ in wording, where their counters show that they are one.
 
 Either the lines take turns along one count, as `step 20 loss` and `[best] step 30 loss` do, or each kind has
-a stretch of the file to itself, as the stages of a pipeline have. `best_results` has a third case.
+a stretch of the file to itself, as the stages of a pipeline have. `best_results` and `ended_blocks` have
+two more cases.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from tuimon.core.formats.text.kept_lines import END
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.best_results import curves_with_best, lacks_improvements
 from tuimon.core.inference.curves import TextCurve, find_curves, name_spares
+from tuimon.core.inference.ended_blocks import curves_with_twin, opens_training
 from tuimon.core.inference.rows import TableRows, first_rows, merged
 from tuimon.core.store.column import Mask
 from tuimon.core.vocabulary import names
@@ -44,6 +46,7 @@ class CurveFinder:
         self._apart: list[TextCurve] = []
         self._namesakes: list[_Places] = []
         self._with_best: list[_Places] = []
+        self._with_twin: list[_Places] = []
         self._joins: list[_Places] = []
         # By some curves' tables: whether they are one, and how many rows of each that rests on.
         self._verdicts: dict[object, tuple[object, bool]] = {}
@@ -55,7 +58,9 @@ class CurveFinder:
             self._apart = find_curves(self._tables)
             self._namesakes = _namesakes(self._apart)
             self._with_best = list(curves_with_best(self._apart))
+            self._with_twin = list(curves_with_twin(self._apart))
         joins = [join for places in self._namesakes for join in self._joins_among(places)]
+        joins += [each for each in self._with_twin if self._are_one(*each)]
         taken = set(chain.from_iterable(joins))
         joins += [each for each in self._with_best if taken.isdisjoint(each) and self._are_one(*each)]
         if not has_new_tables and joins == self._joins:
@@ -96,11 +101,15 @@ class CurveFinder:
         sizes = [min(_COMPARED_ROWS, sum(len(self._tables[number]) for number in each)) for each in tables]
         if key not in self._verdicts or self._verdicts[key][0] != sizes:
             rows = [first_rows(self._tables, each.columns, _COMPARED_ROWS) for each in curves]
-            verdict = _take_turns([each.schema for each in curves], rows) or self._are_stages(curves, rows)
-            if places in self._with_best and not verdict:
-                verdict = lacks_improvements(self._tables, curves[0], *rows)
-            self._verdicts[key] = (sizes, verdict)
+            self._verdicts[key] = (sizes, self._judge(places, curves, rows))
         return self._verdicts[key][1]
+
+    def _judge(self, places: _Places, curves: Sequence[TextCurve], rows: Sequence[TableRows]) -> bool:
+        if places in self._with_twin:
+            return opens_training(self._tables, curves[0], rows[1])
+        if _take_turns([each.schema for each in curves], rows) or self._are_stages(curves, rows):
+            return True
+        return places in self._with_best and lacks_improvements(self._tables, curves[0], *rows)
 
     def _are_stages(self, curves: Sequence[TextCurve], rows: Sequence[TableRows]) -> bool:
         """Whether they are training lines or alike, and each has whole stretches of the file to itself."""

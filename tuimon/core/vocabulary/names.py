@@ -128,11 +128,13 @@ _RESPELLED = {
     "losss": "loss",
     "grdn": "gnorm",
 }
+_THRESHOLDS = word_set("threshold thresholds thresh thres thr")
 _PHRASES = {
     ("cross", "entropy"): "crossentropy",
     ("learning", "rate"): "lr",
     ("learn", "rate"): "lr",
     **{(score, word): score for score in ("dice", "jaccard", "iou") for word in ("coef", "coeff")},
+    **{(score, word): "threshold" for score in ("iou", "score") for word in _THRESHOLDS},
     ("std", "dev"): "std",
     ("held", "out"): "heldout",
     **{("function", word): "objective" for word in ("value", "val")},

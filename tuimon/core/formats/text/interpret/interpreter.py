@@ -10,6 +10,11 @@ from tuimon.core import limits
 from tuimon.core.draft import NoteKind
 from tuimon.core.formats.text.interpret import metrics
 from tuimon.core.formats.text.interpret.coordinates import Coordinates, find_coordinates
+from tuimon.core.formats.text.interpret.counted_tables import (
+    read_counted_header,
+    read_tagged_row,
+    tagged_cells,
+)
 from tuimon.core.formats.text.interpret.improvements import name_improvement
 from tuimon.core.formats.text.interpret.interpretation import Interpretation
 from tuimon.core.formats.text.interpret.lists import take_lists
@@ -227,9 +232,16 @@ class _MessageInterpreter:
         has_numbered_titles = _NUMBERED_TITLES.match(line.rest, start) and not any(
             pair.name for pair in in_cells
         )
-        if (not in_cells or has_numbered_titles) and (header := read_header(line, cells)):
+        header = read_counted_header(line, cells)
+        if not header and (not in_cells or has_numbered_titles):
+            header = read_header(line, cells)
+        if header:
             self.result.header = header
             return after_cells
+        if len(in_cells) > 2 and not in_cells[-1].name and (tagged := tagged_cells(line, cells)):
+            self.result.is_row = True
+            if titled := read_tagged_row(line, tagged, headers):
+                return titled + after_cells
         if len(in_cells) == 1 and counters.counter(in_cells[0].name):
             # `Epoch 3/50` has the two cells of many a header, and is a row of none.
             return pairs

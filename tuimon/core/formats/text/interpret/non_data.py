@@ -16,12 +16,17 @@ _BAR = HintedPattern(
     r"|(?<![\d/])\d{1,12} examples(?= \[\d+:\d\d, )",
     hint=r"[|━╸╺█-▏░─]|\[[=>.#\- ]{5}| examples|% \d",
 )
-_COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step| example)s? \[|\d/Unknown")
+_COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step| example)s? \[|\d/Unknown|\d%\|[█-▏# ]")
 _BAR_CLOCK = re.compile(r"\[\d+:\d\d(?::\d\d)?(?:<[\d:?]+)?, +[\d.?]+ ?(?:\w+/s|s/\w+)")
 _FILE_EXTENSION = r"\.(?:py|pt|pth|ckpt|bin|h5|hdf5|keras|pkl|npz|npy|json|txt|png|jpg|wav|tar)\b"
 _SOURCE_LINE = r"\.(?:scala|java|cc|cpp|cu|lua|go|rs):\d+"
 _HOURS_OR_MINUTES = "h|hrs?|hours?|m|mins?|minutes?"
 _NON_DATA = {
+    "a report of FFmpeg": HintedPattern(
+        r"(?:\bframe= *\d+ fps= *[\d.]+ q=|\[[\w#/:]{1,40} @ (?:0x)?[0-9a-f]{6,16}\]"
+        r"|\bvideo:\d+[kK]i?B audio:).*",
+        hint=r" q=| @ | audio:",
+    ),
     "address": HintedPattern(
         r"\b\w{2,8}://\S+|(?<![\w.-])[\w.-]{1,80}:\d+:\d+ \[\d+\]"
         r"|HTTP/[\d.]+\"? \d{3}|\b0x[0-9a-fA-F]+|(?<![\d.])\d+(?:\.\d+){2,}(?::\d+)?",

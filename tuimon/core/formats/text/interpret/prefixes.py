@@ -24,8 +24,8 @@ _PIECE = HintedPattern(
     | \[\d+,(?P<mpi_rank>\d+)\]<std(?:out|err)>
     | ^\[[\w.-]{{1,60}}:\d+/\d+\](?=\ {TAKEN})
     | \([\w.]{{1,60}}\ pid=\d+[^)]{{0,40}}\)
-    | (?:\d+\ +)?[\w./-]{{1,120}}\.(?:{_SOURCE_FILES})(?:[:\ ]\ ?|\[line:|,\ line\ )\d+
-      (?::[\w<>]+(?=\]))?(?!\d|:\ \w*Warning)
+    | (?:\d+\ +)?[\w./-]{{1,120}}\.(?:{_SOURCE_FILES})(?:[:\ ]\ {{0,3}}|\[line:|,?\ line\ )\d+
+      (?::[\w<>]+(?=\])|\ \d+(?=\]))?(?!\d|:\ \w*Warning)
     | (?<=\|\ )[\w.]{{1,80}}:[\w<>]{{1,60}}:\d+(?=\ -)
     | (?<=-\ )\d+:\d\d:\d\d(?=\ -)
     | \bstd(?:out|err)\ [FP](?=\ )
@@ -40,6 +40,11 @@ _TAG = re.compile(
     r"|\d{1,6}\.\ds[ \t]\d{1,7}[ \t](?= *\d+/\d|\W{0,3}(?i:epoch|step|iter)\w{0,5}\W{1,3}\d)"
     r"|[a-z][\w.-]{0,60}[-_](?P<service>\d{1,3}) +\| (?! *[-\d])"
     r"|(?:localhost|[a-z][a-z.-]{0,40}\d[a-z\d.-]{0,40}|\d+\.\d+\.\d+\.\d+): (?! *[-\d][\d.e+-]*(?![\d:/-]))"
+)
+# A date and time with no colon, as in a file's name. It may be the run's name, so it serves as no clock.
+_COLONLESS_TIME = re.compile(
+    r"[\[(]?(?:[12]\d[01]\d[0-3]\d[-_]|20[12]\d[01]\d[0-3]\d[-_T ]?|20[12]\d(?:\D[0-3]\d){2}日?[-_T ])"
+    r"[012]\d(?:[-_.hm时分]?[0-5]\d){2}(?:[s秒]|[-_.,]\d{3,6})?[\])]?(?::| -)?(?: |$)"
 )
 # Between two pieces may stand a name or two: the logger's, the host's, the process's.
 _BETWEEN = re.compile(r"[^\w{'\"]{0,16}(?:(?:[^\W\d][\w.@/<>-]{0,80}(?::\d+)*|\d{3,})[^\w{'\"=]{1,12}){0,2}")
@@ -82,6 +87,8 @@ def _read_tag(line: SampleLine, prefix: LinePrefix) -> None:
         prefix.end = tag.end()
         prefix.device = line.number(tag.span(tag.lastgroup)) if tag.lastgroup else None
         prefix.is_bare_number = bool(tag["rank"])
+    if time := _COLONLESS_TIME.match(line.rest, prefix.end):
+        prefix.end = time.end()
 
 
 def _take_timestamp(line: SampleLine, prefix: LinePrefix) -> None:

@@ -19,7 +19,7 @@ from tuimon.core.vocabulary import counters, names, table_titles
 _WIDE, _NARROW = re.compile(r"\S+(?: \S+)*"), re.compile(r"[^ \t]+(?: ?/ ?\S+)?")
 _DELIMITERS = ("|│┃║", "\t", ";", ",")
 _CELL = lazy_pattern(
-    rf"(?:tensor|np\.\w+)?[^\w.+-]*(?P<number>{NUMBER})(?: ?/ ?(?P<total>\d+))?"
+    rf"(?:tensor|np\.\w+)?[^\w.+-]*(?P<number>{NUMBER})(?: {{0,8}}/ {{0,8}}(?P<total>\d+))?"
     rf"(?P<unit> ?(?:%|[A-Za-z]{{1,3}}\b))?(?: ?(?:\(|±|\+-)[^()]{{0,24}})?[\W{TAKEN}]*"
 )
 _BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
@@ -37,6 +37,7 @@ _MAX_GROUP_WORDS = 2
 _TITLES_PER_ODD_ONE = 3
 # A column under one of these titles names the number in the column `value`.
 _NAME_TITLES = ("key", "name", "metric", "tag")
+_TIME_TITLES = ("time", "timestamp", "date", "datetime")
 _BLANKS = ("none", "null", "na")
 
 
@@ -47,6 +48,8 @@ class TableHeader:
     delimiters: str
     names: tuple[str, ...]
     spans: tuple[Span, ...]
+    # Other text, such as a logger's name, stands before it, and so may before its rows.
+    is_tagged: bool = False
 
     @property
     def is_surely_one(self) -> bool:
@@ -137,7 +140,7 @@ def read_row(line: SampleLine, span: Span, headers: Sequence[TableHeader]) -> li
             if not latest[0].total or counters.counter(latest[0].name):
                 return latest
             return next((row for row in rows if counters.counter(row[0].name)), latest)
-    return _cell_pairs(line, table_titles.titled_cells(line.text, *span)) or None
+    return cell_pairs(line, table_titles.titled_cells(line.text, *span)) or None
 
 
 def _row_under(
@@ -146,7 +149,7 @@ def _row_under(
     """`upper` is the header before, which may be the upper row of this one."""
     titled = _titled_cells(line, span, header, allows_blanks)
     titled = [part for title, cell in titled for part in _parts_of_cell(line, title, cell)]
-    pairs = _cell_pairs(line, _with_splits(titled, _splits_named(upper.names)) if upper else titled)
+    pairs = cell_pairs(line, _with_splits(titled, _splits_named(upper.names)) if upper else titled)
     is_mostly_words = not header.delimiters and 2 * len(pairs) < len(titled)
     return pairs if pairs and not is_mostly_words else None
 
@@ -181,6 +184,9 @@ def _titled_cells(
     if header.delimiters.startswith("|") and titles[len(cells) :] == [""]:
         # Only the header has a closing bar.
         titles.pop()
+    if len(cells) == len(titles) - 1 and line.rest[0] == TAKEN and titles[0].lower() in _TIME_TITLES:
+        # The first cell has been taken as the line's prefix.
+        del titles[0]
     if len(cells) == len(titles) + 1 and _labels_row(line, cells[0], header):
         # The corner above the labels is blank.
         titles.insert(0, "")
@@ -233,7 +239,7 @@ def _without_remarks(line: SampleLine, cells: list[Span], count: int) -> list[Sp
     return cells[first : first + count] if is_remark and is_short and is_whole_row else cells
 
 
-def _cell_pairs(line: SampleLine, titled: Sequence[tuple[str, Span]]) -> list[Pair]:
+def cell_pairs(line: SampleLine, titled: Sequence[tuple[str, Span]]) -> list[Pair]:
     """A pair for each cell with a number. Empty if a word stands where a counter should."""
     title_counts = Counter(title for title, _ in titled)
     pairs: list[Pair] = []
