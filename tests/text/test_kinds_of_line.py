@@ -766,3 +766,49 @@ def test_a_setting_of_maxtext_has_its_own_name():
         ).config["steps"]
         == 40
     )
+
+
+@pytest.mark.parametrize(
+    ("template", "expected"),
+    [
+        ("loss in epoch 1 iteration {step}: {loss}", ["loss"]),
+        ("Loss at epoch 1, batch {step}: {loss}", ["Loss"]),
+        (
+            "step {step} loss {loss}\nValid HITS@1 at step {step}: 0.{n}"
+            "\nValid HITS@3 at step {step}: 0.{n}5",
+            ["loss", "Valid HITS@1@val", "Valid HITS@3@val"],
+        ),
+        (
+            "step {step} loss {loss}\nCompleted eval after train step {step}, loss=1{loss}",
+            ["loss", "loss@val"],
+        ),
+        (
+            "step {step} | Loss: {loss} (val: 1{loss}) | Acc: 0.{n} (val: 0.{n}5)",
+            ["Loss", "val/Loss@val", "Acc", "val/Acc@val"],
+        ),
+        ("step {step} loss {loss}\nEpochs without improvement: {n}", ["loss"]),
+        ("[epoch: 1/9, batch: {n}00/900, ite: {step}] loss: {loss}", ["loss"]),
+    ],
+)
+def test_the_series_and_steps_of_a_report(template, expected):
+    draft = only(lines(template))
+    assert set(curves(draft)) == set(expected)
+    assert (loss_of(draft).value.tolist(), loss_of(draft).step.tolist()) == (LOSSES, [10, 20, 30, 40])
+
+
+def test_a_cost_in_seconds_is_no_loss():
+    draft = only(lines("Epoch: {n}, reward {n}.5, cost 5{loss} s"))
+    assert {each.name: each.role for each in draft.series} == {"reward": "metric", "cost time": "metric"}
+
+
+def test_a_fold_with_a_total_is_no_device():
+    text = b"".join(
+        lines(f"[Fold {fold}/3] Epoch [1/1], Step [{{step}}/40], Loss: {{loss}}") for fold in (1, 2, 3)
+    )
+    assert [curves(each) for each in read(text)] == [{"Loss": LOSSES}] * 3
+
+
+def test_cocos_titles_are_no_values():
+    text = lines("step {step} loss {loss}\n| Arch | AP | Ap .5 | AP .75 |\n| net | 0.{n} | 0.{n}1 | 0.{n}2 |")
+    read = {name.removesuffix("@val"): values for name, values in curves(only(text)).items()}
+    assert (read["AP"], read["AP .75"]) == ([0.1, 0.2, 0.3, 0.4], [0.12, 0.22, 0.32, 0.42])

@@ -136,7 +136,9 @@ def select_series(
             # Accuracy that is printed as often as the loss is most often the training's own.
             may_be_training = all(map(names.is_measured_in_training, curve.schema.scores))
             is_report = is_once_an_epoch or curve.schema.is_report
-            if is_rarer or (is_report and not may_be_training) or _follows_held_out(candidate, candidates):
+            if split_above := _held_out_split_above(candidate, candidates):
+                split = split_above
+            elif is_rarer or (is_report and not may_be_training):
                 split = "val"
             else:
                 is_split_close = is_once_an_epoch or not may_be_training
@@ -273,18 +275,21 @@ def _is_lone_score(curve: TextCurve, main_curve: TextCurve) -> bool:
     return not (curve.shares_lines(main_curve) or names.is_reward(main_curve.metric.name))
 
 
-def _follows_held_out(candidate: SeriesCandidate, candidates: Sequence[SeriesCandidate]) -> bool:
-    """Whether it has no counter, and comes right after a held-out line that is printed as often."""
+def _held_out_split_above(candidate: SeriesCandidate, candidates: Sequence[SeriesCandidate]) -> Split | None:
+    """That of a held-out line which is printed as often, if it comes right after one and has no counter."""
     if candidate.curve.schema.counters:
-        return False
+        return None
     line = candidate.points.line[0]
-    nearest = (0, False)
+    nearest: tuple[int, bool, Split] = (0, False, "train")
     for other in candidates:
         metric, lines = other.curve.metric, other.points.line
         if (metric.split or metric.loss_rank is not None) and lines[0] < line:
             is_held_out = not other.curve.is_training and _RARER * other.size > candidate.size
-            nearest = max(nearest, (int(lines[lines.searchsorted(line) - 1]), is_held_out))
-    return nearest[1] and line - nearest[0] <= _LINES_OF_A_REPORT
+            nearest = max(
+                nearest, (int(lines[lines.searchsorted(line) - 1]), is_held_out, metric.split or "train")
+            )
+    above, is_held_out, split = nearest
+    return split if is_held_out and line - above <= _LINES_OF_A_REPORT else None
 
 
 def _is_unmarked_evaluation(curve: TextCurve, main_curve: TextCurve, *, is_rarer: bool) -> bool:

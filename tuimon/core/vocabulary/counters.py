@@ -19,7 +19,7 @@ _EPOCHS = _WHOLE_EPOCHS | word_set("epoch ep epo epoc epch epcoh eopch episode")
 _STEPS = {
     **dict.fromkeys(word_set("kimg"), 0),
     **dict.fromkeys(word_set("batch batches minibatch"), BATCH),
-    **dict.fromkeys(word_set("step steps iter iters iteration iterations itr it update updates"), STEP),
+    **dict.fromkeys(word_set("step steps iter iters iteration iterations itr ite it update updates"), STEP),
     **dict.fromkeys(word_set("timestep timesteps frame gstep"), STEP),
 }
 _SUFFIXES = word_set("idx index id no num number count cnt i")
@@ -45,6 +45,7 @@ _IDENTIFIER = lazy_pattern(
 _PATIENCE = word_set(
     "patience improve improvement improvements improved stale wait bad stop stopping es counter"
 )
+_RUNS = word_set("fold seed trial run repeat experiment exp model config task stage phase round cycle")
 _DEVICE = lazy_pattern(
     r"(?i)(?:.* )?(?:(?:local|global)?[ _]?rank|device(?: \w+)?|gpu(?:[ _]?id)?|worker|replica)"
 )
@@ -102,7 +103,7 @@ def counter(name: str) -> CounterName | None:
         or _is_setting(words(words_before)[-2:], parts[-1])
     ):
         return None
-    if parts[:-1] == ["time"] and "/" in name and not name.endswith("s"):
+    if parts[:-1] == ["time"] and (parts[-1] in _EPOCHS or ("/" in name and not name.endswith("s"))):
         return None
     is_global = not _GLOBAL.isdisjoint((*words(words_before)[-1:], *parts))
     if parts[-1] in _EPOCHS:
@@ -147,6 +148,11 @@ def tells_number_of_epochs(line: str) -> bool:
 def is_patience(name: str) -> bool:
     """Whether the name is that of the count which leads to an early stop, as in `no improvement 2/10`."""
     return not _PATIENCE.isdisjoint(words(name))
+
+
+def counts_runs(name: str) -> bool:
+    """As in `Fold 2/5`."""
+    return not _RUNS.isdisjoint(words(name)[-1:])
 
 
 def counts_right_answers(name: str) -> bool:

@@ -97,8 +97,9 @@ class LineContext:
         if line.is_row or line.ends_heading or not line.inherits_heading:
             self.heading, self.under_heading = line.heading, frozenset()
         elif line.mappings and self.heading != NO_HEADING:
-            if template in self.under_heading:
-                # A heading covers one block: once a template comes again, the block is over.
+            has_left_training = self.heading.split == "train" and line.opens_with_held_out
+            if template in self.under_heading or has_left_training:
+                # A heading covers one block: it is over once a template comes again, or a split changes.
                 self.heading = NO_HEADING
             else:
                 self.under_heading |= {template}

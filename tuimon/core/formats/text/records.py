@@ -24,8 +24,13 @@ _LF, _CR, _BACKSPACE, _SPACE, _PERCENT, _PIPE = b"\n\r\b %|"
 _TERMINATORS = (b"\n", b"\r", b"\b")
 # `| name | number |`. Two cells that open with a number, or end with a word, belong to an ordinary table.
 _BOX_ROW = re.compile(
-    rb"(?i)\|(?! *\d)[^|\n\r\x08]*\|(?! *(?!nan|inf|tensor|np\.)[a-z])[^|\n\r\x08]*\|[ \r]*\n"
+    rb"(?i)%(side)s(?! *\d)%(cell)s%(side)s(?! *(?!nan|inf|tensor|np\.)[a-z])%(cell)s%(side)s[ \r]*\n"
+    % {b"side": r"(?:\||│)".encode(), b"cell": r"(?:(?!│)[^|\n\r\x08])*".encode()}
 )
+# A bar that writes its count last goes back to the middle for it. That begins no new frame.
+_MAX_BACKSPACES = 1024
+_BACK_TO_COUNT = lazy_pattern(rb"\x08(?<!\x08\x08)\x08{0,%d}(?= \d{1,12}/\d{1,12} [\r\n])" % _MAX_BACKSPACES)
+_MAY_GO_BACK_TO_COUNT = lazy_pattern(rb"\x08(?: [\d/]{0,25} ?)?")
 _MAX_BOX_BYTES = 1 << 16
 # A line this long in which the first words recur this often is many records that lost their line ends.
 _RUN_ON_BYTES, _RUN_ON_RECORDS = 2048, 6
@@ -154,6 +159,10 @@ class LineSplitter:
 
     def _end_of_whole_records(self) -> int:
         end = max(map(self.tail.rfind, _TERMINATORS)) + 1
+        if end and _MAY_GO_BACK_TO_COUNT.fullmatch(self.tail, end - 1):
+            before = self.tail[:end].rstrip(b"\b")
+            if end - len(before) <= _MAX_BACKSPACES + 1:
+                end = max(map(before.rfind, _TERMINATORS)) + 1
         # A box is one point, whose step may stand in its last row: hold it back until it closes.
         box_start = self.tail.rfind(b"\n") + 1
         while box_start and len(self.tail) - box_start < _MAX_BOX_BYTES:
@@ -189,7 +198,7 @@ def holds_box_rows(tail: bytes) -> bool:
 
 def ends_records(tail: bytes, following: bytes) -> bool:
     """Whether a tail that these bytes follow gives the same records as when it is flushed."""
-    return following.startswith(_TERMINATORS) and not holds_box_rows(tail)
+    return following.startswith((b"\n", b"\r")) and not holds_box_rows(tail)
 
 
 def _gap_before(record_start: bytes) -> re.Pattern[bytes]:
@@ -199,6 +208,8 @@ def _gap_before(record_start: bytes) -> re.Pattern[bytes]:
 
 def _records(raw: bytes, offset: int, line: int) -> Records:
     """`raw` ends with a terminator, and begins at this offset and line of the file."""
+    if b"\b" in raw:
+        raw = _BACK_TO_COUNT.sub(lambda found: b" " * len(found[0]), raw)
     chars = np.frombuffer(raw, np.uint8)
     if b"\r" in raw or b"\b" in raw or b"\0" in raw:
         ends, raw = _end_frames(chars)

@@ -73,7 +73,11 @@ def first_restarted_row(tables: Mapping[int, NumberTable], last: Point, point: P
         if counts is not None and not table.schema.is_spare:
             gap = slice(*np.searchsorted(table.offset.view, (last.offset + 1, point.offset)).tolist())
             new, old = (point.count, last.count) if counts_steps else (point.epoch, last.epoch)
-            starts += table.offset.view[gap][(counts[gap] <= new) & (counts[gap] < old)][:1].tolist()
+            restarted = gap.start + np.flatnonzero((counts[gap] <= new) & (counts[gap] < old))[:1]
+            has_results = any(each.is_known for each in table.schema.metrics)
+            # `Loading the model of epoch 1` counts nothing: the table had not come near the end.
+            if len(restarted) and (has_results or (restarted[0] and 2 * counts[restarted[0] - 1] >= old)):
+                starts.append(int(table.offset.view[restarted[0]]))
     return min(starts)
 
 

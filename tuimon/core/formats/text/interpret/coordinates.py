@@ -51,17 +51,18 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
     steps: list[tuple[int, Pair]] = []
     unnamed: list[Pair] = []
     words = carried = ""
+    carried_span = (0, 0)
     pairs = _with_index_as_step(pairs)
     for pair in pairs:
         if steps and _ends_range(pair, steps[-1][1]):
             steps[-1] = (steps[-1][0], replace(pair, name=steps[-1][1].name))
             continue
         if carried and not pair.name:
-            pair = replace(pair, name=carried, has_separator=True)
+            pair = replace(pair, name=carried, name_span=carried_span, has_separator=True)
         elif split := names.split_in(carried):
             # As in `validation loss at step 5 | lm loss: 2.1`.
             words += f" {split}"
-        carried = ""
+        earlier, carried = carried, ""
         kind = CounterName("step", counters.CHOSEN) if pair.name == chosen_step else _counter(pair, epochs)
         if not kind and pair.is_integer and not coordinates.rest:
             kind = counters.initial(pair.name)
@@ -71,6 +72,11 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
         if kind:
             is_name = names.is_known(kind.words_before) or "_" in kind.words_before
             carried = _PREPOSITION.sub("", kind.words_before) if is_name else _name_before_colon(pair)
+            if carried:
+                carried_span = pair.name_span if is_name else (0, 0)
+            elif not (kind.words_before or pair.before.strip(" ,")):
+                # As in `loss at epoch 1, batch 50: 0.3`.
+                carried = earlier
             epochs += [pair] if kind.kind == "epoch" else []
             steps += [(kind.rank, pair)] if kind.kind == "step" else []
         elif timestamp := _unix_timestamp(pair):
@@ -79,7 +85,7 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
         elif _is_device(pair):
             coordinates.found["device"] = pair.number
             line.marks.append((pair.span, "device"))
-        elif pair.total and (counters.is_patience(pair.name) or counters.counts_right_answers(pair.name)):
+        elif _is_tally(pair):
             line.marks.append((pair.span, "not data"))
         elif _is_amount(line, pair, pairs):
             line.marks.append((pair.span, "an amount"))
@@ -161,6 +167,13 @@ def _is_device(pair: Pair) -> bool:
     return is_small and counters.is_device(pair.name)
 
 
+def _is_tally(pair: Pair) -> bool:
+    """As in `patience 2/10`, `Epochs without improvement: 2` and `Got 403 / 1000 correct`."""
+    if pair.total:
+        return counters.is_patience(pair.name) or counters.counts_right_answers(pair.name)
+    return pair.is_integer and counters.is_patience(pair.name) and "epochs" in names.words(pair.name)
+
+
 def _is_clock_reading(pair: Pair) -> bool:
     return bool(_UNIX_TIME.fullmatch(pair.written)) and not names.is_known(pair.name)
 
@@ -236,7 +249,7 @@ def _choose_counters(
     if step and unnamed and unnamed[0].span < step.span:
         if not epoch:
             epoch = unnamed[0]
-        elif unnamed[0].total and unnamed[0].span < epoch.span:
+        elif unnamed[0].total and unnamed[0].span < epoch.span and not counters.counts_runs(unnamed[0].name):
             coordinates.found["device"] = unnamed[0].number
             line.marks.append((unnamed[0].span, "device"))
     elif not step and unnamed:

@@ -69,3 +69,9 @@ class Interpretation:
     @property
     def has_counter(self) -> bool:
         return any(mapping.schema.counters for mapping in self.mappings)
+
+    @property
+    def opens_with_held_out(self) -> bool:
+        return any(
+            each.split in ("val", "test") for row in self.mappings[:1] for each in row.schema.metrics[:1]
+        )

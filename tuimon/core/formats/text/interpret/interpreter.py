@@ -23,7 +23,7 @@ from tuimon.core.formats.text.interpret.non_data import take_bar, take_non_data
 from tuimon.core.formats.text.interpret.pairs import find_pairs, take_glued_counters
 from tuimon.core.formats.text.interpret.prefixes import take_prefix
 from tuimon.core.formats.text.interpret.sample_line import TAKEN, SampleLine, Span
-from tuimon.core.formats.text.interpret.schema import NO_HEADING, Heading, RowMapping, TableSchema
+from tuimon.core.formats.text.interpret.schema import BEST_VALUE, NO_HEADING, Heading, RowMapping, TableSchema
 from tuimon.core.formats.text.interpret.spares import find_spares, unread_pairs
 from tuimon.core.formats.text.interpret.table_rows import (
     TableHeader,
@@ -65,7 +65,8 @@ _NUMBERED_TITLES = re.compile(r"(?:[A-Za-z][\w/ ]{0,40},){3}[\w/,]*$")
 _NOT_A_HEADING = lazy_pattern(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
 # Results do follow `Evaluating on 500 test samples`.
 _OPENS_RESULTS = lazy_pattern(r"(?i)\W*(?:evaluating|evaluate|validating|testing|results?) (?:\w+ )?on ")
-_TELLS_BEST_RESULT = lazy_pattern(r"(?i)\W*(?:new )?best [\w ]{1,40}[:=] ?-?\d+\.\d")
+_TELLS_BEST_RESULT = lazy_pattern(r"(?i)\W*(?:new )?best\b[\w !.,-]{1,40}[:=] ?-?\d+\.\d")
+_OPENS_BEST_RESULTS = lazy_pattern(r"(?i)[^\w\s]{0,8} ?(?:new )?best (?:[\w ()]{1,40}:|epoch:? \d+) *")
 # As `pprint` breaks a dict of splits: the first entry stands beside the key, and the others below it.
 _OPENS_DICT = lazy_pattern(r" *\{?'(\w{1,30})': \{[^{}]*,$")
 # Makes the pair before it the subject of a sentence, as in `val_loss = nan is not finite`.
@@ -265,11 +266,20 @@ class _MessageInterpreter:
         chosen = coordinates.rest
         if not self.matches_user_pattern:
             chosen = metrics.choose(self.line, chosen, coordinates.has_counter)
+        if self._repeats_best_result(chosen):
+            self.line.marks += [(pair.span, BEST_VALUE) for pair in chosen]
+            return []
         if self.bar_start is not None:
             chosen = [pair for pair in chosen if not _describes_bar(pair, self.bar_start)]
         if self.is_bar and all(_is_speed_of_bar(pair) for pair in chosen):
             return []
         return chosen
+
+    def _repeats_best_result(self, chosen: list[Pair]) -> bool:
+        """The test of the best model is a new result."""
+        if not (self.heading.tells_of_best and self.message.startswith((" ", "\t", "- "))):
+            return False
+        return all(names.split_in(f"{pair.before} {pair.name}") != "test" for pair in chosen)
 
     def _is_only_data(self, coordinates: Coordinates, chosen: list[Pair]) -> bool:
         """Whether it is a table's line, or has no word but the names of counters and of usual results."""
@@ -314,7 +324,7 @@ class _MessageInterpreter:
     ) -> None:
         """Decide whether the line inherits the heading above, leaves it in force, or is a heading itself."""
         result, has_counter = self.result, coordinates.has_counter
-        is_indented_text = not has_counter and self.line.text.startswith("  ")
+        is_indented_text = not has_counter and (self.line.text.startswith("  ") or self.message == "{")
         is_filler = (self.is_bar or is_indented_text) and not (
             has_metrics or split or "epoch" in coordinates.found
         )
@@ -326,6 +336,8 @@ class _MessageInterpreter:
         elif has_metrics and not has_counter and not result.mappings:
             result.inherits_heading = True
             result.ends_heading = self.message.count("}") > self.message.count("{")
+        elif _OPENS_BEST_RESULTS.fullmatch(self.message) and split != "test":
+            result.heading = Heading(tells_of_best=True)
         elif event == "warning" or is_filler:
             result.keeps_heading = not (result.mappings or result.is_row or result.header)
         elif not event and not result.header and (has_counter or _may_be_heading(self.message)):

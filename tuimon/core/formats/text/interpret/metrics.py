@@ -25,6 +25,7 @@ _SPLIT_AT_END = lazy_pattern(
     r"(?: (?:set|data|examples|samples|images|batches))?[)\]]?\.?$"
 )
 _SPLIT_AFTER = lazy_pattern(r" (?:\(|on (?:the )?)([A-Za-z]{2,12})\b")
+_AFTER_TRAINING = lazy_pattern(r"(?<=[a-z] )(?:after|at) +train(?:ing)?[ _](?=step|iter|epoch)")
 _NAME_OF_A_GROUP = lazy_pattern(r"([^\W\d][\w@-]*) ?(?:[:=-]|-+>|[(\[]) *[(\[]?$")
 _TOKEN = lazy_pattern(r"[^\W\d_]+")
 # Such as `lstm_l2`, which tells one run from the next rather than one kind of line from another.
@@ -39,6 +40,9 @@ _SYMBOL_OF_A_LOSS = lazy_pattern(r"(?:(?:avg|mean|train|total)_)?l|[LJ](?:\([\w,
 # A row of a printed array, an item of a list, or an argument deep within a printed call.
 _ITEM_OF_A_DUMP = lazy_pattern(
     r" +(?:\[[-+\d.e,\[ ]{1,400}(?:\]{2,8},?|\]?,)|(?:(?<= {12})\w{1,60}=)?[-+\d.e]{1,30},) *"
+)
+_OF_BEST_MODEL = lazy_pattern(
+    r"(?i)^\W*best model test|\b(?:of|with|using|for) (?:the )?best (?:model|checkpoint)"
 )
 _NOT_RECORDS = names.word_set("current mean")
 # Bounds the work on a long line.
@@ -60,10 +64,9 @@ _PARTS_OF_A_SUM = 2
 
 
 def split_of(words: str) -> Split | None:
-    """The last split that the words mention."""
-    return next(
-        filter(None, (names.SPLITS.get(word) for word in reversed(names.words(words[-_SPLIT_CHARS:])))), None
-    )
+    """The last split that the words mention, unless that only tells when, as in `eval after train step`."""
+    words = _AFTER_TRAINING.sub("", words[-_SPLIT_CHARS:])
+    return next(filter(None, map(names.SPLITS.get, reversed(names.words(words)))), None)
 
 
 def line_split(message: str, leading_words: str) -> Split | None:
@@ -96,7 +99,7 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
     if not has_counter and _ITEM_OF_A_DUMP.fullmatch(line.text) and not names.is_known(pairs[0].name):
         line.marks += [(pair.span, "an item of a dump") for pair in pairs]
         return []
-    pairs = _with_shared_names(line, [_named_by_text(line, pair) for pair in pairs])
+    pairs = _with_shared_names(line, [_named_by_text(line, _named_by_unit(pair)) for pair in pairs])
     has_known = any(names.is_known(pair.name) and not _is_prose(pair) for pair in pairs)
     other_words = sum(len(_TOKEN.findall(_QUOTED.sub(" ", pair.before))) for pair in pairs)
     other_words += len(_TOKEN.findall(_QUOTED.sub(" ", line.rest[pairs[-1].span[1] :])))
@@ -110,7 +113,7 @@ def choose(line: SampleLine, pairs: list[Pair], has_counter: bool) -> list[Pair]
         return [] if _is_tuple(line, pairs) else list(_positional(pairs, other_words, has_counter))
     chosen: dict[str, Pair] = {}
     for index, pair in enumerate(pairs):
-        if names.is_record(f"{pair.before[-_RECORD_CHARS:]} {pair.name}"):
+        if _is_record(pair):
             line.marks.append((pair.span, BEST_VALUE))
             if chosen or (has_counter and _is_one_record(pair, pairs[index + 1 :])):
                 continue
@@ -162,6 +165,12 @@ def _is_told_by_group(pair: Pair) -> bool:
     return is_open and names.loss_rank(pair.group) == 0
 
 
+def _is_record(pair: Pair) -> bool:
+    """Whether it is the best value so far. The test of the best model is a new one."""
+    text = f"{pair.before[-_RECORD_CHARS:]} {pair.name}"
+    return names.is_record(text) and not (names.split_in(text) == "test" and _OF_BEST_MODEL.search(text))
+
+
 def _is_one_record(pair: Pair, later: list[Pair]) -> bool:
     """Whether `best` speaks only of this value, as in `best_acc 0.9 loss 0.3` but not `best: acc 0.9 ...`."""
     if counters.counter(pair.name.rpartition(" ")[2]):
@@ -178,6 +187,12 @@ def _is_one_record(pair: Pair, later: list[Pair]) -> bool:
     )
 
 
+def _named_by_unit(pair: Pair) -> Pair:
+    """A `cost` in seconds must not pass for a loss."""
+    is_time = pair.unit in names.TIME_UNITS and names.words(pair.name)[-1:] == ("cost",)
+    return replace(pair, name=f"{pair.name} time") if is_time and not names.is_time(pair.name) else pair
+
+
 def _named_by_text(line: SampleLine, pair: Pair) -> Pair:
     """`{"key": "loss", "value": 1}` is `loss=1`."""
     found = pair.name.lower() == "value" and _NAMED_BY_TEXT.search(line.text)
@@ -191,11 +206,17 @@ def _with_shared_names(line: SampleLine, pairs: list[Pair]) -> list[Pair]:
     after = [_SPLIT_AFTER.match(line.text, pair.span[1]) for pair in pairs]
     splits = [found[1] if found and found[1].lower() in names.SPLITS else "" for found in after]
     follow = len(set(filter(None, splits))) > 1
-    named, shared, wording = [], "", ""
+    named: list[Pair] = []
+    shared = wording = ""
     for pair, split in zip(pairs, splits, strict=True):
         if follow and split:
             shared = next(filter(names.is_known, reversed(pair.name.split())), shared)
             wording = "{split} {name}"
+        elif pair.name.lower() in names.SPLITS and pair.before.strip() == "(" and named:
+            # As in `loss: 1 (val: 2)`. Written as a tag, the name passes no split on.
+            own = named[-1].name
+            is_twin = names.is_known(own) and not names.split_in(own)
+            pair = replace(pair, name=f"{pair.name}/{own}", before="") if is_twin else pair
         elif pair.name.lower() in names.SPLITS:
             label = _NAME_OF_A_GROUP.search(pair.before[-_END_CHARS:])
             shared, wording = (label[1], "{split} {name}") if label else (shared, wording)

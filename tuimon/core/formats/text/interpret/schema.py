@@ -150,6 +150,8 @@ class Heading(NamedTuple):
     # It ends in a colon, so it holds for the very next line even if that has a counter.
     covers_next_line: bool = False
     is_bar: bool = False
+    # As `Best results:`, so that what is indented under it has been printed before.
+    tells_of_best: bool = False
 
 
 NO_HEADING = Heading()

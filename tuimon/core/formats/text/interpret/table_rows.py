@@ -22,7 +22,7 @@ _CELL = lazy_pattern(
     rf"(?:tensor|np\.\w+)?[^\w.+-]*(?P<number>{NUMBER})(?: {{0,8}}/ {{0,8}}(?P<total>\d+))?"
     rf"(?P<unit> ?(?:%|[A-Za-z]{{1,3}}\b))?(?: ?(?:\(|±|\+-)[^()]{{0,24}})?[\W{TAKEN}]*"
 )
-_BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
+_BOX_ROW = re.compile(r"[|│] +(?P<name>[^|│\d\s][^|│]{0,120}?) *[|│] +(?P<value>[^|│]{0,120}?) *[|│] *$")
 _FRAMED = re.compile(r" *[|│┃║](?P<cells>[^|│┃║]+)[|│┃║]")
 # Of a matrix, such as the confusion matrix that follows a report of scores.
 _ROW_OF_COUNTS = lazy_pattern(r" *\[[\[\d ]{1,800}\]{1,2}")

@@ -94,6 +94,9 @@ def read_value(line: SampleLine, value: re.Match[str]) -> tuple[Pair | None, int
     average = None
     if follower := (_RATIO_RESULT if total else _AVERAGE).match(text, end):
         average, end = line.number(follower.span("number")), follower.end()
+        if unit == "%" and not total and text.startswith("/", follower.end("number")):
+            # `67.4% (6742/10000)` is itself the share of all that has been counted.
+            average = number
     elif follower := _ERROR.match(text, end):
         end = follower.end()
     span = (value.start("number"), value.end())
