@@ -6,7 +6,6 @@ from tests.text.reading import LOSSES, MODIFIED, curves, everything, lines, new_
 
 HELD_OUT = [10.9, 10.7, 10.6, 10.55]
 EPOCHS = lines("Epoch {n}/4\n  Train Loss: {loss}\n  Val Loss: 1{loss}")
-BOX = "Step {step}\n┃ Metric ┃ Value ┃\n│ learning_rate │ 0.00{n} │\n│ loss   │ {loss} │\n└────────┴───────┘"
 
 
 def is_the_same_in_pieces(text, size):
@@ -22,6 +21,11 @@ def is_the_same_in_pieces(text, size):
 def test_what_is_indented_under_the_best_results_adds_no_point(heading):
     text = EPOCHS + f"{heading}\n  Train Loss: 0.7\n  Val Loss: 10.7\n  Test Acc: 0.81\n".encode()
     assert curves(only(text)) == {"Train Loss": LOSSES, "Val Loss@val": HELD_OUT, "Test Acc@test": [0.81]}
+
+
+@pytest.mark.parametrize("heading", ["Best model performance:", "Best model on the holdout set:"])
+def test_a_score_that_the_best_model_gets_only_now_is_kept(heading):
+    assert [0.91] in curves(only(EPOCHS + f"{heading}\n  F1: 0.91\n".encode())).values()
 
 
 def test_a_line_that_is_not_indented_is_no_best_result():
@@ -65,18 +69,9 @@ def test_a_mention_of_the_first_epoch_begins_no_run(each_epoch, at_end):
     assert [curves(each)["Test Acc@test"] for each in read(text)] == [[0.7], [0.8], [0.9]]
 
 
-def test_a_box_that_is_drawn_with_lines():
-    text = lines(BOX)
-    assert curves(only(text)) == {"learning_rate": [0.001, 0.002, 0.003, 0.004], "loss": LOSSES}
-    assert is_the_same_in_pieces(text, 7)
-
-
-def test_a_box_of_settings_that_is_drawn_with_lines():
-    draft = only("│ batch_size │ 32    │\n│ lr         │ 0.001 │\n".encode() + EPOCHS)
-    assert (set(curves(draft)), draft.config) == (
-        {"Train Loss", "Val Loss@val"},
-        {"batch_size": 32, "lr": 0.001},
-    )
+def test_a_run_begins_at_a_heading_that_also_opened_the_file():
+    text = (b"Epoch 0\nval_loss: 2.5\n" + lines("Epoch {n} train_loss {loss}\nval_loss: 1{loss}")) * 2
+    assert [curves(each)["val_loss@val"] for each in read(text)] == [[2.5, *HELD_OUT]] * 2
 
 
 def bar_with_count_last(total, first_digit):

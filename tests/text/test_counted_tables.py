@@ -38,13 +38,27 @@ def test_two_counts_of_six_digits_are_no_time():
     assert curves(only(b"step tokens loss\n" + lines("12010{n} 1015{step} {loss}")))["loss"] == LOSSES
 
 
+def test_a_tag_may_be_the_rows_split():
+    draft = only(
+        b"Mode:   Epoch  Loss  Acc\n" + lines("Train:  {n}  {loss}  0.{n}\nVal:  {n}  1{loss}  0.{n}5")
+    )
+    assert (curves(draft)["Loss"], curves(draft)["Loss@val"]) == (LOSSES, [10.9, 10.7, 10.6, 10.55])
+
+
+def test_a_list_of_scores_is_no_row_and_leaves_its_heading_in_force():
+    template = (
+        "epoch {n} loss {loss}\nValidation\nIoU per class: 0  0.{n}  0.8\ncounts: 12 30 0.5\nloss: 1{loss}"
+    )
+    assert "loss@val" in curves(only(lines(template)))
+
+
 def test_only_the_header_has_a_tag():
     draft = only(b"Progress: Epoch | loss | acc\n" + lines("{n} | {loss} | 0.{n}"))
     assert curves(draft) == {"loss": LOSSES, "acc": [0.1, 0.2, 0.3, 0.4]}
 
 
 def test_a_tagged_line_is_no_row_of_a_table_with_no_tag():
-    draft = only(b"Epoch   loss   acc\n" + lines("{n}   {loss}   0.{n}\nsizes: 7 1.5 2.5"))
+    draft = only(b"Epoch   loss   acc\n" + lines("{n}   {loss}   0.{n}\nsizes: 7  1.5  2.5"))
     assert curves(draft)["loss"] == LOSSES
 
 

@@ -25,6 +25,7 @@ def test_the_first_loss_after_an_evaluation_is_the_trainings(evaluation):
         (b"", "Validating...\naccuracy: 0.{n}\nloss: 9{loss}"),
         # The first stretch is longer where step 0 is printed too.
         (b"loss: 50.0\n", "Validating...\nloss: 9{loss}"),
+        (b"loss: 50.0\n", "Validating...\naccuracy: 0.{n}\nloss: 9{loss}"),
         (b"loss: 50.0\n", "Validating...\naccuracy: 0.{n}\nloss: 9{loss}\nTraining..."),
     ],
 )

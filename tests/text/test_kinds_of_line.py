@@ -773,6 +773,8 @@ def test_a_setting_of_maxtext_has_its_own_name():
     [
         ("loss in epoch 1 iteration {step}: {loss}", ["loss"]),
         ("Loss at epoch 1, batch {step}: {loss}", ["Loss"]),
+        ("step {step}| Acc: 5{n}.1%| Loss: {loss}| Val Acc: 4{n}.1%", ["Acc", "Loss", "Val Acc@val"]),
+        ("step {step} loss {loss}\n[val @ 1000{step}] loss: 1{loss}", ["loss", "loss@val"]),
         (
             "step {step} loss {loss}\nValid HITS@1 at step {step}: 0.{n}"
             "\nValid HITS@3 at step {step}: 0.{n}5",

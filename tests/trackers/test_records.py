@@ -234,6 +234,7 @@ def test_an_episode_that_is_done_ends_no_run():
         (json_lines(*records()) + b"Saving the model\n", "text"),
         (json_lines(*records(message="a step")), "text"),
         (b"Loading data, please wait\nstep 1, loss 0.5\nstep 2, loss 0.4\n", "text"),
+        (b"".join(b"Loss at epoch %d, step %d0, 0.%d\n" % (n, n, 9 - n) for n in range(1, 7)), "text"),
     ],
 )
 def test_a_format_is_known_by_its_content(head, name):

@@ -12,7 +12,11 @@ import numpy as np
 
 from tuimon.core.formats.text.tables import NumberTable
 from tuimon.core.inference.curves import TextCurve
-from tuimon.core.inference.rows import TableRows
+from tuimon.core.inference.rows import first_rows
+from tuimon.core.store.column import Floats
+
+# A point of the same curve is within so many of its mean changes from the next.
+_MAX_CHANGES = 3
 
 
 def curves_with_twin(curves: Sequence[TextCurve]) -> Iterator[tuple[int, int]]:
@@ -32,20 +36,31 @@ def _without_split(curve: TextCurve) -> object:
     return curve.metric.name, tuple(replace(each, split=None) for each in curve.schema.metrics)
 
 
-def opens_training(tables: Mapping[int, NumberTable], curve: TextCurve, held_out: TableRows) -> bool:
-    """Whether the first of these held-out rows is the first point of a stretch of the training's curve.
+def opens_training(tables: Mapping[int, NumberTable], curve: TextCurve, twin: TextCurve) -> bool:
+    """Whether the first point of the held-out twin is the first of a stretch of the training's curve.
 
-    Then it stands between a held-out result and the curve, and that stretch is one point short of the first.
+    Then it stands between a held-out result and the curve, that stretch is one point short of the first,
+    and its loss fits those that follow.
     """
-    own, line = [tables[number] for number in curve.tables], int(held_out.line[0])
+    training, held_out = tables[curve.tables[0]], first_rows(tables, twin.columns, 2)
     results = (each for each in tables.values() if each.schema.split and each.schema.metrics)
-    above = next((each for each in results if _has_line(each, line - 1)), None)
-    if len(held_out) < 2 or not above or not any(_has_line(each, line + 1) for each in own):
+    above = next((each for each in results if _has_line(each, held_out.line[0] - 1)), None)
+    if len(held_out) < 2 or not above or not _has_line(training, held_out.line[0] + 1):
         return False
     evaluations = above.offset.view[: above.offset.view.searchsorted(held_out.offset[1])]
-    stretches = np.diff(sum(each.offset.view.searchsorted(evaluations) for each in own), prepend=0).tolist()
+    stretches = np.diff(training.offset.view.searchsorted(evaluations), prepend=0).tolist()
     later = int(evaluations.searchsorted(held_out.offset[0]))
-    return later < len(stretches) and stretches[later] + 1 == next(filter(None, stretches[:later]), 0)
+    if later == len(stretches) or stretches[later] + 1 != next(filter(None, stretches[:later]), 0):
+        return False
+    loss = next(at for at, each in enumerate(curve.schema.metrics) if each.loss_rank in (0, 1))
+    following = training.metric(loss)[slice(*training.offset.view.searchsorted(held_out.offset).tolist())]
+    return _fits(tables[twin.tables[0]].metric(loss)[0], following)
+
+
+def _fits(value: float, following: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        changes = np.abs(np.diff(following, prepend=value))
+        return len(changes) > 1 and bool(changes[0] <= _MAX_CHANGES * changes[1:].mean())
 
 
 def _has_line(table: NumberTable, line: int) -> bool:

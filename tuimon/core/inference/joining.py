@@ -106,7 +106,7 @@ class CurveFinder:
 
     def _judge(self, places: _Places, curves: Sequence[TextCurve], rows: Sequence[TableRows]) -> bool:
         if places in self._with_twin:
-            return opens_training(self._tables, curves[0], rows[1])
+            return opens_training(self._tables, *curves)
         if _take_turns([each.schema for each in curves], rows) or self._are_stages(curves, rows):
             return True
         return places in self._with_best and lacks_improvements(self._tables, curves[0], *rows)

@@ -45,7 +45,7 @@ _IDENTIFIER = lazy_pattern(
 _PATIENCE = word_set(
     "patience improve improvement improvements improved stale wait bad stop stopping es counter"
 )
-_RUNS = word_set("fold seed trial run repeat experiment exp model config task stage phase round cycle")
+_RUNS = word_set("fold seed trial run repeat experiment")
 _DEVICE = lazy_pattern(
     r"(?i)(?:.* )?(?:(?:local|global)?[ _]?rank|device(?: \w+)?|gpu(?:[ _]?id)?|worker|replica)"
 )

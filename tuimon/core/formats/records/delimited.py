@@ -252,7 +252,10 @@ def _made_distinct(titles: list[str]) -> tuple[str, ...]:
 
 
 def _is_sentence(header: Header) -> bool:
-    return any(len(title.split()) > _MAX_TITLE_WORDS for title in header.titles)
+    """Whether a title is long, or tells a count, as `step 100` does."""
+    parted = (title.rpartition(" ") for title in header.titles)
+    tells_count = any(last.isdigit() and counters.counter(name) for name, _, last in parted)
+    return tells_count or any(len(title.split()) > _MAX_TITLE_WORDS for title in header.titles)
 
 
 def _is_word(cell: str) -> bool:

@@ -99,7 +99,7 @@ class LineContext:
         elif line.mappings and self.heading != NO_HEADING:
             has_left_training = self.heading.split == "train" and line.opens_with_held_out
             if template in self.under_heading or has_left_training:
-                # A heading covers one block: it is over once a template comes again, or a split changes.
+                # A block is over once a template comes again, or held-out results follow the training's.
                 self.heading = NO_HEADING
             else:
                 self.under_heading |= {template}

@@ -24,8 +24,7 @@ _LF, _CR, _BACKSPACE, _SPACE, _PERCENT, _PIPE = b"\n\r\b %|"
 _TERMINATORS = (b"\n", b"\r", b"\b")
 # `| name | number |`. Two cells that open with a number, or end with a word, belong to an ordinary table.
 _BOX_ROW = re.compile(
-    rb"(?i)%(side)s(?! *\d)%(cell)s%(side)s(?! *(?!nan|inf|tensor|np\.)[a-z])%(cell)s%(side)s[ \r]*\n"
-    % {b"side": r"(?:\||│)".encode(), b"cell": r"(?:(?!│)[^|\n\r\x08])*".encode()}
+    rb"(?i)\|(?! *\d)[^|\n\r\x08]*\|(?! *(?!nan|inf|tensor|np\.)[a-z])[^|\n\r\x08]*\|[ \r]*\n"
 )
 # A bar that writes its count last goes back to the middle for it. That begins no new frame.
 _MAX_BACKSPACES = 1024

@@ -61,10 +61,13 @@ def find_launch_after_last_point(kept: KeptLines, points: Ints, launches: Sequen
     return _first_of(lines, late, banner) if banner.intersection(lines.items.view[late]) else None
 
 
-def first_restarted_row(tables: Mapping[int, NumberTable], last: Point, point: Point) -> int:
+def first_restarted_row(
+    tables: Mapping[int, NumberTable], first_point: int, last: Point, point: Point
+) -> int:
     """The offset of the first row of any table, between these two points, whose counter has started again.
 
     A run with no banner begins there: an evaluation or a header can precede its first point.
+    `first_point` is the offset of the file's first.
     """
     starts = [point.offset]
     for table in tables.values():
@@ -74,10 +77,13 @@ def first_restarted_row(tables: Mapping[int, NumberTable], last: Point, point: P
             gap = slice(*np.searchsorted(table.offset.view, (last.offset + 1, point.offset)).tolist())
             new, old = (point.count, last.count) if counts_steps else (point.epoch, last.epoch)
             restarted = gap.start + np.flatnonzero((counts[gap] <= new) & (counts[gap] < old))[:1]
-            has_results = any(each.is_known for each in table.schema.metrics)
-            # `Loading the model of epoch 1` counts nothing: the table had not come near the end.
-            if len(restarted) and (has_results or (restarted[0] and 2 * counts[restarted[0] - 1] >= old)):
-                starts.append(int(table.offset.view[restarted[0]]))
+            for row in restarted.tolist():
+                # `Loading the model of epoch 1` is none of these, and only mentions a count.
+                has_results = any(each.is_known for each in table.schema.metrics)
+                has_opened_file = table.offset.view[0] < first_point
+                has_counted_along = row > 0 and 2 * counts[row - 1] >= old
+                if has_results or has_opened_file or has_counted_along:
+                    starts.append(int(table.offset.view[row]))
     return min(starts)
 
 

@@ -442,8 +442,12 @@ class RunIndex:
         return True
 
     def _begin_next_run(self, point: Point, row: int, launched_at: int | None) -> None:
-        last = self.launches[self.current].last
-        start = first_restarted_row(self._tables, last, point) if launched_at is None else launched_at
+        first_point, last = self.launches[0].first.offset, self.launches[self.current].last
+        start = (
+            first_restarted_row(self._tables, first_point, last, point)
+            if launched_at is None
+            else launched_at
+        )
         # A second process may have printed its settings before the first one's last point.
         lines = self._kept.launch_lines
         earlier = lines.offset.view[lines.between(self.launches[-1].first.offset, start)]

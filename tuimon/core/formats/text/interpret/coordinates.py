@@ -74,7 +74,7 @@ def find_coordinates(line: SampleLine, pairs: list[Pair], chosen_step: str | Non
             carried = _PREPOSITION.sub("", kind.words_before) if is_name else _name_before_colon(pair)
             if carried:
                 carried_span = pair.name_span if is_name else (0, 0)
-            elif not (kind.words_before or pair.before.strip(" ,")):
+            elif names.is_known(earlier) and not (kind.words_before or pair.before.strip(" ,")):
                 # As in `loss at epoch 1, batch 50: 0.3`.
                 carried = earlier
             epochs += [pair] if kind.kind == "epoch" else []

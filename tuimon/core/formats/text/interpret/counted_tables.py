@@ -21,7 +21,8 @@ _COUNT = r"\d{1,12}(?: {0,8}/ {0,8}\d{1,12})?"
 _NUMBER = r"-?\d[\d.e+-]{0,24}[%s]?|nan"
 _CELL = lazy_pattern(rf"{_COUNT}(?![^ |\t])|{_NUMBER}")
 _TAGGED_ROW = lazy_pattern(
-    rf"[^|\t]{{0,80}}?[-:>\])] +(?P<cells>{_COUNT}(?:[ |\t]{{1,40}}(?:{_NUMBER})){{2,200}})[ |]*"
+    rf"(?P<tag>[^|\t]{{0,80}}?[-:>\])]) +(?P<cells>{_COUNT}(?=  | ?[|\t])"
+    rf"(?:[ |\t]{{1,40}}(?:{_NUMBER})){{2,200}})[ |]*"
 )
 
 
@@ -40,15 +41,21 @@ def read_counted_header(line: SampleLine, span: Span) -> TableHeader | None:
 def tagged_cells(line: SampleLine, span: Span) -> list[Span]:
     """The cells of a row that is a tag, a count and several numbers. Empty for any other line."""
     row = _TAGGED_ROW.fullmatch(line.rest, *span)
-    if not (row and MEASUREMENT.search(row["cells"])):
+    if not (row and MEASUREMENT.search(row["cells"])) or names.is_known(row["tag"]):
         return []
     return [cell.span() for cell in _CELL.finditer(line.rest, *row.span("cells"))]
 
 
-def read_tagged_row(line: SampleLine, cells: Sequence[Span], headers: Sequence[TableHeader]) -> list[Pair]:
-    """Those cells under the latest header that has a tag too, and a title for each."""
+def read_tagged_row(
+    line: SampleLine, start: int, cells: Sequence[Span], headers: Sequence[TableHeader]
+) -> list[Pair]:
+    """Those cells under the latest tagged header with a title for each. The tag begins at `start`."""
     for header in reversed(headers):
         titles = list(filter(None, header.names))
         if header.is_tagged and len(titles) == len(cells):
-            return cell_pairs(line, list(zip(titles, cells, strict=True)))
+            pairs, tag = (
+                cell_pairs(line, list(zip(titles, cells, strict=True))),
+                line.rest[start : cells[0][0]],
+            )
+            return [replace(first, before=tag) for first in pairs[:1]] + pairs[1:]
     return []

@@ -65,7 +65,7 @@ _NUMBERED_TITLES = re.compile(r"(?:[A-Za-z][\w/ ]{0,40},){3}[\w/,]*$")
 _NOT_A_HEADING = lazy_pattern(r"(?i)\b(?:done|finish|complete|end|load|data|sample|size|skip|built|build)")
 # Results do follow `Evaluating on 500 test samples`.
 _OPENS_RESULTS = lazy_pattern(r"(?i)\W*(?:evaluating|evaluate|validating|testing|results?) (?:\w+ )?on ")
-_TELLS_BEST_RESULT = lazy_pattern(r"(?i)\W*(?:new )?best\b[\w !.,-]{1,40}[:=] ?-?\d+\.\d")
+_TELLS_BEST_RESULT = lazy_pattern(r"(?i)\W*(?:new )?best\b[\w !.-]{1,40}[:=] ?-?\d+\.\d")
 _OPENS_BEST_RESULTS = lazy_pattern(r"(?i)[^\w\s]{0,8} ?(?:new )?best (?:[\w ()]{1,40}:|epoch:? \d+) *")
 # As `pprint` breaks a dict of splits: the first entry stands beside the key, and the others below it.
 _OPENS_DICT = lazy_pattern(r" *\{?'(\w{1,30})': \{[^{}]*,$")
@@ -241,7 +241,7 @@ class _MessageInterpreter:
             return after_cells
         if len(in_cells) > 2 and not in_cells[-1].name and (tagged := tagged_cells(line, cells)):
             self.result.is_row = True
-            if titled := read_tagged_row(line, tagged, headers):
+            if titled := read_tagged_row(line, cells[0], tagged, headers):
                 return titled + after_cells
         if len(in_cells) == 1 and counters.counter(in_cells[0].name):
             # `Epoch 3/50` has the two cells of many a header, and is a row of none.
@@ -276,10 +276,12 @@ class _MessageInterpreter:
         return chosen
 
     def _repeats_best_result(self, chosen: list[Pair]) -> bool:
-        """The test of the best model is a new result."""
-        if not (self.heading.tells_of_best and self.message.startswith((" ", "\t", "- "))):
+        """Whether it is indented under such a heading, and is of a kind that is printed during training."""
+        if not (chosen and self.heading.tells_of_best and self.message.startswith((" ", "\t", "- "))):
             return False
-        return all(names.split_in(f"{pair.before} {pair.name}") != "test" for pair in chosen)
+        splits = {names.split_in(f"{pair.before} {pair.name}") for pair in chosen}
+        is_usual = splits != {None} or names.loss_rank(chosen[0].name) == 0
+        return is_usual and "test" not in splits
 
     def _is_only_data(self, coordinates: Coordinates, chosen: list[Pair]) -> bool:
         """Whether it is a table's line, or has no word but the names of counters and of usual results."""
@@ -336,7 +338,7 @@ class _MessageInterpreter:
         elif has_metrics and not has_counter and not result.mappings:
             result.inherits_heading = True
             result.ends_heading = self.message.count("}") > self.message.count("{")
-        elif _OPENS_BEST_RESULTS.fullmatch(self.message) and split != "test":
+        elif _OPENS_BEST_RESULTS.fullmatch(self.message) and not split:
             result.heading = Heading(tells_of_best=True)
         elif event == "warning" or is_filler:
             result.keeps_heading = not (result.mappings or result.is_row or result.header)

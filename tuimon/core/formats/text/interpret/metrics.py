@@ -215,7 +215,8 @@ def _with_shared_names(line: SampleLine, pairs: list[Pair]) -> list[Pair]:
         elif pair.name.lower() in names.SPLITS and pair.before.strip() == "(" and named:
             # As in `loss: 1 (val: 2)`. Written as a tag, the name passes no split on.
             own = named[-1].name
-            is_twin = names.is_known(own) and not names.split_in(own)
+            is_alone = line.text.startswith(")", pair.span[1]) and pair.unit == named[-1].unit
+            is_twin = is_alone and names.better(own) and not names.split_in(own)
             pair = replace(pair, name=f"{pair.name}/{own}", before="") if is_twin else pair
         elif pair.name.lower() in names.SPLITS:
             label = _NAME_OF_A_GROUP.search(pair.before[-_END_CHARS:])

@@ -16,14 +16,14 @@ _BAR = HintedPattern(
     r"|(?<![\d/])\d{1,12} examples(?= \[\d+:\d\d, )",
     hint=r"[|━╸╺█-▏░─]|\[[=>.#\- ]{5}| examples|% \d",
 )
-_COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step| example)s? \[|\d/Unknown|\d%\|[█-▏# ]")
+_COUNTS = re.compile(r"\d ?/ ?\d|\d(?:it|batch|step| example)s? \[|\d/Unknown|\d%\|[█-▏# ]{1,400}\|")
 _BAR_CLOCK = re.compile(r"\[\d+:\d\d(?::\d\d)?(?:<[\d:?]+)?, +[\d.?]+ ?(?:\w+/s|s/\w+)")
 _FILE_EXTENSION = r"\.(?:py|pt|pth|ckpt|bin|h5|hdf5|keras|pkl|npz|npy|json|txt|png|jpg|wav|tar)\b"
 _SOURCE_LINE = r"\.(?:scala|java|cc|cpp|cu|lua|go|rs):\d+"
 _HOURS_OR_MINUTES = "h|hrs?|hours?|m|mins?|minutes?"
 _NON_DATA = {
     "a report of FFmpeg": HintedPattern(
-        r"(?:\bframe= *\d+ fps= *[\d.]+ q=|\[[\w#/:]{1,40} @ (?:0x)?[0-9a-f]{6,16}\]"
+        r"(?:\bframe= *\d+ fps= *[\d.]+ q=\S+ L?size=|\[[\w#/:]{1,40} @ (?:0x[0-9a-f]{6,16}|[0-9a-f]{16})\]"
         r"|\bvideo:\d+[kK]i?B audio:).*",
         hint=r" q=| @ | audio:",
     ),

@@ -129,7 +129,8 @@ def _is_part_of_a_name(text: str, value: re.Match[str], previous_end: int) -> bo
         return True
     if re.search(r"@[\d.]+:$", before):
         return value["number"].lstrip("0") == ".95"
-    if before.endswith(("ap ", "ar ")) and value["number"] in (".5", ".75"):
+    if value["number"] in (".5", ".75") and re.search(r"\ba[pr] $", before):
+        # COCO's scores at an overlap, as in `AP .75`.
         return True
     if re.search(r"(?:\btop|@|\blayer|\bclass|of group) $", before):
         return value["number"].isdigit()

@@ -22,7 +22,7 @@ _CELL = lazy_pattern(
     rf"(?:tensor|np\.\w+)?[^\w.+-]*(?P<number>{NUMBER})(?: {{0,8}}/ {{0,8}}(?P<total>\d+))?"
     rf"(?P<unit> ?(?:%|[A-Za-z]{{1,3}}\b))?(?: ?(?:\(|±|\+-)[^()]{{0,24}})?[\W{TAKEN}]*"
 )
-_BOX_ROW = re.compile(r"[|│] +(?P<name>[^|│\d\s][^|│]{0,120}?) *[|│] +(?P<value>[^|│]{0,120}?) *[|│] *$")
+_BOX_ROW = re.compile(r"\| +(?P<name>[^|\d\s][^|]{0,120}?) *\| +(?P<value>[^|]{0,120}?) *\| *$")
 _FRAMED = re.compile(r" *[|│┃║](?P<cells>[^|│┃║]+)[|│┃║]")
 # Of a matrix, such as the confusion matrix that follows a report of scores.
 _ROW_OF_COUNTS = lazy_pattern(r" *\[[\[\d ]{1,800}\]{1,2}")
@@ -37,7 +37,6 @@ _MAX_GROUP_WORDS = 2
 _TITLES_PER_ODD_ONE = 3
 # A column under one of these titles names the number in the column `value`.
 _NAME_TITLES = ("key", "name", "metric", "tag")
-_TIME_TITLES = ("time", "timestamp", "date", "datetime")
 _BLANKS = ("none", "null", "na")
 
 
@@ -80,13 +79,17 @@ def read_header(line: SampleLine, span: Span) -> TableHeader | None:
         return None
     if _is_sentence(text, titles, delimiters):
         return None
-    usual = {title for title in titles if counters.counter(title) or names.is_known(title)}
+    usual = set(filter(_is_usual, titles))
     is_upper_row = not may_be_prose and len(_splits_named(titles)) > 1 and all(map(_is_short, titles))
     if len(usual) < (2 if may_be_prose else 1) and not is_upper_row:
         return None
     if not delimiters and _is_setting(text, titles, may_be_prose):
         return None
     return TableHeader(delimiters, titles, tuple(cells))
+
+
+def _is_usual(title: str) -> bool:
+    return bool(counters.counter(title)) or names.is_known(title)
 
 
 def _splits_named(titles: Sequence[str]) -> list[Split]:
@@ -184,8 +187,8 @@ def _titled_cells(
     if header.delimiters.startswith("|") and titles[len(cells) :] == [""]:
         # Only the header has a closing bar.
         titles.pop()
-    if len(cells) == len(titles) - 1 and line.rest[0] == TAKEN and titles[0].lower() in _TIME_TITLES:
-        # The first cell has been taken as the line's prefix.
+    if len(cells) == len(titles) - 1 and header.spans[0][0] < span[0] and not _is_usual(titles[0]):
+        # The first cell was a time, and has been taken as the row's prefix.
         del titles[0]
     if len(cells) == len(titles) + 1 and _labels_row(line, cells[0], header):
         # The corner above the labels is blank.
