@@ -91,3 +91,14 @@ def everything(drafts):
 def _label(series):
     device = "" if series.device is None else f"#{series.device}"
     return series.name + ("" if series.split == "train" else f"@{series.split}") + device
+
+
+def is_the_same_in_pieces(text, size=None):
+    """Whether the text reads as it does whole when it arrives in pieces of this size, or line by line."""
+    pieces = [text[at : at + size] for at in range(0, len(text), size)] if size else text.splitlines(True)
+    growing, whole = new_reader(), new_reader()
+    for piece in pieces:
+        growing.feed(piece)
+        growing.drafts(MODIFIED)
+    whole.feed(text)
+    return everything(growing.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))

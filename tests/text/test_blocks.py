@@ -2,19 +2,17 @@
 
 import pytest
 
-from tests.text.reading import LOSSES, MODIFIED, curves, everything, lines, new_reader, only, read
+from tests.text.reading import (
+    LOSSES,
+    curves,
+    is_the_same_in_pieces,
+    lines,
+    only,
+    read,
+)
 
 HELD_OUT = [10.9, 10.7, 10.6, 10.55]
 EPOCHS = lines("Epoch {n}/4\n  Train Loss: {loss}\n  Val Loss: 1{loss}")
-
-
-def is_the_same_in_pieces(text, size):
-    growing, whole = new_reader(), new_reader()
-    for start in range(0, len(text), size):
-        growing.feed(text[start : start + size])
-        growing.drafts(MODIFIED)
-    whole.feed(text)
-    return everything(growing.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
 
 
 @pytest.mark.parametrize("heading", ["Best epoch: 2", "Best Results:", "🎉 New best model (epoch 2):"])

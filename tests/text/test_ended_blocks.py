@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.text.reading import MODIFIED, curves, everything, lines, new_reader, only
+from tests.text.reading import curves, is_the_same_in_pieces, lines, only
 
 BATCHES = "".join(f"loss: {batch}{{loss}}\n" for batch in (4, 3, 2, 1))
 
@@ -35,9 +35,4 @@ def test_a_held_out_loss_that_is_printed_as_the_trainings_stays_held_out(first, 
 
 def test_it_does_not_depend_on_how_the_lines_arrive():
     text = lines(BATCHES + "Validating...\naccuracy: 0.{n}")
-    growing, whole = new_reader(), new_reader()
-    for line in text.splitlines(keepends=True):
-        growing.feed(line)
-        growing.drafts(MODIFIED)
-    whole.feed(text)
-    assert everything(growing.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
+    assert is_the_same_in_pieces(text)

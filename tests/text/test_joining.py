@@ -5,7 +5,7 @@ import pytest
 from tests.text.reading import (
     MODIFIED,
     curves,
-    everything,
+    is_the_same_in_pieces,
     lines,
     loss_of,
     new_reader,
@@ -74,12 +74,7 @@ def test_a_later_stage_that_words_its_loss_differently_is_a_run():
     "text", [STAGES, every_third("a | step {step} loss {loss}", "b | step {step} loss {loss}")]
 )
 def test_joining_does_not_depend_on_how_the_lines_arrive(text):
-    growing, whole = new_reader(), new_reader()
-    for line in text.splitlines(keepends=True):
-        growing.feed(line)
-        growing.drafts(MODIFIED)
-    whole.feed(text)
-    assert everything(growing.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
+    assert is_the_same_in_pieces(text)
 
 
 def epochs_with(heading, line):
