@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.trainers.recording import KEPT, Recording
 from benchmarks.trainers.scenario import STEPS
-from tests.text.reading import MODIFIED, everything, loss_of, new_reader, only
+from tests.text.reading import MODIFIED, is_the_same_in_pieces, loss_of, new_reader, only
 
 
 def buffered(total=600, epochs=3, interval=5, burst=80, digits=4, description=""):
@@ -48,12 +48,7 @@ def test_two_lines_are_too_few_to_show_an_interval(total, expected):
 
 
 def test_a_cut_into_appends_changes_no_step():
-    data, reader, whole = buffered(total=60, burst=5), new_reader(), new_reader()
-    for start in range(0, len(data), 211):
-        reader.feed(data[start : start + 211])
-        reader.drafts(MODIFIED)
-    whole.feed(data)
-    assert everything(reader.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
+    assert is_the_same_in_pieces(buffered(total=60, burst=5), 211)
 
 
 @pytest.mark.parametrize("scenario", ["healthy", "resumed"])

@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.text.reading import MODIFIED, curves, everything, lines, loss_of, new_reader, only, read, steps
+from tests.text.reading import (
+    curves,
+    is_the_same_in_pieces,
+    lines,
+    loss_of,
+    only,
+    read,
+    steps,
+)
 from tests.text.test_weighing import FALLING
 
 BANNER = b"Namespace(lr=0.1, seed=1, batch_size=8)\n"
@@ -96,12 +104,7 @@ def test_other_lines_with_no_launch_before_them_are_no_run():
     ids=["one point", "ranks", "other name", "new bar", "twice"],
 )
 def test_they_are_read_alike_line_by_line(text):
-    whole, growing = new_reader(), new_reader()
-    whole.feed(text)
-    for line in text.splitlines(keepends=True):
-        growing.feed(line)
-        growing.drafts(MODIFIED)
-    assert everything(growing.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
+    assert is_the_same_in_pieces(text)
 
 
 def test_a_count_within_the_epoch_may_rise_through_several_epochs():

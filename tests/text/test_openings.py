@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.text.reading import MODIFIED, everything, lines, loss_of, new_reader, read
+from tests.text.reading import is_the_same_in_pieces, lines, loss_of, read
 
 HEAD = b"Reading the corpus\nTokens are ready\nPicked a device\n"
 BLOCK = b"Next variant\nShuffling the rows\nBuilding a network\nMoved it over\nOff we go\n"
@@ -11,13 +11,7 @@ STEP = "step {step}/40 loss {loss}"
 
 
 def sizes(text):
-    reader = new_reader()
-    for line in text.splitlines(keepends=True):
-        reader.feed(line)
-        reader.drafts(MODIFIED)
-    whole = new_reader()
-    whole.feed(text)
-    assert everything(reader.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
+    assert is_the_same_in_pieces(text)
     return [len(loss_of(each)) for each in read(text)]
 
 

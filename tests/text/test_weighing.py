@@ -7,7 +7,15 @@ from math import exp
 import numpy as np
 import pytest
 
-from tests.text.reading import MODIFIED, curves, everything, lines, loss_of, new_reader, only, read, steps
+from tests.text.reading import (
+    curves,
+    is_the_same_in_pieces,
+    lines,
+    loss_of,
+    only,
+    read,
+    steps,
+)
 from tuimon.core.inference.behaviour import measure, measured_length
 from tuimon.core.inference.chosen_step import could_count
 from tuimon.core.settings import Settings
@@ -129,13 +137,7 @@ def test_values_are_measured_on_prefixes_that_seldom_change():
 
 def test_a_cut_into_appends_changes_no_weighed_choice():
     data = lines("chunk {n} blick {loss} frob 1.{step}1 [{n}.5]", FALLING) * 2
-    reader = new_reader()
-    for start in range(0, len(data), 97):
-        reader.feed(data[start : start + 97])
-        reader.drafts(MODIFIED)
-    whole = new_reader()
-    whole.feed(data)
-    assert everything(reader.drafts(MODIFIED)) == everything(whole.drafts(MODIFIED))
+    assert is_the_same_in_pieces(data, 97)
 
 
 @pytest.mark.slow

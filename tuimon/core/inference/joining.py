@@ -100,13 +100,13 @@ class CurveFinder:
         key = tuple(each.columns[0] for each in curves) if places in self._with_best else (), *tables
         sizes = [min(_COMPARED_ROWS, sum(len(self._tables[number]) for number in each)) for each in tables]
         if key not in self._verdicts or self._verdicts[key][0] != sizes:
-            rows = [first_rows(self._tables, each.columns, _COMPARED_ROWS) for each in curves]
-            self._verdicts[key] = (sizes, self._judge(places, curves, rows))
+            self._verdicts[key] = (sizes, self._judge(places, curves))
         return self._verdicts[key][1]
 
-    def _judge(self, places: _Places, curves: Sequence[TextCurve], rows: Sequence[TableRows]) -> bool:
+    def _judge(self, places: _Places, curves: Sequence[TextCurve]) -> bool:
         if places in self._with_twin:
             return opens_training(self._tables, *curves)
+        rows = [first_rows(self._tables, each.columns, _COMPARED_ROWS) for each in curves]
         if _take_turns([each.schema for each in curves], rows) or self._are_stages(curves, rows):
             return True
         return places in self._with_best and lacks_improvements(self._tables, curves[0], *rows)

@@ -120,6 +120,9 @@ def select_series(
     same_name_and_size = Counter((each.curve.metric.name, each.size) for each in candidates)
     evaluates_each_time = any(each.split in ("val", "test") for each in main_curve.schema.metrics)
     has_only_scores = not main.loss and all(_may_be_evaluation(each.curve) for each in candidates)
+    of_known_split = [
+        each for each in candidates if each.curve.metric.split or each.curve.metric.loss_rank is not None
+    ]
     shown: set[tuple[str, Split]] = set()
     choices: dict[TextCurve, SeriesChoice] = {}
     for candidate in sorted(candidates, key=lambda each: _precedence(each, main_curve)):
@@ -136,7 +139,7 @@ def select_series(
             # Accuracy that is printed as often as the loss is most often the training's own.
             may_be_training = all(map(names.is_measured_in_training, curve.schema.scores))
             is_report = is_once_an_epoch or curve.schema.is_report
-            if split_above := _held_out_split_above(candidate, candidates):
+            if split_above := _held_out_split_above(candidate, of_known_split):
                 split = split_above
             elif is_rarer or (is_report and not may_be_training):
                 split = "val"
@@ -275,19 +278,17 @@ def _is_lone_score(curve: TextCurve, main_curve: TextCurve) -> bool:
     return not (curve.shares_lines(main_curve) or names.is_reward(main_curve.metric.name))
 
 
-def _held_out_split_above(candidate: SeriesCandidate, candidates: Sequence[SeriesCandidate]) -> Split | None:
+def _held_out_split_above(candidate: SeriesCandidate, others: Sequence[SeriesCandidate]) -> Split | None:
     """That of a held-out line which is printed as often, if it comes right after one and has no counter."""
     if candidate.curve.schema.counters:
         return None
     line = candidate.points.line[0]
     nearest: tuple[int, bool, Split] = (0, False, "train")
-    for other in candidates:
-        metric, lines = other.curve.metric, other.points.line
-        if (metric.split or metric.loss_rank is not None) and lines[0] < line:
+    for other in others:
+        lines, own_split = other.points.line, other.curve.metric.split or "train"
+        if lines[0] < line:
             is_held_out = not other.curve.is_training and _RARER * other.size > candidate.size
-            nearest = max(
-                nearest, (int(lines[lines.searchsorted(line) - 1]), is_held_out, metric.split or "train")
-            )
+            nearest = max(nearest, (int(lines[lines.searchsorted(line) - 1]), is_held_out, own_split))
     above, is_held_out, split = nearest
     return split if is_held_out and line - above <= _LINES_OF_A_REPORT else None
 

@@ -207,10 +207,10 @@ def _gap_before(record_start: bytes) -> re.Pattern[bytes]:
 
 def _records(raw: bytes, offset: int, line: int) -> Records:
     """`raw` ends with a terminator, and begins at this offset and line of the file."""
-    if b"\b" in raw:
+    if has_backspace := b"\b" in raw:
         raw = _BACK_TO_COUNT.sub(lambda found: b" " * len(found[0]), raw)
     chars = np.frombuffer(raw, np.uint8)
-    if b"\r" in raw or b"\b" in raw or b"\0" in raw:
+    if has_backspace or b"\r" in raw or b"\0" in raw:
         ends, raw = _end_frames(chars)
         ends_line = chars[ends] == _LF
         lines = np.cumsum(ends_line) - ends_line

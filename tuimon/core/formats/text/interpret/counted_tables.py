@@ -53,9 +53,7 @@ def read_tagged_row(
     for header in reversed(headers):
         titles = list(filter(None, header.names))
         if header.is_tagged and len(titles) == len(cells):
-            pairs, tag = (
-                cell_pairs(line, list(zip(titles, cells, strict=True))),
-                line.rest[start : cells[0][0]],
-            )
+            pairs = cell_pairs(line, list(zip(titles, cells, strict=True)))
+            tag = line.rest[start : cells[0][0]]
             return [replace(first, before=tag) for first in pairs[:1]] + pairs[1:]
     return []

@@ -326,8 +326,8 @@ class _MessageInterpreter:
     ) -> None:
         """Decide whether the line inherits the heading above, leaves it in force, or is a heading itself."""
         result, has_counter = self.result, coordinates.has_counter
-        is_indented_text = not has_counter and (self.line.text.startswith("  ") or self.message == "{")
-        is_filler = (self.is_bar or is_indented_text) and not (
+        is_within_block = not has_counter and (self.line.text.startswith("  ") or self.message == "{")
+        is_filler = (self.is_bar or is_within_block) and not (
             has_metrics or split or "epoch" in coordinates.found
         )
         result.keeps_heading = False
